@@ -1,0 +1,1 @@
+"""Answers built on the models: rankings, comparisons, model choice and Monte Carlo."""

@@ -1,0 +1,1 @@
+"""Naive Bayes for text, tables and sequences, on one scoring and blending core."""

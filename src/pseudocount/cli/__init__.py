@@ -1,0 +1,1 @@
+"""Flags in, results out: a file for each command, and no statistics."""

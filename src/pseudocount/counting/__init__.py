@@ -1,0 +1,1 @@
+"""Compiled tokenising, k-mers and sparse counts."""

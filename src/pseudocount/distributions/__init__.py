@@ -1,0 +1,1 @@
+"""Immutable, broadcasting distributions with intervals."""

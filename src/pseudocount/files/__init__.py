@@ -1,0 +1,1 @@
+"""Bytes to Arrow batches, and arrays to model files."""

@@ -1,0 +1,1 @@
+"""Open a model file as whichever kind it holds."""

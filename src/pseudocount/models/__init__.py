@@ -1,0 +1,1 @@
+"""Conjugate families, one to a file."""

@@ -1,0 +1,1 @@
+"""Figures and reports. These need the ``plot`` extra."""
