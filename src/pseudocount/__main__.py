@@ -1,0 +1,6 @@
+"""``python -m pseudocount``."""
+
+from pseudocount.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""The ``pseudocount`` command: its subcommands, and how it ends when something goes wrong."""
+
+import importlib.util
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from pseudocount.cli import terminal
+from pseudocount.errors import PseudocountError, PseudocountWarning
+
+app = typer.Typer(
+    help="Exact Bayesian learning from counts: rates, A/B tests and classifiers that say how sure "
+    "they are.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts in a third of the time
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+COMMANDS = ["rates", "compare", "curve"]
+COMMANDS += ["train", "predict", "evaluate", "explain", "inspect", "update", "forget", "merge"]
+for _name in COMMANDS:
+    if importlib.util.find_spec(f"pseudocount.cli.{_name}"):
+        app.command()(getattr(importlib.import_module(f"pseudocount.cli.{_name}"), _name))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pseudocount {version('pseudocount')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    terminal.say(f"note: {message}")
+
+
+def main() -> None:
+    """Run the command. A user's mistake ends in one line on standard error, and status 1."""
+    # Unwinding, where the default would stop dead, removes half-written drafts.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.showwarning = _show_warning
+    warnings.simplefilter("default", PseudocountWarning)
+    try:
+        try:
+            app(prog_name="pseudocount")
+        finally:
+            sys.stdout.flush()
+    except PseudocountError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory for this input.")
+    except OSError as error:
+        # What is still buffered cannot be written either, and would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}.")
+
+
+def _fail(message: str) -> None:
+    terminal.say(f"error: {message}")
+    sys.exit(1)

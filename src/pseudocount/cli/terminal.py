@@ -1,0 +1,70 @@
+"""What a person reads: tables, messages and progress. Users' text is only ever text here."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+# Control characters, and the marks that reverse the direction of the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    r"""Text with its control characters spelled out, so that a terminal cannot obey them.
+
+    >>> print(printable("\x1b[31mred"))
+    \x1b[31mred
+    """
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """One line on standard error."""
+    print(printable(message), file=sys.stderr)
+
+
+def paragraph(text: str = "") -> None:
+    """Prose on standard output, wrapped to the terminal."""
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size().columns, 100)
+    print(textwrap.fill(printable(text), width, break_long_words=False, break_on_hyphens=False))
+
+
+def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> None:
+    """Cells under their headings. The `text` columns align left and wrap; numbers stay whole."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in columns:
+        words = heading in text
+        grid.add_column(
+            Text(printable(heading)),
+            justify="left" if words else "right",
+            overflow="fold",
+            no_wrap=not words,
+        )
+    for row in zip(*columns.values(), strict=True):
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    Console(highlight=False).print(grid)
+
+
+@contextmanager
+def progress(task: str, paths: Sequence[str]) -> Iterator[Callable[[int], None] | None]:
+    """A bar that the reader advances as it goes through `paths`, if a person is watching."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    files = [Path(path) for path in paths]
+    total = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        handle = bar.add_task(task, total=total)
+        yield lambda size: bar.advance(handle, size)

@@ -1,0 +1,83 @@
+"""Numbers as people write them: ``1,234.5``, ``1.234,5``, ``1 234``, ``12%``, ``1e-3``."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+from numpy.typing import NDArray
+
+_SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
+_MISSING = ["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS.split()]
+
+_GAP = "[ '’\u00a0\u202f\u2009]"
+_CURRENCY = f"{_GAP}?[$€£¥₹]{_GAP}?"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}(([{thousands}]|{_GAP})\d{{2,3}})*([{thousands}]|{_GAP})\d{{3}})"
+    digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
+    return rf"^[-+]?({digits}({_GAP}?%)?|(?i:inf|infinity))$"
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def is_missing(trimmed: pa.Array) -> pa.Array:
+    """Which cells say that there is no value: empty, ``NA``, ``?``, ``#DIV/0!`` and the like."""
+    return arrow.is_in(arrow.ascii_lower(trimmed), pa.array([*_MISSING, None], trimmed.type))
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """A column's distinct cells, and what they show of its decimal mark."""
+
+    cells: pa.Array
+
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return arrow.dictionary_encode(self.cells, null_encoding="encode")
+
+    @cached_property
+    def _distinct(self) -> pa.Array:
+        distinct = arrow.utf8_trim_whitespace(self._encoded.dictionary).fill_null("")
+        return arrow.replace_substring(
+            arrow.replace_substring_regex(distinct, _CURRENCY, ""), "−", "-"
+        )
+
+    @cached_property
+    def _missing(self) -> NDArray[np.bool_]:
+        return np.asarray(is_missing(arrow.utf8_trim_whitespace(self._encoded.dictionary)))
+
+    @cached_property
+    def _fits(self) -> dict[str, NDArray[np.bool_]]:
+        return {
+            mark: np.asarray(arrow.match_substring_regex(self._distinct, pattern))
+            for mark, pattern in _PATTERNS.items()
+        }
+
+    def all_numbers(self) -> bool:
+        return bool(np.all(self._fits["."] | self._fits[","] | self._missing))
+
+    def shown_mark(self) -> str | None:
+        """The decimal mark that more cells can be read by, if either."""
+        lead = int(self._fits["."].sum() - self._fits[","].sum())
+        return None if lead == 0 else "." if lead > 0 else ","
+
+    def ambiguous(self) -> list[str]:
+        """The cells, such as ``1,234``, that are one number by each mark."""
+        marked = np.asarray(arrow.match_substring_regex(self._distinct, "[.,]"))
+        return list(self._distinct.filter(self._fits["."] & self._fits[","] & marked).to_pylist())
+
+    def read(self, mark: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Each row's number, NaN where it has none, and which rows hold other text."""
+        fits = self._fits[mark]
+        numbers = self._distinct.filter(fits)
+        thousands = "," if mark == "." else "."
+        digits = arrow.replace_substring_regex(numbers, f"[%{thousands}]|{_GAP}", "")
+        values = np.full(len(fits), np.nan)
+        values[fits] = arrow.replace_substring(digits, ",", ".").cast(pa.float64())
+        values[fits] /= np.where(arrow.ends_with(numbers, "%"), 100, 1)
+        rows = np.asarray(self._encoded.indices)
+        return values[rows], ~(fits | self._missing)[rows]

@@ -1,0 +1,86 @@
+"""The one reader of tables: any supported file in, batches of the wanted columns out."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from pseudocount.errors import InputError
+from pseudocount.files.batch import Batch
+from pseudocount.files.delimited import read_delimited
+from pseudocount.files.folders import expand, read_documents
+from pseudocount.files.json_lines import read_json_lines
+from pseudocount.files.options import ReadOptions, Wanted
+from pseudocount.files.streams import Progress, decoding, open_bytes, source_name, utf8_blocks
+
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_tables(
+    paths: Iterable[str], wanted: Wanted, options: ReadOptions, progress: Progress | None = None
+) -> Iterator[Batch]:
+    """The rows of each file in turn, in batches of a few megabytes. No rows at all is an error."""
+    paths = list(paths)
+    batches = chain.from_iterable(
+        read_table(path, wanted, options, progress) for path in expand(paths)
+    )
+    first = next(batches, None)
+    if first is None:
+        raise InputError(f"{', '.join(map(source_name, paths))} has no rows.")
+    yield first
+    del first
+    yield from batches
+
+
+def read_table(
+    path: str, wanted: Wanted, options: ReadOptions, progress: Progress | None = None
+) -> Iterator[Batch]:
+    """The rows of one file or one folder of documents, if it has any."""
+    if Path(path).is_dir():
+        yield from read_documents(path, wanted, options, progress)
+    else:
+        with open_bytes(path, progress) as stream:
+            yield from read_stream(stream, path, wanted, options)
+
+
+def read_stream(
+    stream: io.BufferedReader, path: str, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    """The rows of an open file, whose first bytes tell its format."""
+    source = source_name(path)
+    magic = stream.peek()[:4]
+    if magic == _PARQUET:
+        from pseudocount.files.parquet import read_parquet
+
+        with _seekable(stream, path, magic) as file:
+            yield from filter(len, read_parquet(file, source, wanted, options))
+    elif magic in _WORKBOOKS:
+        from pseudocount.files.workbooks import read_workbook
+
+        with _seekable(stream, path, magic) as file:
+            yield from filter(len, read_workbook(file, source, wanted, options))
+    else:
+        with decoding(source, options.encoding):
+            blocks = utf8_blocks(stream, options.encoding)
+            first = next(blocks)
+            blocks = chain([first], blocks)
+            if re.match(rb'\s*(\[\s*)?\{\s*["}]', first):
+                yield from read_json_lines(blocks, source, wanted)
+            else:
+                yield from filter(len, read_delimited(blocks, source, wanted, options))
+
+
+@contextmanager
+def _seekable(stream: IO[bytes], path: str, magic: bytes) -> Iterator[IO[bytes]]:
+    """The file itself if it can be read in any order; a pipe or a gzip is taken into memory."""
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            if file.read(len(magic)) == magic:
+                file.seek(0)
+                yield file
+                return
+    yield io.BytesIO(stream.read())
