@@ -3,3 +3,10 @@ from .errors import MissingExtraError as MissingExtraError
 from .errors import ModelFileError as ModelFileError
 from .errors import PseudocountError as PseudocountError
 from .errors import PseudocountWarning as PseudocountWarning
+from .distributions.beta import Beta as Beta
+from .distributions.dirichlet import Dirichlet as Dirichlet
+from .distributions.gamma import Gamma as Gamma
+from .distributions.lomax import Lomax as Lomax
+from .distributions.normal import Normal as Normal
+from .distributions.normal import StudentT as StudentT
+from .distributions.normal_inverse_gamma import NormalInverseGamma as NormalInverseGamma

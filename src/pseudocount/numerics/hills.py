@@ -1,0 +1,256 @@
+"""The logit of a beta and the log of a gamma, measured from their modes.
+
+On these scales every density is one smooth log-concave hill, whatever its parameters, and an
+offset from the mode keeps digits that the value itself cannot. Tails and quantiles are written
+once for both. Parameters and offsets are flat arrays of one length, as `elementwise` passes them.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from pseudocount.numerics.arrays import Floats, Indices, Mask, floats, select
+from pseudocount.numerics.special import (
+    exp_excess,
+    log_beta_peak,
+    log_complement,
+    log_exprel,
+    log_gamma_peak,
+)
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+_TINY = 1e-250  # below this, SciPy's tails and the values they take are close to underflow
+_HUGE_SHAPE = 1e5  # above this, SciPy's series are slow or cut short
+
+
+class Hill(ABC):
+    """A log-concave density with its mode at offset zero."""
+
+    @abstractmethod
+    def least_shape(self) -> Floats:
+        """The smallest shape parameter. The larger it is, the closer the hill is to a normal."""
+
+    @abstractmethod
+    def log_peak(self) -> Floats:
+        """The log density at the mode."""
+
+    @abstractmethod
+    def drop(self, offset: Floats) -> Floats:
+        """How far the log density lies below its peak."""
+
+    @abstractmethod
+    def derivatives(self, offset: Floats) -> tuple[Floats, Floats]:
+        """The slope and curvature of `drop`."""
+
+    @abstractmethod
+    def level_ends(self, width: Floats) -> tuple[Floats, Floats]:
+        """Two offsets, `width` apart, at which the untransformed variable is equally dense."""
+
+    @abstractmethod
+    def _plain_tails(self, offset: Floats) -> Floats:
+        """SciPy's lower and upper tails, stacked; zero where the value underflows."""
+
+    @abstractmethod
+    def _plain_quantile(self, tail: Floats, upper: bool) -> Floats:
+        """SciPy's quantile as an offset, which is slow and need only be roughly right."""
+
+    @abstractmethod
+    def _near_normal_quantile(self, z: Floats) -> Floats:
+        """A closed-form guess at the offset with normal score z."""
+
+    def __getitem__(self, rows: Mask | Indices) -> Self:
+        return type(self)(*(parameter[rows] for parameter in vars(self).values()))
+
+    def log_density(self, offset: Floats) -> Floats:
+        return self.log_peak() - self.drop(offset)
+
+    def width(self) -> Floats:
+        """The standard deviation of the normal with the same curvature at the mode."""
+        return self.derivatives(floats(0.0))[1] ** -0.5
+
+    def log_tails(self, offset: Floats) -> Floats:
+        """The logs of the mass below and above an offset, stacked."""
+        tails = np.zeros((2, len(offset)))
+        plain = self.least_shape() < _HUGE_SHAPE
+        tails[:, plain] = self[plain]._plain_tails(offset[plain])
+        logs = select(tails > 0.5, np.log1p(-tails[::-1]), np.log(tails))
+        hard = ~(tails.min(axis=0) > _TINY)
+        if hard.any():
+            outer = self[hard]._log_outer_tail(offset[hard])
+            both = np.stack([outer, log_complement(outer)])
+            logs[:, hard] = np.where(offset[hard] < 0, both, both[::-1])
+        return logs
+
+    def _log_outer_tail(self, offset: Floats) -> Floats:
+        """By quadrature, where the log density is nearly a parabola for its next 45 units."""
+        slope, curvature = self.derivatives(offset)
+        span = 90 / (np.abs(slope) + np.hypot(slope, np.sqrt(90 * curvature)))
+        steps = np.outer((_NODES + 1) / 2, np.where(offset < 0, -span, span))
+        drop = self.drop(offset)
+        # So far out that the drop's own rounding would swamp its growth, the tangent is enough.
+        growth = np.where(drop < 1e9, self.drop(offset + steps) - drop, slope * steps)
+        area = span / 2 * (_WEIGHTS @ np.exp(-growth))
+        return select(np.isfinite(drop), self.log_peak() - drop + np.log(area), -np.inf)
+
+    def quantile(self, tail: Floats, upper: bool) -> Floats:
+        """The offset with this much mass below it, or above it if `upper`."""
+        offset = np.where((tail == 0) == upper, np.inf, -np.inf)
+        for side, rows in ((upper, tail <= 0.5), (not upper, tail > 0.5)):
+            rows &= (tail > 0) & (tail < 1)
+            if rows.any():
+                offset[rows] = self[rows]._solve(np.minimum(tail, 1 - tail)[rows], side)
+        return offset
+
+    def _solve(self, tail: Floats, upper: bool) -> Floats:
+        """Halley's method on the log of the tail. That is concave, so Newton's step is safe."""
+        sign = -1 if upper else 1
+        offset = self._near_normal_quantile(sign * special.ndtri(tail))
+        skewed = self.least_shape() < np.where(tail > 1e-3, 1, 500)
+        offset[skewed] = self[skewed]._plain_quantile(tail[skewed], upper)
+        rows = np.arange(len(tail))
+        for _ in range(100):
+            hill, at = self[rows], offset[rows]
+            log_tail = hill.log_tails(at)[int(upper)]
+            rise = sign * np.exp(hill.log_density(at) - log_tail)
+            slope, curvature = hill.derivatives(at)
+            step, bend = (np.log(tail[rows]) - log_tail) / rise, -slope - rise
+            step /= np.where(np.abs(step * bend) < 1, 1 + step * bend / 2, 1)
+            offset[rows] += step
+            # The error left is about the cube of the step, in units of the local scale.
+            size = np.abs(step) * (1 + np.abs(bend) + np.sqrt(curvature))
+            rows = rows[(size > 1e-4) & (np.abs(step) > 1e-14 * np.abs(at))]
+            if not len(rows):
+                break
+        return offset
+
+    def level_cut(self, outside: Floats) -> Floats:
+        """The `level_ends` that leave this much mass outside them, stacked."""
+        from scipy.optimize import elementwise
+
+        def excess(log_width: Floats, rows: Indices) -> Floats:
+            hill = self[rows]
+            lower, upper = hill.level_ends(np.exp(log_width))
+            left = np.logaddexp(hill.log_tails(lower)[0], hill.log_tails(upper)[1])
+            return floats(np.exp(left) - outside[rows])
+
+        rows = np.arange(len(outside))
+        start = np.log(-2 * special.ndtri(outside / 2) * self.width())
+        found = elementwise.bracket_root(excess, start - 0.05, start + 0.3, args=(rows,))
+        root = elementwise.find_root(excess, found.bracket, args=(rows,), tolerances=_CLOSE)
+        return np.stack(self.level_ends(np.exp(root.x)))
+
+
+_CLOSE = {"xatol": 1e-14}
+
+
+@dataclass(frozen=True)
+class LogitBeta(Hill):
+    """``logit(x) - log(a / b)`` for x from Beta(a, b)."""
+
+    a: Floats
+    b: Floats
+
+    def logit(self, offset: Floats) -> Floats:
+        return floats(np.log(self.a / self.b) + offset)
+
+    def least_shape(self) -> Floats:
+        return floats(np.minimum(self.a, self.b))
+
+    def log_peak(self) -> Floats:
+        return log_beta_peak(self.a, self.b)
+
+    def drop(self, offset: Floats) -> Floats:
+        n = self.a + self.b
+        p, q = self.a / n, self.b / n
+        drop = np.log1p(q * exp_excess(-p * offset) + p * exp_excess(q * offset))
+        if not np.isfinite(drop).all():
+            far = np.logaddexp(np.log(q) - p * offset, np.log(p) + q * offset)
+            drop = np.where(np.isfinite(drop), drop, far)
+        return floats(n * drop)
+
+    def derivatives(self, offset: Floats) -> tuple[Floats, Floats]:
+        x, y = special.expit(self.logit(offset)), special.expit(-self.logit(offset))
+        slope = np.where(offset < 0, self.a * y, -self.b * x) * np.expm1(-np.abs(offset))
+        return slope, (self.a + self.b) * x * y
+
+    def level_ends(self, width: Floats) -> tuple[Floats, Floats]:
+        a, b = self.a - 1, self.b - 1
+        p, q = a / (a + b), b / (a + b)
+        turn = np.log(a / self.a * (self.b / b))
+        lower = log_exprel(-p * width) - log_exprel(q * width)
+        upper = log_exprel(p * width) - log_exprel(-q * width)
+        return turn + lower, turn + upper
+
+    def _plain_tails(self, offset: Floats) -> Floats:
+        logit = self.logit(offset)
+        # Work from the nearer edge, whose distance a double holds in full.
+        flip, x = logit > 0, special.expit(-np.abs(logit))
+        a, b = np.where(flip, self.b, self.a), np.where(flip, self.a, self.b)
+        # For whole parameters SciPy raises a rounded 1 - x to the power b.
+        b = np.where(b > 1000, np.nextafter(b, np.inf), b)
+        near = np.where(x > _TINY, special.betainc(a, b, x), 0)
+        far, thin = 1 - near, near > 0.99
+        far[thin] = special.betaincc(a[thin], b[thin], x[thin])
+        return np.where(flip, [far, near], [near, far])
+
+    def _plain_quantile(self, tail: Floats, upper: bool) -> Floats:
+        if upper:
+            return -LogitBeta(self.b, self.a)._plain_quantile(tail, False)
+        a, b = self.a, self.b
+        x, y = special.betaincinv(a, b, tail), special.betainccinv(b, a, tail)
+        # Each tail lies under a power law, which bounds the quantile and is exact far out.
+        least = (np.log(tail) + np.log(a) + special.betaln(a, b)) / a
+        most = -(np.log1p(-tail) + np.log(b) + special.betaln(a, b)) / b
+        logit = np.where(y > _TINY, np.log(x) - np.log(y), most)
+        logit = np.where((x > _TINY) & (logit > least), logit, least)
+        return floats(logit - np.log(a / b))
+
+    def _near_normal_quantile(self, z: Floats) -> Floats:
+        """Abramowitz and Stegun's 26.5.22."""
+        s, t, spread = 1 / (2 * self.a - 1), 1 / (2 * self.b - 1), (z * z - 3) / 6
+        h = 2 / (s + t)
+        return floats(2 * (z * np.sqrt(h + spread) / h + (t - s) * (spread + 5 / 6 - 2 / (3 * h))))
+
+
+@dataclass(frozen=True)
+class LogGamma(Hill):
+    """``log(x / mean)`` for x from a gamma distribution."""
+
+    shape: Floats
+
+    def least_shape(self) -> Floats:
+        return self.shape
+
+    def log_peak(self) -> Floats:
+        return log_gamma_peak(self.shape)
+
+    def drop(self, offset: Floats) -> Floats:
+        return self.shape * exp_excess(offset)
+
+    def derivatives(self, offset: Floats) -> tuple[Floats, Floats]:
+        return self.shape * np.expm1(offset), self.shape * np.exp(offset)
+
+    def level_ends(self, width: Floats) -> tuple[Floats, Floats]:
+        turn = np.log((self.shape - 1) / self.shape)
+        return turn - log_exprel(width), turn - log_exprel(-width)
+
+    def _plain_tails(self, offset: Floats) -> Floats:
+        x = self.shape * np.exp(offset)
+        lower = np.where(x > _TINY, special.gammainc(self.shape, x), 0)
+        upper, thin = 1 - lower, lower > 0.99
+        upper[thin] = special.gammaincc(self.shape[thin], x[thin])
+        return np.stack([lower, upper])
+
+    def _plain_quantile(self, tail: Floats, upper: bool) -> Floats:
+        x = (special.gammainccinv if upper else special.gammaincinv)(self.shape, tail)
+        log_below = np.log1p(-tail) if upper else np.log(tail)
+        power_law = (log_below + special.gammaln(self.shape + 1)) / self.shape
+        return floats(np.where(x > _TINY, np.log(x), power_law) - np.log(self.shape))
+
+    def _near_normal_quantile(self, z: Floats) -> Floats:
+        """Wilson and Hilferty's cube root."""
+        root = z / (3 * np.sqrt(self.shape)) - 1 / (9 * self.shape)
+        return floats(3 * np.log1p(np.maximum(root, -0.9)))
