@@ -1,0 +1,60 @@
+"""Why a classifier chose one class over the next."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Self
+
+import numpy as np
+
+from pseudocount.classify.labels import Label
+from pseudocount.classify.weights import Floats, softmax
+from pseudocount.errors import InputError
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The log odds of `label` against `rival`, which is `baseline` plus all the `shares`.
+
+    The baseline is what no one term accounts for, chiefly how common the two classes are. The
+    shares, largest in size first, favour `label` where they are positive.
+    """
+
+    label: Label
+    rival: Label
+    probability: float
+    log_odds: float
+    baseline: float
+    shares: dict[str, float]
+
+    @classmethod
+    def of(
+        cls, classes: Sequence[Label], baseline: Floats, terms: Iterable[tuple[str, Floats]]
+    ) -> Self:
+        """From the class scores of the baseline and of each term. A repeated term is summed."""
+        if len(classes) < 2:
+            raise InputError("There is nothing to explain until the model has two classes.")
+        terms = list(terms)
+        scores = baseline + sum(each for _, each in terms)
+        first, second = np.argsort(-scores, kind="stable")[:2]
+        shares: dict[str, float] = {}
+        for name, each in terms:
+            shares[name] = shares.get(name, 0.0) + float(each[first] - each[second])
+        return cls(
+            classes[first],
+            classes[second],
+            float(softmax(scores)[first]),
+            float(scores[first] - scores[second]),
+            float(baseline[first] - baseline[second]),
+            dict(sorted(shares.items(), key=lambda share: -abs(share[1]))),
+        )
+
+    def _repr_html_(self) -> str:
+        shares = list(self.shares.items())
+        rest = [(f"{len(shares) - 15} others", sum(share for _, share in shares[15:]))]
+        rows = [*shares[:15], *(rest if len(shares) > 15 else []), ("baseline", self.baseline)]
+        title = f"{self.label} over {self.rival}: log odds {self.log_odds:+.3f}"
+        cells = "".join(
+            f"<tr><td>{escape(name)}</td><td>{share:+.3f}</td></tr>" for name, share in rows
+        )
+        return f"<table><caption>{escape(title)}</caption>{cells}</table>"

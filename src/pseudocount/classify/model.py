@@ -1,0 +1,175 @@
+"""What every classifier is: settings and stats, from which all its answers are derived."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import pyarrow as pa
+
+from pseudocount.classify.explanation import Explanation
+from pseudocount.classify.labels import MAX_CLASSES, Label
+from pseudocount.classify.sample import Sample
+from pseudocount.classify.stats import Part, Stats, never_learned
+from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.weights import Floats
+from pseudocount.errors import InputError
+from pseudocount.files import container
+from pseudocount.files.atomic import StrPath
+
+Examples = Iterable[tuple[Any, pa.Array]]
+"""Batches of inputs, each with its labels."""
+
+
+@dataclass(frozen=True)
+class Settings(ABC):
+    """How to count, and the priors. Two models can merge only if their settings are equal."""
+
+    @abstractmethod
+    def count(self, examples: Examples, cutoff: int | None = None) -> Stats:
+        """The stats of the examples.
+
+        With `cutoff`, their sample holds every row whose hash is below it, however many.
+        """
+
+    @abstractmethod
+    def parts(self) -> Mapping[str, type[Part]]:
+        """The parts that its stats have."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a model's inputs were in its training data, so that it can find them again."""
+
+    label: str = "label"
+    inputs: tuple[str, ...] = ()
+    header: bool = True
+
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ABC, Generic[S]):
+    """An immutable classifier. Changes return a new one, so a refused change leaves it whole."""
+
+    KIND: ClassVar[str]
+    SETTINGS: ClassVar[type[Any]]
+    MAX_CLASSES: ClassVar[int] = MAX_CLASSES
+
+    settings: S
+    stats: Stats
+    origin: Origin = field(default_factory=Origin)
+    inherited: Tuning | None = None
+    """The tuning that it was saved with, or that outlives a dropped sample."""
+
+    def __post_init__(self) -> None:
+        if len(self.classes) > self.MAX_CLASSES:
+            raise InputError(
+                f"There are {len(self.classes):,} classes; the limit is {self.MAX_CLASSES:,}."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.settings, self.stats, self.origin, self.tuning)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.stats.classes
+
+    @cached_property
+    def tuning(self) -> Tuning | None:
+        """None for a model that does not tune itself."""
+        if "sample" not in self.stats.parts or not self.classes:
+            return None
+        return self.inherited or self._tune(self.stats.parts["sample"])
+
+    def updated(self, stats: Stats) -> Self:
+        return self._with(self.stats + stats)
+
+    def forgetting(self, examples: Examples) -> Self:
+        sample = self.stats.parts.get("sample")
+        stats = self.stats - self.settings.count(examples, sample and sample.cutoff)
+        if fault := self._fault(stats):
+            raise never_learned(fault)
+        return self._with(stats)
+
+    def merged(self, other: "Model[Any]") -> Self:
+        if type(other) is not type(self):
+            raise InputError(f"A {self.KIND} model cannot merge with a {other.KIND} model.")
+        for each in fields(self.settings):
+            ours, theirs = getattr(self.settings, each.name), getattr(other.settings, each.name)
+            if ours != theirs:
+                raise InputError(
+                    f"The models differ in {each.name} ({ours!r:.80} and {theirs!r:.80}). "
+                    "Only models trained with the same settings can merge."
+                )
+        larger = max(self, other, key=lambda model: int(model.stats.rows.sum()))
+        return replace(larger._with(self.stats + other.stats), origin=self.origin)
+
+    def without_sample(self) -> Self:
+        """The same predictions, with no training row kept. It keeps its tuning through updates."""
+        if "sample" not in self.stats.parts:
+            return self
+        parts = {**self.stats.parts, "sample": self.stats.parts["sample"].empty(cutoff=0)}
+        return replace(self, stats=replace(self.stats, parts=parts), inherited=self.tuning)
+
+    def _with(self, stats: Stats) -> Self:
+        dropped = "sample" in stats.parts and stats.parts["sample"].cutoff == 0
+        return replace(self, stats=stats, inherited=self.tuning if dropped else None)
+
+    def require_classes(self) -> None:
+        if not self.classes:
+            raise InputError("The model has forgotten every row. Update it first.")
+
+    def save(self, path: StrPath) -> None:
+        header = {
+            "settings": asdict(self.settings),
+            "origin": asdict(self.origin),
+            "classes": self.classes,
+            "tuning": self.tuning and self.tuning.header(),
+        }
+        arrays = self.stats.arrays() | (self.tuning.arrays() if self.tuning else {})
+        container.save(path, self.KIND, header, arrays)
+
+    @classmethod
+    def from_saved(cls, saved: container.Saved) -> Self:
+        settings = cls.SETTINGS(**saved.header["settings"])
+        where = saved.header["origin"]
+        origin = Origin(
+            str(where["label"]), tuple(map(str, where["inputs"])), bool(where["header"])
+        )
+        model = cls(settings, Stats.from_saved(saved, settings.parts()), origin)
+        fault = model._fault(model.stats) or model._damage()
+        container.require(not fault, str(fault))
+        return replace(model, inherited=saved.header["tuning"] and model._read_tuning(saved))
+
+    def _fault(self, stats: Stats) -> str | None:
+        """What is impossible about these stats as a whole, if anything."""
+        return None
+
+    def _damage(self) -> str | None:
+        """What only a damaged file could hold, if anything."""
+        return None
+
+    @abstractmethod
+    def _tune(self, sample: Sample) -> Tuning: ...
+
+    @abstractmethod
+    def _read_tuning(self, saved: container.Saved) -> Tuning: ...
+
+    @abstractmethod
+    def scores(self, inputs: Any) -> Floats:
+        """Rows × classes of log probabilities, each row up to a constant."""
+
+    @abstractmethod
+    def explain(self, inputs: Any) -> Explanation:
+        """For the one row in `inputs`."""
+
+    @abstractmethod
+    def telling(self, top: int) -> pa.Table:
+        """Each class's most telling terms."""
+
+    @abstractmethod
+    def size(self) -> dict[str, int]:
+        """How many of each kind of term it knows."""

@@ -1,0 +1,50 @@
+"""The pseudocount that a textbook model adds to every term: given, or learned by evidence."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from pseudocount.classify.weights import Floats
+from pseudocount.errors import InputError
+
+EVIDENCE = "evidence"
+_RANGE = (1e-6, 1e4)
+
+
+def checked_alpha(name: str, value: Any, *, learnable: bool = True) -> float | str:
+    if learnable and isinstance(value, str) and value == EVIDENCE:
+        return EVIDENCE
+    try:
+        if 0 < float(value) < math.inf:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    also = f" or {EVIDENCE!r}" if learnable else ""
+    raise InputError(f"{name} must be a positive number{also}, not {value!r}.")
+
+
+def rising(counts: Any, scale: Any = 1, times: Any = 1) -> Callable[[float], float]:
+    """The function Σ times · ln[Γ(scale·α + count) / Γ(scale·α)] of α.
+
+    The evidence of every Dirichlet and beta model is a difference of such sums.
+    """
+    if np.ndim(scale) == np.ndim(times) == 0:
+        counts, repeats = np.unique(counts, return_counts=True)
+        times = times * repeats
+    return lambda alpha: float(
+        np.sum(times * (gammaln(scale * alpha + counts) - gammaln(scale * alpha)))
+    )
+
+
+def best_alpha(log_evidence: Callable[[float], float]) -> float:
+    """The pseudocount of greatest evidence."""
+    from scipy.optimize import minimize_scalar
+
+    bounds: Floats = np.log(_RANGE)
+    found = minimize_scalar(
+        lambda log: -log_evidence(math.exp(log)), bounds=bounds, method="bounded"
+    )
+    return math.exp(found.x)

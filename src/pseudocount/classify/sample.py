@@ -1,0 +1,153 @@
+"""The training rows that a classifier keeps, to tune itself on.
+
+They are the rows whose content has the smallest hashes. That choice does not depend on row order or
+sharding, it merges, and it keeps all the copies of a row together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.counts import pack_terms, unpack_terms
+from pseudocount.classify.stats import never_learned
+from pseudocount.counting.spans import Ints, Spans, binary_array, buffers
+from pseudocount.counting.vocabulary import Words64, content_hashes
+from pseudocount.files.container import Arrays, Saved, require
+
+EVERYTHING = 2**64 - 1
+
+
+class Held(NamedTuple):
+    """Distinct contents, and how many copies of each were learned under each class."""
+
+    contents: pa.Array
+    copies: Ints
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every learned row with a hash below `cutoff`, in order of hash and class."""
+
+    ROWS: ClassVar[int] = 4_000
+    BYTES: ClassVar[int] = 12 * 2**20
+    ROW_BYTES: ClassVar[int] = 2**19
+
+    contents: pa.Array
+    hashes: Words64
+    classes: Ints
+    copies: Ints
+    cutoff: int
+
+    @classmethod
+    def empty(cls, cutoff: int = EVERYTHING) -> Self:
+        none = np.zeros(0, np.int64)
+        return cls(pa.array([], pa.large_binary()), none.view(np.uint64), none, none, cutoff)
+
+    def candidates(self, contents: Spans, classes: Ints) -> Self:
+        """Those of these rows that could join this sample. Their spans must lie end to end."""
+        hashes = content_hashes(contents)
+        fits = contents.stops - contents.starts <= self.ROW_BYTES
+        chosen = np.flatnonzero(fits & (hashes < np.uint64(self.cutoff)))
+        rows = binary_array(contents.data, np.append(contents.starts[:1], contents.stops))
+        copies = np.ones(len(chosen), np.int64)
+        return type(self)(rows.take(chosen), hashes[chosen], classes[chosen], copies, self.cutoff)
+
+    def joined(self, others: Sequence[Self], bounded: bool = False) -> Self:
+        """All of these as one. If `bounded`, the cutoff falls until the sample fits its limits."""
+        samples = [self, *others]
+        hashes = np.concatenate([each.hashes for each in samples])
+        classes = np.concatenate([each.classes for each in samples])
+        cutoff = min(each.cutoff for each in samples)
+        order = np.lexsort((classes, hashes))
+        order = order[hashes[order] < np.uint64(cutoff)]
+        if not len(order):
+            return self.empty(cutoff)
+        firsts = np.flatnonzero(_changes(hashes[order]) | _changes(classes[order]))
+        copies = np.add.reduceat(np.concatenate([each.copies for each in samples])[order], firsts)
+        if copies.min() < 0:
+            raise never_learned(
+                "the model's sample lacks one of them, or has it under another label"
+            )
+        order, copies = order[firsts][copies > 0], copies[copies > 0]
+        sizes = np.concatenate([np.diff(buffers(each.contents)[1]) for each in samples])[order]
+        new = _changes(hashes[order])
+        over = (np.cumsum(new) > self.ROWS) | (np.cumsum(sizes * new) > self.BYTES)
+        if bounded and over.any():
+            cutoff = int(hashes[order][over][0])
+            order, copies = order[~over], copies[~over]
+        contents = pa.concat_arrays([each.contents for each in samples]).take(order)
+        return type(self)(contents, hashes[order], classes[order], copies, cutoff)
+
+    def held(self, classes: int, most: int) -> Held:
+        """The first distinct contents, up to `most` of them."""
+        new = _changes(self.hashes)
+        rows = np.cumsum(new) - 1
+        kept = rows < most
+        copies = np.zeros((min(new.sum(), most), classes), np.int64)
+        copies[rows[kept], self.classes[kept]] = self.copies[kept]
+        return Held(self.contents.filter(new & kept), copies)
+
+    def moved(self, places: Ints, classes: int) -> Self:
+        if np.any(places[self.classes] < 0):
+            raise never_learned("a class would be left in the sample with no rows")
+        return replace(self, classes=places[self.classes]).joined([])
+
+    def combined(self, other: Self, sign: int) -> Self:
+        if sign > 0:
+            return self.joined([other], bounded=True)
+        return self.joined([replace(other, copies=-other.copies)])
+
+    def arrays(self, name: str) -> Arrays:
+        return {
+            **pack_terms(f"{name}.contents", self.contents),
+            f"{name}.classes": self.classes.astype(np.int32),
+            f"{name}.copies": self.copies,
+            f"{name}.cutoff": np.array(self.cutoff, np.uint64),
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Saved, name: str, classes: int) -> Self:
+        contents = unpack_terms(saved, f"{name}.contents")
+        labels = saved.indices(f"{name}.classes", classes, len(contents)).astype(np.int64)
+        copies = saved.array(f"{name}.copies", np.int64, len(contents))
+        require(np.all(copies > 0), f"{name} holds impossible counts")
+        cutoff = saved.array(f"{name}.cutoff", np.uint64).item()
+        return cls(contents, content_hashes(Spans.of(contents)), labels, copies, cutoff).joined([])
+
+
+class Sampler:
+    """A sample as it is gathered, a piece of the data at a time."""
+
+    _PENDING_BYTES = 8 * 2**20
+
+    def __init__(self, kind: type[Sample], cutoff: int | None) -> None:
+        """With a `cutoff`, it keeps every row below that, however many."""
+        self._sample = kind.empty(EVERYTHING if cutoff is None else cutoff)
+        self._bounded = cutoff is None
+        self._pending: list[Sample] = []
+        self._bytes = 0
+
+    def candidates(self, contents: Spans, classes: Ints) -> Sample:
+        """Any thread may call this."""
+        return self._sample.candidates(contents, classes)
+
+    def add(self, candidates: Sample) -> None:
+        if len(candidates.hashes):
+            self._pending.append(candidates)
+            self._bytes += candidates.contents.nbytes + 64 * len(candidates.hashes) + 2**10
+        if self._bytes > self._PENDING_BYTES:
+            self.sample()
+
+    def sample(self) -> Sample:
+        self._sample = self._sample.joined(self._pending, self._bounded)
+        self._pending, self._bytes = [], 0
+        return self._sample
+
+
+def _changes(values: Words64 | Ints) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    changes = np.ones(len(values), np.bool_)
+    changes[1:] = values[1:] != values[:-1]
+    return changes

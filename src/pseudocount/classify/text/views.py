@@ -1,0 +1,178 @@
+"""The views that the self-tuning model takes of one family of terms.
+
+With N the weighted count of a term in a class, T the class's total, m the term's share of the
+background and s the prior's strength, a class's score for the term is::
+
+    log(1 + N / (s·m)) − log(1 + T / s)
+
+There are three strengths, and a fourth score for how unlike the term is to all the *other* classes.
+Each of the four is taken plain and weighted by the term's rarity, which makes eight views. They are
+all linear in the terms, so a blend of them folds into one `Weights`.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.classify.counts import Counts
+from pseudocount.classify.text.settings import UNIT, document_weights
+from pseudocount.classify.weights import Floats, Weights, with_values
+from pseudocount.counting.bags import Bags
+from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.spans import Ids, Ints
+
+VIEWS = 8
+_STRENGTHS = np.array([0.03, 0.3, 3.0])
+"""As multiples of the mean class total. The complement uses the middle one."""
+_BACKGROUND_POWER = 0.8
+_LENGTH_POWER = 0.6
+
+
+def damping(known: Ints) -> Floats:
+    """Terms are not independent, so the evidence grows more slowly than their number."""
+    return np.maximum(known, 1).astype(np.float64) ** -_LENGTH_POWER
+
+
+@dataclass(frozen=True)
+class FamilyViews:
+    counts: Counts
+    rows: int
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.asarray(self.counts.cells.sum(axis=0), np.float64)
+
+    @cached_property
+    def _strengths(self) -> Floats:
+        return np.asarray(_STRENGTHS * max(self._totals.mean(), UNIT))
+
+    @cached_property
+    def _masses(self) -> Floats:
+        """s·m is ``masses * documents ** power``."""
+        documents, terms = np.unique(self.counts.documents, return_counts=True)
+        return np.asarray(self._strengths / max(terms @ documents**_BACKGROUND_POWER, 1))
+
+    @cached_property
+    def _levels(self) -> Floats:
+        """Classes × 4: the part of each score that every term shares."""
+        own = -np.log1p(self._totals[:, None] / self._strengths)
+        return np.column_stack(
+            [own, np.log(self._totals.sum() - self._totals + self._strengths[1])]
+        )
+
+    def rarity(self, documents: Ints) -> Floats:
+        return np.asarray(np.log1p(self.rows / np.maximum(documents, 1)))
+
+    def folded(self, blend: Floats) -> Weights:
+        """The weights that the eight views come to under this blend."""
+        cells, documents = self.counts.cells, self.counts.documents
+        rarity, (plain, weighted) = self.rarity(documents), blend.reshape(2, -1)
+        values = np.empty(cells.nnz)
+        background = documents**_BACKGROUND_POWER
+        _fold(cells.indptr, cells.data, background, rarity, self._masses, plain, weighted, values)
+        return Weights(
+            with_values(cells, values), self._levels @ plain, rarity, self._levels @ weighted
+        )
+
+    def left_out(
+        self, bags: Bags, copies: Ints, min_count: int, length: Ints
+    ) -> tuple[Floats, Bags]:
+        """Documents × classes × views, with all `copies` of each document taken out of the counts.
+
+        What is left of its class is scaled back up to the class's size. Otherwise the right class
+        is always the one that has just shrunk, and the blend would learn to look for that. Also
+        returns the bags without the terms that only these copies had made known.
+        """
+        every = np.repeat(copies.sum(axis=1), bags.sizes())
+        totals = self.counts.totals[bags.terms]
+        known = totals[:, 1] - every * bags.uses >= min_count
+        offsets = np.concatenate([[0], np.cumsum(known)])[bags.offsets]
+        rest = Bags(offsets, bags.terms[known], bags.uses[known])
+        documents = np.maximum(totals[:, 0] - every, 1)[known]
+        removed = copies * document_weights(length)[:, None]
+        left = self._totals - removed * bags.sizes()[:, None]
+        boost = self._totals / np.maximum(left, 1)
+        sums = np.zeros((*copies.shape, VIEWS))
+        cells, rarity = self.counts.cells, self.rarity(documents)
+        _sum_left_out(
+            rest.offsets, rest.terms, documents**_BACKGROUND_POWER, rarity,
+            cells.indptr, cells.indices, cells.data, self._masses, self._levels, removed, boost, sums,
+        )  # fmt: skip
+        return sums * damping(rest.sizes())[:, None, None], rest
+
+
+@inlined
+def _scores(count: float, others: float, background: float, masses: Floats) -> tuple[float, ...]:
+    """The four scores of a cell, less what an empty cell would score."""
+    ratio = count / background
+    return (
+        math.log(1 + ratio / masses[0]),
+        math.log(1 + ratio / masses[1]),
+        math.log(1 + ratio / masses[2]),
+        math.log(1 + count / (others + background * masses[1])),
+    )
+
+
+@kernel
+def _fold(
+    starts: NDArray[Any],
+    counts: Ints,
+    background: Floats,
+    rarity: Floats,
+    masses: Floats,
+    plain: Floats,
+    weighted: Floats,
+    values: Floats,
+) -> None:
+    for term in range(len(background)):
+        total = 0
+        for cell in range(starts[term], starts[term + 1]):
+            total += counts[u(cell)]
+        for cell in range(starts[term], starts[term + 1]):
+            scores = _scores(counts[u(cell)], total - counts[u(cell)], background[term], masses)
+            value = 0.0
+            for view in range(len(scores)):
+                value += scores[view] * (plain[view] + rarity[term] * weighted[view])
+            values[u(cell)] = value
+
+
+@kernel
+def _sum_left_out(
+    offsets: Ints,
+    terms: Ids,
+    background: Floats,
+    rarity: Floats,
+    starts: NDArray[Any],
+    classes: NDArray[Any],
+    counts: Ints,
+    masses: Floats,
+    levels: Floats,
+    removed: Ints,
+    boost: Floats,
+    sums: Floats,
+) -> None:
+    left = np.empty(sums.shape[1])
+    for row in range(len(sums)):
+        rare = 0.0
+        for at in range(offsets[row], offsets[row + 1]):
+            start, stop = starts[u(terms[at])], starts[u(terms[at] + 1)]
+            total = 0.0
+            for cell in range(start, stop):
+                label = u(classes[u(cell)])
+                left[label] = max(counts[u(cell)] - removed[row, label], 0) * boost[row, label]
+                total += left[label]
+            for cell in range(start, stop):
+                label = u(classes[u(cell)])
+                scores = _scores(left[label], total - left[label], background[at], masses)
+                for view in range(len(scores)):
+                    sums[row, label, view] += scores[view]
+                    sums[row, label, view + len(scores)] += scores[view] * rarity[at]
+            rare += rarity[at]
+        for each in range(len(levels)):
+            for view in range(levels.shape[1]):
+                sums[row, each, view] += (offsets[row + 1] - offsets[row]) * levels[each, view]
+                sums[row, each, view + levels.shape[1]] += rare * levels[each, view]

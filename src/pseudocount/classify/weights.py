@@ -1,0 +1,96 @@
+"""Each term's weight for each class, stored and summed without touching the empty cells."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from pseudocount.counting.compiler import kernel, prefetch, u
+from pseudocount.counting.spans import Ids, Ints
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weight of term `t` for class `c` is ``cells[t, c] + level[c] + rarity[t] * tilt[c]``."""
+
+    cells: csr_array
+    level: Floats
+    rarity: Floats = field(default_factory=lambda: np.zeros(0))
+    tilt: Floats = field(default_factory=lambda: np.zeros(0))
+
+
+def with_values(cells: csr_array, values: Floats) -> csr_array:
+    """Other values in the same cells."""
+    return csr_array((values, cells.indices, cells.indptr), shape=cells.shape)
+
+
+class Evidence(NamedTuple):
+    """Row `r` holds ``amounts[i]`` of ``terms[i]``, for `i` from ``offsets[r]`` to the next."""
+
+    weights: Weights
+    offsets: Ints
+    terms: Ids
+    amounts: Floats
+
+    def add_to(self, scores: Floats) -> None:
+        """Add each row's weighted sum to its scores."""
+        weights, cells = self.weights, self.weights.cells
+        rest = weights.level, weights.rarity, weights.tilt
+        _accumulate(*self[1:], cells.indptr, cells.indices, cells.data, *rest, scores)
+
+    def by_term(self) -> Floats:
+        """The scores of each entry by itself."""
+        scores = np.zeros((len(self.terms), len(self.weights.level)))
+        self._replace(offsets=np.arange(len(self.terms) + 1)).add_to(scores)
+        return scores
+
+
+def softmax(scores: Floats) -> Floats:
+    shares: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares /= shares.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def log_softmax(scores: Floats) -> Floats:
+    shifted: Floats = scores - scores.max(axis=-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted
+
+
+@kernel
+def _accumulate(
+    offsets: Ints,
+    terms: Ids,
+    amounts: Floats,
+    starts: NDArray[Any],
+    classes: NDArray[Any],
+    values: Floats,
+    level: Floats,
+    rarity: Floats,
+    tilt: Floats,
+    scores: Floats,
+) -> None:
+    last = len(terms) - 1
+    for row in range(len(scores)):
+        own = scores[row]
+        total = rare = 0.0
+        for at in range(offsets[row], offsets[row + 1]):
+            prefetch(starts, terms[u(min(at + 16, last))])
+            coming = starts[u(terms[u(min(at + 8, last))])]
+            prefetch(classes, coming)
+            prefetch(values, coming)
+            term, amount = u(terms[u(at)]), amounts[u(at)]
+            start, stop = starts[term], starts[term + u(1)]
+            total += amount
+            if len(tilt):
+                rare += amount * rarity[term]
+            for cell in range(start, stop):
+                own[u(classes[u(cell)])] += amount * values[u(cell)]
+        for label in range(len(level)):
+            own[label] += total * level[label]
+        for label in range(len(tilt)):
+            own[label] += rare * tilt[label]

@@ -1,0 +1,81 @@
+"""How kernels are compiled, and the two machine operations that Numba does not offer.
+
+Kernels are serial and release the GIL; `threads` runs them side by side. Numba's own ``prange``
+would break after a fork. Kernels that call each other share a file, or the cache goes stale.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, event, types
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+u = np.uint64
+"""Index with ``a[u(i)]`` in a hot loop: an unsigned index spares the test for a negative one."""
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, and keep the result on disk if any folder is writable."""
+    try:
+        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    except RuntimeError:
+        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: F) -> F:
+    """Compile into each kernel that calls it."""
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def on_first_compile(callback: Callable[[], None]) -> None:
+    """Call back once, when a kernel turns out not to be cached."""
+    pending = [callback]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            if pending:
+                pending.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+def _load8(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(array, types.intp), generate
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        flag = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
+        builder.call(hint, [address, flag(0), flag(3), flag(1)])  # read, keep close, data
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
+load8: Callable[[Any, Any], np.uint64] = intrinsic(_load8)
+"""``load8(data, i)``: the eight bytes from ``data[i]`` on, as one little-endian integer."""
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+"""``prefetch(array, i)``: start bringing the flat element `i` into the cache."""

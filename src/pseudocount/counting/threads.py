@@ -1,0 +1,55 @@
+"""Running kernels on every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count() -> int:
+    """``PSEUDOCOUNT_THREADS`` if it is set, or else the cores that this process may use."""
+    if setting := os.environ.get("PSEUDOCOUNT_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise InputError(f"PSEUDOCOUNT_THREADS must be 1 or more, not {setting!r}.")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """``map(work, items)`` on all cores, reading only a few items ahead.
+
+    The threads last for one call, so there are none for a fork to inherit.
+    """
+    items = iter(items)
+    first = list(islice(items, 2))
+    items = chain(first, items)
+    if len(first) < 2 or (threads := thread_count()) == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        futures = (pool.submit(work, item) for item in items)
+        running = deque(islice(futures, 8 * threads))
+        while running:
+            yield running.popleft().result()
+            running.extend(islice(futures, 1))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def pieces(sizes: NDArray[Any], budget: int) -> list[slice]:
+    """Cut items into runs whose sizes add up to about `budget`. A large item ends its run."""
+    if len(sizes) <= 1:
+        return [slice(0, len(sizes))]
+    cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // budget)) + 1
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(sizes)])]
