@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
@@ -41,24 +41,31 @@ class Distribution(ABC):
         """The parameters by name, in the constructor's order."""
         return {name: getattr(self, name) for name in self.domains}
 
-    def sample(self, n: int, rng: Seed = None) -> Floats:
+    def sample(self, n: int, rng: Seed = None) -> NDArray[Any]:
         """n draws, along a new first axis. `rng` is a seed or a NumPy generator."""
         size = (int(checks.whole.one("n", n)), *self.batch_shape)
         return self._draw(np.random.default_rng(rng), size)
 
     @abstractmethod
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Floats: ...
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> NDArray[Any]: ...
 
     def _batch_axes(self, name: str) -> int:
         return np.ndim(getattr(self, name)) - self.event_axes.get(name, 0)
 
-    def __getitem__(self, index: Any) -> Self:
-        index = (*index, ...) if isinstance(index, tuple) else (index, ...)
-        picked = [
-            np.broadcast_to(value, self.batch_shape + value.shape[self._batch_axes(name) :])[index]
+    def _spread(self, shape: tuple[int, ...]) -> list[Floats]:
+        """The parameters, each broadcast to one batch shape."""
+        return [
+            np.broadcast_to(value, shape + value.shape[self._batch_axes(name) :])
             for name, value in self.parameters.items()
         ]
-        return type(self)(*picked)
+
+    def _each(self, shape: tuple[int, ...]) -> list[Self]:
+        """The single distributions in this one when it is broadcast to `shape`, in flat order."""
+        spread = self._spread(shape)
+        return [type(self)(*(value[at] for value in spread)) for at in np.ndindex(shape)]
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(value[index] for value in self._spread(self.batch_shape)))
 
     def __iter__(self) -> Iterator[Self]:
         if not self.batch_shape:

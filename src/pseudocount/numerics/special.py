@@ -114,3 +114,9 @@ def log_beta_moment(a: Floats, b: Floats, m: Floats) -> Floats:
     total += (a - 0.5) * step(a, b, m) - m * np.log1p(b / (a + m)) - b * np.log1p(m / (a + b))
     after = stirling_error(a + m) - stirling_error(a + b + m)
     return total + (after - (stirling_error(a) - stirling_error(a + b)))
+
+
+def log_gamma_moment(shape: Floats, rate: Floats, power: Floats, decay: Floats) -> Floats:
+    """``log E[x^power exp(-decay x)]`` under Gamma(shape, rate)."""
+    spread = shape * np.log1p(decay / rate) + power * np.log(rate + decay)
+    return floats(log_rising(shape, power) - spread)

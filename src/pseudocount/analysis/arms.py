@@ -1,0 +1,167 @@
+"""Comparing independent posteriors by quadrature. The same arms always give the same answer.
+
+Arms are all beta, all gamma, or any mix of normal and Student-t.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import cast
+
+import numpy as np
+from scipy import special
+
+from pseudocount.distributions.base import Continuous
+from pseudocount.distributions.beta import Beta
+from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.normal import Bell, Normal, StudentT
+from pseudocount.errors import InputError
+from pseudocount.numerics import checks
+from pseudocount.numerics.arrays import Floats, floats
+from pseudocount.numerics.contest import Contest, beta_contest, gamma_contest, leader
+
+
+def prob_best(arms: Iterable[Continuous]) -> Floats:
+    """For each arm, the probability that it is the largest.
+
+    `arms` is a list of distributions, or the posterior of a grouped model.
+
+    >>> prob_best([Beta(2, 1), Beta(1, 1)]).round(6).tolist()
+    [0.666667, 0.333333]
+    """
+    return _contest(_listed(arms)).prob_best()
+
+
+def expected_loss(arms: Iterable[Continuous]) -> Floats:
+    """For each arm i, ``E[max_j X_j - X_i]``: what choosing it gives up, on average.
+
+    >>> expected_loss([Beta(1, 1), Beta(1, 1)]).round(6).tolist()
+    [0.166667, 0.166667]
+    """
+    arms = _listed(arms)
+    if any(isinstance(arm, StudentT) and arm.df <= 1 for arm in arms):
+        raise InputError("The expected loss is infinite: a Student-t arm has df of 1 or less.")
+    return _contest(arms).expected_loss()
+
+
+def prob_greater(x: Continuous, y: Continuous) -> Floats:
+    """``P(X > Y)``. Arrays of distributions broadcast."""
+    _listed([x, y], single=False)
+    shape = checks.common_shape(x=np.empty(x.batch_shape), y=np.empty(y.batch_shape))
+    wins = [prob_best(pair)[0] for pair in zip(x._each(shape), y._each(shape), strict=True)]
+    return floats(np.reshape(wins, shape))
+
+
+def difference_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
+    """The equal-tailed interval of ``X - Y``."""
+    tail, spread = _tail_and_corners(x, y, mass, np.subtract)
+
+    def below(difference: float) -> float:
+        return _average(lambda at: x.cdf(at + difference), y, landmarks - difference)
+
+    landmarks = x.ppf(_LANDMARKS)
+    return _root(below, tail, *spread), _root(below, 1 - tail, *spread)
+
+
+def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
+    """The equal-tailed interval of ``X / Y``. Subtract 1 for the relative lift of x over y."""
+    tail, spread = _tail_and_corners(x, y, mass, np.divide)
+    landmarks = x.ppf(_LANDMARKS)
+
+    def below(ratio: float) -> float:
+        def given(at: Floats) -> Floats:
+            share = x.cdf(np.nan_to_num(ratio * at))
+            return np.where(at < 0, 1 - share, share)
+
+        with np.errstate(all="ignore"):
+            return _average(given, y, np.append(np.nan_to_num(landmarks / ratio), 0))
+
+    if landmarks[0] < 0 or y.ppf(0) < 0:
+        return _root(below, tail, *spread), _root(below, 1 - tail, *spread)
+    # A ratio of positive numbers can span hundreds of powers of ten, or leave the doubles.
+    lower, upper = (_positive_root(below, share, spread) for share in (tail, 1 - tail))
+    return lower, upper
+
+
+def _listed(arms: Iterable[Continuous], single: bool = True) -> list[Continuous]:
+    try:
+        listed = list(arms)
+    except TypeError:
+        raise InputError("arms must be a list of distributions, or an array of them.") from None
+    if not listed:
+        raise InputError("There are no arms to compare.")
+    for row, arm in enumerate(listed):
+        if not isinstance(arm, Continuous) or (single and arm.batch_shape):
+            raise InputError(f"arms, row {row}: {arm!r} is not one continuous distribution.")
+    return listed
+
+
+def _contest(arms: Sequence[Continuous]) -> Contest:
+    for family, build in ((Beta, beta_contest), (Gamma, gamma_contest)):
+        if all(isinstance(arm, family) for arm in arms):
+            return build(*np.transpose([list(arm.parameters.values()) for arm in arms]))
+    if all(isinstance(arm, Bell) for arm in arms):
+        return _bell_contest(cast(Sequence[Bell], arms))
+    kinds = " and ".join(sorted({type(arm).__name__ for arm in arms}))
+    raise InputError(f"Arms must be all Beta, all Gamma, or Normal and StudentT, not {kinds}.")
+
+
+def _bell_contest(arms: Sequence[Bell]) -> Contest:
+    locs, scales = np.transpose([(arm.loc, arm.scale) for arm in arms])
+    centred = [
+        StudentT(arm.df, 0, arm.scale) if isinstance(arm, StudentT) else Normal(0, arm.scale)
+        for arm in arms
+    ]
+    return Contest(
+        modes=locs - locs[leader(locs, scales)],
+        widths=scales,
+        log_density=lambda rows: np.stack(list(map(Continuous.logpdf, centred, rows))),
+        log_stretch=np.zeros_like,
+    )
+
+
+_LANDMARKS = np.array([0, 1e-9, 0.01, 0.5, 0.99, 1 - 1e-9, 1])
+# The tanh-sinh rule on (0, 1), which is untroubled by a kink or a spike at either end.
+_STEPS = np.linspace(-3, 3, 49)
+_SHARES = special.expit(np.pi * np.sinh(_STEPS))
+_WEIGHTS = np.pi / 8 * np.cosh(_STEPS) * _SHARES * _SHARES[::-1]
+
+
+def _average(function: Callable[[Floats], Floats], y: Continuous, breaks: Floats) -> float:
+    """``E[function(Y)]`` over Y's quantiles, in pieces between the places where it turns."""
+    edges = np.unique(np.append(y.cdf(breaks), [0, 1]))
+    levels = np.clip(edges[:-1, None] + np.diff(edges)[:, None] * _SHARES, 1e-17, 1 - 1e-16)
+    return float(np.diff(edges) @ function(y.ppf(levels)) @ _WEIGHTS)
+
+
+def _tail_and_corners(
+    x: Continuous, y: Continuous, mass: float, combine: np.ufunc
+) -> tuple[float, tuple[float, float]]:
+    """The mass in each tail, and a range from the arms' own intervals to start the search in."""
+    _listed([x, y])
+    tail = (1 - checks.fraction.one("mass", mass)) / 2
+    with np.errstate(all="ignore"):
+        corners = np.nan_to_num(combine.outer(x.interval(1 - tail), y.interval(1 - tail)), nan=1)
+    return tail, (max(corners.min(), -1e300), min(corners.max(), 1e300))
+
+
+def _root(cdf: Callable[[float], float], share: float, low: float, high: float) -> float:
+    from scipy.optimize import brentq
+
+    if low == high:
+        return low
+    while cdf(low) > share:
+        low -= high - low
+    while cdf(high) < share:
+        high += high - low
+    return float(brentq(lambda at: cdf(at) - share, low, high, xtol=1e-13 * (high - low)))
+
+
+def _positive_root(
+    cdf: Callable[[float], float], share: float, start: tuple[float, float]
+) -> float:
+    least, most = 1e-300, 1e300
+    if cdf(least) > share:
+        return 0.0
+    if cdf(most) < share:
+        return np.inf
+    low, high = np.log(np.clip(start, least, most))
+    return float(np.exp(_root(lambda at: cdf(np.exp(np.clip(at, -700, 700))), share, low, high)))

@@ -1,0 +1,155 @@
+"""Draws among categories, with the shares known or uncertain. Categories lie on the last axis."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pseudocount.distributions.base import Distribution, Interval, scipy_stats
+from pseudocount.distributions.binomial import BetaBinomial, Binomial
+from pseudocount.distributions.dirichlet import Dirichlet, shares
+from pseudocount.distributions.discrete import Discrete
+from pseudocount.errors import InputError
+from pseudocount.numerics import checks
+from pseudocount.numerics.arrays import Counts, Floats, floats, select
+from pseudocount.numerics.counts import log_beta_binomial
+from pseudocount.numerics.exact import cross
+from pseudocount.numerics.special import deviance, log_poisson_peak
+
+
+class Categorical(Discrete):
+    """One draw: the position k with probability ``p[k]``."""
+
+    domains: ClassVar = {"p": checks.probability}
+    event_axes: ClassVar = {"p": 1}
+    p: Floats
+
+    def __init__(self, p: ArrayLike) -> None:
+        super().__init__(shares("p", p))
+
+    def mean(self) -> Floats:
+        return floats(self.p @ self._positions())
+
+    def var(self) -> Floats:
+        return floats((self.p * (self._positions() - self.mean()[..., None]) ** 2).sum(axis=-1))
+
+    def mode(self) -> Floats:
+        return floats(self.p.argmax(axis=-1))
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().rv_discrete(values=(self._positions(), self.p))
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+        levels, draws = rng.random(size), np.empty(size, np.int64)
+        for index in np.ndindex(self.batch_shape):
+            edges = np.cumsum(self.p[index])[:-1]
+            draws[:, *index] = np.searchsorted(edges, levels[:, *index], side="right")
+        return draws
+
+    def _positions(self) -> Counts:
+        return np.arange(self.p.shape[-1])
+
+    def _largest(self) -> Floats:
+        return floats(self.p.shape[-1] - 1)
+
+    def _logpmf(self, k: Floats) -> Floats:
+        return self._log_pick(self.p, k)
+
+    def _inner_log_tails(self, k: Floats) -> Floats:
+        above = np.cumsum(self.p[..., ::-1], axis=-1)[..., ::-1]
+        below = np.cumsum(self.p, axis=-1)
+        return np.stack([self._log_pick(below, k), self._log_pick(np.roll(above, -1, -1), k)])
+
+    def _log_pick(self, table: Floats, k: Floats) -> Floats:
+        rows = np.indices(self.batch_shape, sparse=True)
+        with np.errstate(divide="ignore"):
+            return floats(np.log(np.minimum(table[*rows, k.astype(np.intp)], 1)))
+
+
+class _Tally(Distribution):
+    """A vector of counts that add up to `trials`. Summaries are for each count alone."""
+
+    trials: Floats
+
+    @abstractmethod
+    def marginals(self) -> Discrete:
+        """The distribution of each count alone."""
+
+    @abstractmethod
+    def _logpmf(self, counts: Floats) -> Floats: ...
+
+    def mean(self) -> Floats:
+        return self.marginals().mean()
+
+    def var(self) -> Floats:
+        return self.marginals().var()
+
+    def interval(self, mass: ArrayLike = 0.95) -> Interval:
+        return self.marginals().interval(mass)
+
+    def hdi(self, mass: ArrayLike = 0.95) -> Interval:
+        return self.marginals().hdi(mass)
+
+    def logpmf(self, counts: ArrayLike) -> Floats:
+        """The log probability of these counts, in any order of draws."""
+        counts = np.atleast_1d(checks.whole("counts", counts))
+        (categories,) = (getattr(self, name).shape[-1] for name in self.event_axes)
+        if counts.shape[-1] != categories:
+            raise InputError(f"counts has {counts.shape[-1]} categories, not {categories}.")
+        return select(counts.sum(axis=-1) == self.trials, self._logpmf(counts), -np.inf)
+
+    def pmf(self, counts: ArrayLike) -> Floats:
+        return floats(np.exp(self.logpmf(counts)))
+
+
+class Multinomial(_Tally):
+    """The count of each category in independent draws with shares p."""
+
+    domains: ClassVar = {"trials": checks.whole, "p": checks.probability}
+    event_axes: ClassVar = {"p": 1}
+    p: Floats
+
+    def __init__(self, trials: ArrayLike, p: ArrayLike) -> None:
+        super().__init__(trials, shares("p", p))
+
+    def marginals(self) -> Binomial:
+        return Binomial(self.trials[..., None], self.p)
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().multinomial(np.int64(self.trials), self.p)
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+        return rng.multinomial(np.int64(self.trials), self.p, size)
+
+    def _logpmf(self, counts: Floats) -> Floats:
+        n = self.trials[..., None]
+        misfit = deviance(counts, n * self.p, cross(counts, floats(1), n, self.p))
+        return floats((log_poisson_peak(counts) - misfit).sum(-1) - log_poisson_peak(self.trials))
+
+
+class DirichletMultinomial(_Tally):
+    """The count of each category in draws whose shares come from Dirichlet(alpha)."""
+
+    domains: ClassVar = {"trials": checks.whole, "alpha": checks.positive}
+    event_axes: ClassVar = {"alpha": 1}
+    alpha: Floats
+
+    def __init__(self, trials: ArrayLike, alpha: ArrayLike) -> None:
+        super().__init__(trials, alpha)
+
+    def marginals(self) -> BetaBinomial:
+        share = Dirichlet(self.alpha).marginals()
+        return BetaBinomial(self.trials[..., None], share.a, share.b)
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().dirichlet_multinomial(self.alpha, np.int64(self.trials))
+
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+        return rng.multinomial(np.int64(self.trials), Dirichlet(self.alpha)._draw(rng, size))
+
+    def _logpmf(self, counts: Floats) -> Floats:
+        # Each category against all those before it.
+        seen, strength = (np.cumsum(x, axis=-1)[..., :-1] for x in (counts, self.alpha))
+        chain = log_beta_binomial(counts[..., 1:], seen, self.alpha[..., 1:], strength)
+        return floats(chain.sum(axis=-1))

@@ -1,0 +1,71 @@
+"""Waiting times, with a gamma prior on their rate."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.lomax import Lomax
+from pseudocount.models.base import Model, column, estimate
+from pseudocount.models.stats import Stats, Tally
+from pseudocount.numerics import checks
+from pseudocount.numerics.arrays import Floats, Mask
+from pseudocount.numerics.special import log_gamma_moment
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExponentialStats(Stats):
+    count: Floats
+    time: Floats
+
+    def total(self, tally: Tally) -> Self:
+        return type(self)(tally.amount(self.count), tally.amount(self.time))
+
+    def weight(self) -> Floats:
+        return self.count
+
+    def impossible(self) -> Mask:
+        return (self.count < 0) | (self.time < 0) | ((self.count == 0) & (self.time > 0))
+
+
+class ExponentialModel(Model[Gamma, ExponentialStats]):
+    """A rate, learned from a column of waiting times, ``values``.
+
+    >>> ExponentialModel(Gamma(shape=1, rate=1)).update(values=[2, 0.5]).posterior
+    Gamma(shape=3, rate=3.5)
+    """
+
+    kind = "exponential"
+    prior_types = (Gamma,)
+    stats_type = ExponentialStats
+
+    def _rows(self, *, values: ArrayLike) -> ExponentialStats:
+        values = column(checks.nonnegative, "values", values)
+        return ExponentialStats(np.ones_like(values), values)
+
+    @property
+    def posterior(self) -> Gamma:
+        """``Gamma(shape + count, rate + time)``."""
+        return Gamma(self.prior.shape + self.stats.count, self.prior.rate + self.stats.time)
+
+    def predictive(self) -> Lomax:
+        """The next waiting time."""
+        return Lomax(*self.posterior.parameters.values())
+
+    def log_evidence(self) -> Floats:
+        """The log joint density of the waiting times."""
+        return log_gamma_moment(
+            self.prior.shape, self.prior.rate, self.stats.count, self.stats.time
+        )
+
+    def mle(self) -> Floats:
+        return estimate(self.stats.count, self.stats.time)
+
+    def map_estimate(self) -> Floats:
+        return self.posterior.mode()
+
+    def shrinkage(self) -> Floats:
+        """The prior mean's share in the posterior mean. The rest is the MLE's."""
+        return self.prior.rate / (self.prior.rate + self.stats.time)
