@@ -29,3 +29,10 @@ from .models.multinomial import MultinomialModel as MultinomialModel
 from .models.normal import NormalModel as NormalModel
 from .models.normal_mean import NormalMeanModel as NormalMeanModel
 from .models.poisson import PoissonModel as PoissonModel
+from .analysis.choice import evidence_trace as evidence_trace
+from .analysis.choice import model_probabilities as model_probabilities
+from .analysis.monte_carlo import reweight as reweight
+from .analysis.monte_carlo import simulate as simulate
+from .analysis.planning import forecast as forecast
+from .analysis.planning import trials_needed as trials_needed
+from .analysis.polynomial import fit_polynomials as fit_polynomials
