@@ -60,7 +60,7 @@ def evidence_trace(model: Model[Any, Any], **columns: Any) -> Floats:
     if type(model.posterior) is type(model.prior):
         # Earlier data go into the prior, where the size of their evidence costs no digits.
         model = model.decay(0).with_prior(model.posterior)
-    if np.ndim(columns.get("counts")) == 1:
+    if np.ndim(columns.get("counts", 0)) == 1:
         columns["counts"] = [columns["counts"]]
     lengths = {name: np.shape(values)[0] for name, values in columns.items() if np.ndim(values)}
     long = {name for name, length in lengths.items() if length != 1}

@@ -115,7 +115,7 @@ def reweight(
     if posterior.batch_shape or type(posterior) is not type(prior):
         raise InputError("reweight takes a model of one group, and not a regression.")
     values = posterior.sample(draws, rng)
-    own = prior.logpdf(*values.T) if isinstance(prior, NormalInverseGamma) else prior.logpdf(values)
+    own = model.prior.logpdf(*(values.T if isinstance(prior, NormalInverseGamma) else [values]))
     wanted = checks.number("log_prior", log_prior(values))
     if wanted.shape not in ((), (draws,)):
         raise InputError(f"log_prior must give one number for each draw, not {wanted.shape}.")

@@ -43,11 +43,12 @@ class Beta(Continuous):
         """The beta with this equal-tailed interval."""
         lower, upper, tail = stated_interval(checks.fraction, lower, upper, mass)
 
-        def matching_lower(b: float) -> Self:
+        def matching_a(b: float) -> float:
             start = b * lower / (1 - lower)
-            return cls(positive_root(lambda a: float(cls(a, b).cdf(lower)) - tail, start), b)
+            return positive_root(lambda a: float(cls(a, b).cdf(lower)) - tail, start)
 
-        return matching_lower(positive_root(lambda b: float(matching_lower(b).sf(upper)) - tail))
+        b = positive_root(lambda b: float(cls(matching_a(b), b).sf(upper)) - tail)
+        return cls(matching_a(b), b)
 
     def mean(self) -> Floats:
         return self.a / (self.a + self.b)
@@ -98,7 +99,7 @@ def _offset(a: Floats, b: Floats, x: Floats) -> Floats:
 def _logpdf(a: Floats, b: Floats, x: Floats) -> Floats:
     inside = LogitBeta(a, b).log_density(_offset(a, b, x)) - np.log(x) - np.log1p(-x)
     edge = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) + np.log(np.where(x, a, b))
-    return np.select([(x > 0) & (x < 1), (x == 0) | (x == 1)], [inside, edge], -np.inf)
+    return floats(np.select([(x > 0) & (x < 1), (x == 0) | (x == 1)], [inside, edge], -np.inf))
 
 
 @elementwise

@@ -63,7 +63,7 @@ class MultivariateNormal(Distribution):
     def logpdf(self, x: ArrayLike) -> Floats:
         whitened = self.root @ (checks.finite("x", x) - self.loc)[..., None]
         log_height = log_determinant(self.root) - self.loc.shape[-1] * LOG_2PI / 2
-        return log_height + self._log_falloff((whitened**2).sum(axis=(-2, -1)))
+        return floats(log_height + self._log_falloff((whitened**2).sum(axis=(-2, -1))))
 
     def to_scipy(self) -> Any:
         return scipy_stats().multivariate_normal(self.loc, self._inverse_precision())

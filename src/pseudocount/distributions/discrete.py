@@ -63,7 +63,7 @@ class Discrete(Univariate):
 
     def _table(self) -> tuple[Floats, Floats]:
         """All counts but the negligible, and their probabilities, for one distribution."""
-        first, last = self.ppf(1e-15), self.isf(1e-15)
+        first, last = float(self.ppf(1e-15)), float(self.isf(1e-15))
         if last - first > MOST_VALUES:
             raise InputError(f"{self!r} has too many likely values to rank. Use interval().")
         counts = np.arange(first, last + 1)

@@ -83,7 +83,7 @@ def _offset(shape: Floats, rate: Floats, x: Floats) -> Floats:
 def _logpdf(shape: Floats, rate: Floats, x: Floats) -> Floats:
     inside = LogGamma(shape).log_density(_offset(shape, rate, x)) - np.log(x)
     edge = special.xlogy(shape - 1, 0) + np.log(rate)
-    return np.select([(x > 0) & (x < np.inf), x == 0], [inside, edge], -np.inf)
+    return floats(np.select([(x > 0) & (x < np.inf), x == 0], [inside, edge], -np.inf))
 
 
 @elementwise

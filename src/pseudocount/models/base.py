@@ -150,7 +150,7 @@ class Model(ABC, Generic[P, S]):
     def _totalled(self, rows: S, by: Column, weights: ArrayLike | None) -> Self:
         count = len(rows.weight())
         groups, index = (None, np.zeros(1, np.intp)) if by is None else factorise("by", by)
-        columns = {"data": np.arange(count)} | ({} if by is None else {"by": index})
+        columns: Arrays = {"data": np.empty(count)} | ({} if by is None else {"by": index})
         if weights is not None:
             columns["weights"] = column(checks.nonnegative, "weights", weights)
         (length,) = checks.common_shape(**columns)

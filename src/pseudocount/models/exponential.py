@@ -27,7 +27,7 @@ class ExponentialStats(Stats):
         return self.count
 
     def impossible(self) -> Mask:
-        return (self.count < 0) | (self.time < 0) | ((self.count == 0) & (self.time > 0))
+        return (np.minimum(self.count, self.time) < 0) | ((self.count == 0) & (self.time > 0))
 
 
 class ExponentialModel(Model[Gamma, ExponentialStats]):

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ def _factorise_arrow(name: str, column: Column) -> tuple[Keys, Indices]:
     def plain(kind: pa.DataType) -> pa.DataType:
         return pa.large_string() if kind in (pa.string(), pa.string_view()) else kind
 
-    values = pa.chunked_array([column] if isinstance(column, np.ndarray | pa.Array) else column)
+    values = pa.chunked_array(
+        [column] if isinstance(column, list | np.ndarray | pa.Array) else column
+    )
     if pa.types.is_nested(values.type):
         raise InputError(f"{name} must be one column of plain keys, not {values.type}.")
     if pa.types.is_dictionary(values.type):
@@ -85,6 +88,9 @@ def _factorise_arrow(name: str, column: Column) -> tuple[Keys, Indices]:
 
 
 def _factorise_objects(name: str, values: list[Any]) -> tuple[Keys, Indices]:
+    if len(values) > 10_000 and set(map(type, values)) == {str}:
+        with suppress(UnicodeError):
+            return _factorise_arrow(name, values)
     try:
         code = dict.fromkeys(values, 0)
     except TypeError as error:

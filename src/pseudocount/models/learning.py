@@ -28,7 +28,8 @@ def best_dirichlet(category: Indices, counts: Floats, totals: Floats, size: int)
     (slot, counts), repeats = _tallied(floats(category[counts > 0]), counts[counts > 0])
     (totals,), total_repeats = _tallied(totals)
     category = slot.astype(np.intp)
-    pooled, seen = np.bincount(category, counts * repeats, size), float(totals @ total_repeats)
+    pooled = floats(np.bincount(category, counts * repeats, size))
+    seen = float(totals @ total_repeats)
     # The evidence would give nothing to a category never seen. It keeps half a count's worth.
     spare = np.where(pooled > 0, 0, 0.5 / (seen + size / 2))
 

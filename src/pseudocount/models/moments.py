@@ -60,4 +60,4 @@ class Moments(Stats):
         return self.count
 
     def impossible(self) -> Mask:
-        return (self.count < 0) | (self.squares < 0) | ((self.count == 0) & (self.squares > 0))
+        return (np.minimum(self.count, self.squares) < 0) | ((self.count == 0) & (self.squares > 0))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.distributions.gamma import Gamma
@@ -45,7 +46,9 @@ class PoissonStats(Stats):
         return self.exposure
 
     def impossible(self) -> Mask:
-        return (self.events < 0) | (self.exposure < 0) | ((self.events > 0) & (self.exposure == 0))
+        return (np.minimum(self.events, self.exposure) < 0) | (
+            (self.events > 0) & (self.exposure == 0)
+        )
 
 
 class PoissonModel(Model[Gamma, PoissonStats]):

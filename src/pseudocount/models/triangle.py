@@ -71,7 +71,7 @@ def triangulate(rows: Floats) -> Floats:
     """The square upper triangle, with no negative diagonal, equivalent to some rows."""
     width = rows.shape[-1]
     padding = np.zeros((*rows.shape[:-2], max(width - rows.shape[-2], 0), width))
-    root = np.linalg.qr(np.concatenate([rows, padding], axis=-2), mode="r")
+    root = floats(np.linalg.qr(np.concatenate([rows, padding], axis=-2), mode="r"))
     return floats(np.where(np.diagonal(root, axis1=-2, axis2=-1)[..., None] < 0, -root, root))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,7 @@ BLOCK = 16_384  # a formula's temporaries stay in cache
 
 def floats(values: ArrayLike) -> Floats:
     """Doubles: an array, or a NumPy scalar for a single value."""
-    return cast(Floats, np.asarray(values, np.float64)[()])
+    return np.asarray(values, np.float64)[()]
 
 
 def select(condition: ArrayLike, chosen: ArrayLike, otherwise: ArrayLike) -> Floats:

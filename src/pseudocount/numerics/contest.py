@@ -69,9 +69,10 @@ class Contest:
         return np.unique(edges[needed.reshape(edges.shape)])
 
     def _grid(self, floor: float) -> "_Grid":
-        """Halve the panels until a polynomial follows every curve on each."""
+        """Divide the panels until a polynomial follows every curve on each."""
         edges = self._edges(floor)
         starts, halves = edges[:-1], np.diff(edges) / 2
+        floors = np.append(np.full(len(self.modes), floor), _DEEP)[:, None]
         kept_starts, kept_logs = [], []
         while len(starts):
             steps = halves[:, None] * (_NODES + 1)
@@ -79,26 +80,26 @@ class Contest:
             logs = self.log_density(offsets.reshape(len(offsets), -1)).reshape(offsets.shape)
             logs = np.concatenate([logs, [self.log_stretch(starts[:, None] + steps)]])
             logs += np.log(halves)[:, None]
-            split = _rough(logs[:-1], floor) | _rough(logs[-1:], _DEEP)
+            split = _rough(logs, floors)
             split &= halves > 1e-13 * np.abs(starts)
             kept_starts.append(starts[~split])
             kept_logs.append(logs[:, ~split])
-            starts = np.concatenate([starts[split], starts[split] + halves[split]])
-            halves = np.tile(halves[split] / 2, 2)
+            halves = np.repeat(halves[split] / 4, 4)
+            starts = (starts[split, None] + halves.reshape(-1, 4) * [0, 2, 4, 6]).ravel()
         values = np.exp(np.concatenate(kept_logs, axis=1))[
             :, np.argsort(np.concatenate(kept_starts))
         ]
         return _Grid(values[:-1], values[-1])
 
 
-def _rough(logs: Floats, floor: float) -> Mask:
+def _rough(logs: Floats, floors: Floats) -> Mask:
     """The panels where some curve that matters has not been resolved.
 
     Gauss's rule squares the error of the polynomial, so seven digits here give fourteen.
     """
     last_terms = np.exp(logs - logs.mean(axis=2, keepdims=True)) @ _TO_SERIES[:, -2:]
     smooth = np.abs(last_terms).sum(axis=2) < 1e-7
-    return np.asarray(((logs.max(axis=2) > floor) & ~smooth).any(axis=0))
+    return np.asarray(((logs.max(axis=2) > floors) & ~smooth).any(axis=0))
 
 
 class _Grid:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from pseudocount.numerics.arrays import Floats, Indices, Mask, floats, select
+from pseudocount.numerics.expansion import standard_quantile
 from pseudocount.numerics.special import (
     exp_excess,
     log_beta_peak,
@@ -23,15 +24,15 @@ from pseudocount.numerics.special import (
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 _TINY = 1e-250  # below this, SciPy's tails and the values they take are close to underflow
-_HUGE_SHAPE = 1e5  # above this, SciPy's series are slow or cut short
+_NARROW = 0.003  # for a hill narrower than this, SciPy's series are slow or cut short
 
 
 class Hill(ABC):
     """A log-concave density with its mode at offset zero."""
 
     @abstractmethod
-    def least_shape(self) -> Floats:
-        """The smallest shape parameter. The larger it is, the closer the hill is to a normal."""
+    def width(self) -> Floats:
+        """The standard deviation of the normal with the same curvature at the mode."""
 
     @abstractmethod
     def log_peak(self) -> Floats:
@@ -58,8 +59,8 @@ class Hill(ABC):
         """SciPy's quantile as an offset, which is slow and need only be roughly right."""
 
     @abstractmethod
-    def _near_normal_quantile(self, z: Floats) -> Floats:
-        """A closed-form guess at the offset with normal score z."""
+    def _shares(self) -> tuple[Floats, Floats]:
+        """A beta's mean and its complement. A gamma is the limit in which they are 0 and 1."""
 
     def __getitem__(self, rows: Mask | Indices) -> Self:
         return type(self)(*(parameter[rows] for parameter in vars(self).values()))
@@ -67,14 +68,10 @@ class Hill(ABC):
     def log_density(self, offset: Floats) -> Floats:
         return self.log_peak() - self.drop(offset)
 
-    def width(self) -> Floats:
-        """The standard deviation of the normal with the same curvature at the mode."""
-        return self.derivatives(floats(0.0))[1] ** -0.5
-
     def log_tails(self, offset: Floats) -> Floats:
         """The logs of the mass below and above an offset, stacked."""
         tails = np.zeros((2, len(offset)))
-        plain = self.least_shape() < _HUGE_SHAPE
+        plain = self.width() > _NARROW
         tails[:, plain] = self[plain]._plain_tails(offset[plain])
         logs = select(tails > 0.5, np.log1p(-tails[::-1]), np.log(tails))
         hard = ~(tails.min(axis=0) > _TINY)
@@ -105,13 +102,21 @@ class Hill(ABC):
         return offset
 
     def _solve(self, tail: Floats, upper: bool) -> Floats:
-        """Halley's method on the log of the tail. That is concave, so Newton's step is safe."""
+        """By a series, then where that falls short, by Halley's method on the log of the tail.
+
+        That log is concave, so Newton's step is safe wherever Halley's is not.
+        """
         sign = -1 if upper else 1
-        offset = self._near_normal_quantile(sign * special.ndtri(tail))
-        skewed = self.least_shape() < np.where(tail > 1e-3, 1, 500)
+        z, width, (p, q) = sign * special.ndtri(tail), self.width(), self._shares()
+        distance = width * standard_quantile(z, width * (q - p), width * width * p * q)
+        offset = floats(np.log1p(distance * q) - np.log1p(-distance * p))
+        strain = width * np.maximum(np.abs(z), 2.5)
+        rows = np.flatnonzero((strain > 0.45) | (np.abs(z) > 6))
+        skewed = rows[~np.isfinite(offset[rows]) | (strain[rows] > 2.6)]
         offset[skewed] = self[skewed]._plain_quantile(tail[skewed], upper)
-        rows = np.arange(len(tail))
         for _ in range(100):
+            if not len(rows):
+                break
             hill, at = self[rows], offset[rows]
             log_tail = hill.log_tails(at)[int(upper)]
             rise = sign * np.exp(hill.log_density(at) - log_tail)
@@ -122,8 +127,6 @@ class Hill(ABC):
             # The error left is about the cube of the step, in units of the local scale.
             size = np.abs(step) * (1 + np.abs(bend) + np.sqrt(curvature))
             rows = rows[(size > 1e-4) & (np.abs(step) > 1e-14 * np.abs(at))]
-            if not len(rows):
-                break
         return offset
 
     def level_cut(self, outside: Floats) -> Floats:
@@ -139,11 +142,10 @@ class Hill(ABC):
         rows = np.arange(len(outside))
         start = np.log(-2 * special.ndtri(outside / 2) * self.width())
         found = elementwise.bracket_root(excess, start - 0.05, start + 0.3, args=(rows,))
-        root = elementwise.find_root(excess, found.bracket, args=(rows,), tolerances=_CLOSE)
+        root = elementwise.find_root(
+            excess, found.bracket, args=(rows,), tolerances={"xatol": 1e-14}
+        )
         return np.stack(self.level_ends(np.exp(root.x)))
-
-
-_CLOSE = {"xatol": 1e-14}
 
 
 @dataclass(frozen=True)
@@ -156,20 +158,19 @@ class LogitBeta(Hill):
     def logit(self, offset: Floats) -> Floats:
         return floats(np.log(self.a / self.b) + offset)
 
-    def least_shape(self) -> Floats:
-        return floats(np.minimum(self.a, self.b))
+    def width(self) -> Floats:
+        return floats(np.sqrt(1 / self.a + 1 / self.b))
 
     def log_peak(self) -> Floats:
         return log_beta_peak(self.a, self.b)
 
     def drop(self, offset: Floats) -> Floats:
-        n = self.a + self.b
-        p, q = self.a / n, self.b / n
+        p, q = self._shares()
         drop = np.log1p(q * exp_excess(-p * offset) + p * exp_excess(q * offset))
         if not np.isfinite(drop).all():
             far = np.logaddexp(np.log(q) - p * offset, np.log(p) + q * offset)
             drop = np.where(np.isfinite(drop), drop, far)
-        return floats(n * drop)
+        return floats((self.a + self.b) * drop)
 
     def derivatives(self, offset: Floats) -> tuple[Floats, Floats]:
         x, y = special.expit(self.logit(offset)), special.expit(-self.logit(offset))
@@ -208,11 +209,8 @@ class LogitBeta(Hill):
         logit = np.where((x > _TINY) & (logit > least), logit, least)
         return floats(logit - np.log(a / b))
 
-    def _near_normal_quantile(self, z: Floats) -> Floats:
-        """Abramowitz and Stegun's 26.5.22."""
-        s, t, spread = 1 / (2 * self.a - 1), 1 / (2 * self.b - 1), (z * z - 3) / 6
-        h = 2 / (s + t)
-        return floats(2 * (z * np.sqrt(h + spread) / h + (t - s) * (spread + 5 / 6 - 2 / (3 * h))))
+    def _shares(self) -> tuple[Floats, Floats]:
+        return self.a / (self.a + self.b), self.b / (self.a + self.b)
 
 
 @dataclass(frozen=True)
@@ -221,8 +219,8 @@ class LogGamma(Hill):
 
     shape: Floats
 
-    def least_shape(self) -> Floats:
-        return self.shape
+    def width(self) -> Floats:
+        return floats(1 / np.sqrt(self.shape))
 
     def log_peak(self) -> Floats:
         return log_gamma_peak(self.shape)
@@ -250,7 +248,5 @@ class LogGamma(Hill):
         power_law = (log_below + special.gammaln(self.shape + 1)) / self.shape
         return floats(np.where(x > _TINY, np.log(x), power_law) - np.log(self.shape))
 
-    def _near_normal_quantile(self, z: Floats) -> Floats:
-        """Wilson and Hilferty's cube root."""
-        root = z / (3 * np.sqrt(self.shape)) - 1 / (9 * self.shape)
-        return floats(3 * np.log1p(np.maximum(root, -0.9)))
+    def _shares(self) -> tuple[Floats, Floats]:
+        return floats(0), floats(1)
