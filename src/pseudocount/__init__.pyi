@@ -36,3 +36,7 @@ from .analysis.monte_carlo import simulate as simulate
 from .analysis.planning import forecast as forecast
 from .analysis.planning import trials_needed as trials_needed
 from .analysis.polynomial import fit_polynomials as fit_polynomials
+from .frames import Answer as Answer
+from .frames import compare as compare
+from .frames import curve as curve
+from .frames import rates as rates

@@ -1,8 +1,9 @@
 """Numbers and answers in words, the same for the terminal, the report and the notebook."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 _MOST_DIGITS = 15
 
@@ -14,6 +15,22 @@ class Table:
     columns: Mapping[str, Sequence[str]]
     text: Sequence[str] = ()
     caption: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        numbers: Mapping[str, Sequence[str]],
+        *,
+        labels: Mapping[str, Sequence[str]],
+        before: Mapping[str, Sequence[str]] | None = None,
+    ) -> Self:
+        """Users' labels, then numbers. A user's heading never takes the place of one of ours."""
+        ours = {**(before or {}), **numbers}
+        text = {
+            f"'{name}'" if name in ours else shortened(name, 30): list(map(shortened, cells))
+            for name, cells in labels.items()
+        }
+        return cls({**(before or {}), **text, **numbers}, list(text))
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,15 @@ def compact(value: float, digits: int = 4) -> str:
     """
     mantissa, mark, exponent = number(value, digits).partition("e")
     return (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + mark + exponent
+
+
+def parameter(value: float) -> str:
+    """A number for a list in brackets, where a comma would be misread.
+
+    >>> parameter(3397.2), parameter(0.5)
+    ('3397', '0.5')
+    """
+    return compact(value).replace(",", "")
 
 
 def change(value: float) -> str:
@@ -102,18 +128,32 @@ def from_log(log_value: float) -> str:
     return f"{10**fraction:.2f}e{exponent:+.0f}"
 
 
-def digits_for(lower: Iterable[float], upper: Iterable[float]) -> int:
-    """Enough significant digits to tell the ends of typical intervals apart, and at least 3.
+def style_for(lower: Iterable[float], upper: Iterable[float]) -> Callable[[float], str]:
+    """A format for estimates with these intervals: aligned, and fine enough to show their widths.
 
-    >>> digits_for([0.1], [0.3]), digits_for([10000.2], [10001.9])
-    (3, 6)
+    >>> show = style_for([0.087], [0.378])
+    >>> show(0.0865), show(3e-6), style_for([10000.2], [10001.9])(10001.04)
+    ('0.086', '3.0e-06', '10,001.04')
     """
-    needed = sorted(
-        math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)) + 1.5)
-        for low, high in zip(lower, upper, strict=True)
-        if 0 < high - low < math.inf
-    )
-    return min(max(needed[len(needed) // 2] if needed else 0, 3), _MOST_DIGITS)
+    spans = [(high - low, max(-low, high)) for low, high in zip(lower, upper, strict=True)]
+    spans = sorted(span for span in spans if 0 < span[0] < math.inf)
+    width, size = spans[len(spans) // 2] if spans else (1, 1)
+    exponent = math.floor(math.log10(size))
+    digits = min(max(exponent + 1 - math.floor(math.log10(width) - 1.5), 3), _MOST_DIGITS)
+    decimals = max(digits - 1 - exponent, 0)
+
+    def show(value: float) -> str:
+        if value == 0 or not math.isfinite(value):
+            return number(value)
+        if abs(value) < 1e-12 * size:
+            return "~0"
+        if not -5 <= exponent < 12:
+            return f"{value:.{digits - 1}e}"
+        return (
+            f"{value:,.{decimals}f}" if abs(value) >= 10.0 ** (1 - decimals) else number(value, 2)
+        )
+
+    return show
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
@@ -131,6 +171,16 @@ def rows_note(rows: int, left_out: int) -> str:
     """
     missing = f"{left_out:,}" if left_out else "none"
     return f"Used {counted(rows, 'row')}; {missing} left out for missing cells."
+
+
+def named(label: str, column: str | None) -> str:
+    """A label as a sentence can use it. A bare number needs its column's name.
+
+    >>> named("gate_30", "version"), named("71", "experiment")
+    ('gate_30', 'experiment 71')
+    """
+    bare = column and not any(map(str.isalpha, label))
+    return shortened(f"{column} {label}" if bare else label)
 
 
 def shortened(label: str, width: int = 60) -> str:

@@ -11,6 +11,8 @@ from pseudocount.plots.figures import figure_bytes
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+PAGE_ROWS = 50
+
 
 def save_report(path: StrPath, summary: Summary, figure: "Figure", command: str = "") -> None:
     """Write a page that holds its own figure and styles, and runs no script."""

@@ -1,0 +1,109 @@
+"""The figure of `compare`: the arms' posteriors, and the lift over the control."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.analysis.answers import Coverage
+from pseudocount.analysis.comparison import Comparison
+from pseudocount.analysis.wording import probability
+from pseudocount.numerics.arrays import Floats
+from pseudocount.plots.figures import COLOURS, GREY, new_figure, plain
+from pseudocount.plots.intervals import MOST_ROWS, draw_intervals, row_labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_LIFT = ("lift_lower", "lift", "lift_upper")
+
+
+def draw_comparison(result: Comparison) -> "Figure":
+    """Densities for a few arms. Many arms, or categories, are drawn as intervals."""
+    overlaid = len(result.table) <= len(COLOURS) and not result.columns.category
+    shown = result.table[:MOST_ROWS]
+    height = 4 if overlaid else max(1.5 + 0.2 * len(shown), 3.2)
+    figure, (left, right) = new_figure(5.2, 4.4, height=height)
+    names = shown["group"].unique().to_pylist()
+    colours = [COLOURS[names.index(name) % len(COLOURS)] for name in shown["group"].to_pylist()]
+    if overlaid:
+        _posteriors(left, result)
+        figure.legend(
+            left.lines, _legend(shown), loc="outside lower center", ncols=2, frameon=False
+        )
+    else:
+        draw_intervals(
+            left, row_labels(shown), *_ends(shown, "lower", "mean", "upper"), "", colours
+        )
+    part = f", first {len(shown)}" if len(shown) < len(result.table) else ""
+    left.set_title("Posteriors" if overlaid else f"Mean and {result.coverage}{part}", loc="left")
+    left.set_xlabel(f"{result.columns.noun} of {plain(result.columns.subject, 40)}")
+
+    moved = np.flatnonzero(arrow.not_equal(shown["group"], result.control))
+    unit = 100 if result.relative else 1
+    if len(shown) == 2:
+        _lift_density(right, result, int(moved[0]), unit)
+    else:
+        arms = shown.take(moved)
+        lower, lift, upper = (unit * end for end in _ends(arms, *_LIFT))
+        draw_intervals(right, row_labels(arms), lower, lift, upper, "", [colours[i] for i in moved])
+    right.axvline(0, color=GREY, linewidth=1, linestyle="--")
+    measure = "Lift" if result.relative else "Difference"
+    right.set_title(f"{measure} and {Coverage(result.coverage.mass)}", loc="left")
+    against = "% change from" if result.relative else "difference from"
+    right.set_xlabel(f"{against} {plain(result.control)}")
+    return figure
+
+
+def _ends(table: pa.Table, *names: str) -> tuple[Floats, Floats, Floats]:
+    lower, centre, upper = (np.asarray(table[name]) for name in names)
+    return lower, centre, upper
+
+
+def _legend(arms: pa.Table) -> list[str]:
+    rows = arms.to_pylist()
+    return [f"{plain(row['group'])}: P(best) {probability(row['prob_best'])}" for row in rows]
+
+
+def _posteriors(panel: "Axes", result: Comparison) -> None:
+    for arm, row, colour in zip(
+        result.findings.posterior, result.table.to_pylist(), COLOURS, strict=False
+    ):
+        # Steps of equal width, each with its true mass: a spike at an edge stays finite.
+        edges = np.linspace(*arm.interval(0.999), 301)
+        x, density = (edges[1:] + edges[:-1]) / 2, np.diff(arm.cdf(edges)) / np.diff(edges)
+        _density(panel, x, density, row["lower"], row["upper"], colour)
+
+
+def _lift_density(panel: "Axes", result: Comparison, at: int, unit: float) -> None:
+    lower, _, upper = (unit * end[at] for end in _ends(result.table, *_LIFT))
+    margin = 0.45 * (upper - lower)
+    edges = np.linspace(
+        max(lower - margin, -100 if result.relative else -np.inf), upper + margin, 91
+    )
+    findings = result.findings
+    if findings.differences is not None:
+        mass = np.diff(findings.differences[at].cdf(edges))
+    else:
+        levels = (np.arange(2000) + 0.5) / 2000
+        arm, control = (findings.posterior[each].ppf(levels) for each in (at, 1 - at))
+        with np.errstate(all="ignore"):
+            lifts = (
+                unit * (arm[:, None] / control - 1) if result.relative else arm[:, None] - control
+            )
+        mass = np.histogram(lifts, edges)[0] / lifts.size
+    _density(panel, (edges[1:] + edges[:-1]) / 2, mass, lower, upper, COLOURS[at])
+
+
+def _density(
+    panel: "Axes", x: Floats, height: Floats, lower: float, upper: float, colour: str
+) -> None:
+    panel.plot(x, height, color=colour, linewidth=1.6)
+    inside = np.linspace(max(lower, x[0]), min(upper, x[-1]), 200)
+    panel.fill_between(inside, np.interp(inside, x, height), color=colour, alpha=0.18, linewidth=0)
+    panel.set_ylim(0, 1.05 * panel.dataLim.y1)
+    panel.set_yticks([])
+    panel.locator_params(axis="x", nbins=6)
+    panel.spines["left"].set_visible(False)
