@@ -40,3 +40,8 @@ from .frames import Answer as Answer
 from .frames import compare as compare
 from .frames import curve as curve
 from .frames import rates as rates
+from . import estimators as estimators
+from .estimators.classifiers import SequenceClassifier as SequenceClassifier
+from .estimators.classifiers import TableClassifier as TableClassifier
+from .estimators.classifiers import TextClassifier as TextClassifier
+from .loading import load as load

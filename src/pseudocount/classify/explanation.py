@@ -49,12 +49,17 @@ class Explanation:
             dict(sorted(shares.items(), key=lambda share: -abs(share[1]))),
         )
 
-    def _repr_html_(self) -> str:
+    def leading(self, top: int) -> list[tuple[str, float]]:
+        """The `top` shares, all the others as one, and the baseline."""
         shares = list(self.shares.items())
-        rest = [(f"{len(shares) - 15} others", sum(share for _, share in shares[15:]))]
-        rows = [*shares[:15], *(rest if len(shares) > 15 else []), ("baseline", self.baseline)]
+        if rest := shares[top:]:
+            shares[top:] = [(f"({len(rest):,} others)", sum(share for _, share in rest))]
+        return [*shares, ("(baseline)", self.baseline)]
+
+    def _repr_html_(self) -> str:
         title = f"{self.label} over {self.rival}: log odds {self.log_odds:+.3f}"
-        cells = "".join(
-            f"<tr><td>{escape(name)}</td><td>{share:+.3f}</td></tr>" for name, share in rows
+        rows = (
+            f"<tr><td>{escape(name)}</td><td>{share:+.3f}</td></tr>"
+            for name, share in self.leading(15)
         )
-        return f"<table><caption>{escape(title)}</caption>{cells}</table>"
+        return f"<table><caption>{escape(title)}</caption>{''.join(rows)}</table>"

@@ -43,7 +43,7 @@ class LabelCodes:
         known = [
             self.codes.setdefault(each, len(self.codes)) for each in encoded.dictionary.to_pylist()
         ]
-        codes = np.array(known, np.int64)[np.asarray(encoded.indices)]
+        codes: Ints = np.array(known, np.int64)[np.asarray(encoded.indices)]
         self.rows = np.pad(self.rows, (0, len(self.codes) - len(self.rows)))
         self.rows += np.bincount(codes, minlength=len(self.codes))
         if len(self.codes) > self._limit:

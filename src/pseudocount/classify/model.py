@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import pyarrow as pa
 
 from pseudocount.classify.explanation import Explanation
-from pseudocount.classify.labels import MAX_CLASSES, Label
+from pseudocount.classify.labels import MAX_CLASSES, Label, mistake_in
+from pseudocount.classify.priors import checked_alpha
 from pseudocount.classify.sample import Sample
 from pseudocount.classify.stats import Part, Stats, never_learned
 from pseudocount.classify.tuning import Tuning
@@ -36,6 +38,23 @@ class Settings(ABC):
     @abstractmethod
     def parts(self) -> Mapping[str, type[Part]]:
         """The parts that its stats have."""
+
+    @staticmethod
+    def _checked_alpha(tuned: bool, alpha: Any, default: float | str) -> float | str | None:
+        if tuned and alpha is not None:
+            raise InputError("--model auto tunes its own prior. Drop --alpha, or name a model.")
+        return None if tuned else checked_alpha("alpha", default if alpha is None else alpha)
+
+    def _settle(self, **checked: Any) -> None:
+        """Replace settings as given by their checked, standard forms."""
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
 
 
 @dataclass(frozen=True)
@@ -84,12 +103,25 @@ class Model(ABC, Generic[S]):
             return None
         return self.inherited or self._tune(self.stats.parts["sample"])
 
+    @property
+    def cutoff(self) -> int | None:
+        """Every learned row whose hash is below this is in the sample."""
+        return self.stats.parts["sample"].cutoff if "sample" in self.stats.parts else None
+
+    def prepared(self) -> Self:
+        """With the work done now that the first prediction would otherwise do."""
+        _ = self.tuning, self.scorer
+        return self
+
     def updated(self, stats: Stats) -> Self:
         return self._with(self.stats + stats)
 
-    def forgetting(self, examples: Examples) -> Self:
-        sample = self.stats.parts.get("sample")
-        stats = self.stats - self.settings.count(examples, sample and sample.cutoff)
+    def declaring(self, classes: Iterable[Label]) -> Self:
+        return self._with(self.stats.declaring(classes))
+
+    def forgetting(self, counted: Stats) -> Self:
+        """Without some rows, which must have been counted with this model's `cutoff`."""
+        stats = self.stats - counted
         if fault := self._fault(stats):
             raise never_learned(fault)
         return self._with(stats)
@@ -115,8 +147,23 @@ class Model(ABC, Generic[S]):
         return replace(self, stats=replace(self.stats, parts=parts), inherited=self.tuning)
 
     def _with(self, stats: Stats) -> Self:
-        dropped = "sample" in stats.parts and stats.parts["sample"].cutoff == 0
+        dropped = "sample" in stats.parts and not stats.parts["sample"].cutoff
         return replace(self, stats=stats, inherited=self.tuning if dropped else None)
+
+    @property
+    def alpha(self) -> float | None:
+        """A textbook model's pseudocount, given or learned."""
+        return (
+            None if "sample" in self.stats.parts or not self.classes else float(self.scorer.alpha)
+        )
+
+    def label_mistake(self) -> str | None:
+        """Why its classes are probably not what the user meant to train on."""
+        return mistake_in(self.classes, self.stats.rows)
+
+    def doubts(self) -> list[str]:
+        """What the user should know about how the inputs were taken."""
+        return []
 
     def require_classes(self) -> None:
         if not self.classes:
@@ -151,6 +198,10 @@ class Model(ABC, Generic[S]):
     def _damage(self) -> str | None:
         """What only a damaged file could hold, if anything."""
         return None
+
+    @cached_property
+    @abstractmethod
+    def scorer(self) -> Any: ...
 
     @abstractmethod
     def _tune(self, sample: Sample) -> Tuning: ...

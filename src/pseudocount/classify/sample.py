@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pseudocount.classify.counts import pack_terms, unpack_terms
 from pseudocount.classify.stats import never_learned
@@ -147,7 +148,7 @@ class Sampler:
         return self._sample
 
 
-def _changes(values: Words64 | Ints) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def _changes(values: Words64 | Ints) -> NDArray[np.bool_]:
     changes = np.ones(len(values), np.bool_)
     changes[1:] = values[1:] != values[:-1]
     return changes

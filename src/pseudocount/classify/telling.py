@@ -4,34 +4,47 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from pseudocount.classify.labels import Label
+from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
+
+Names = Callable[[Ints], list[str]]
 
 _PRIOR_ROWS = 2.0
 
 
 def telling_terms(
-    cells: csr_array,
+    counts: csr_array, documents: Ints, classes: Sequence[Label], names: Names, top: int
+) -> pa.Table:
+    """`rank_terms`, with each term's documents shared among the classes as its counts are."""
+    cells = counts.tocoo()
+    terms = cells.coords[0]
+    inside = cells.data * (documents[terms] / counts.sum(axis=1)[terms])
+    totals = np.bincount(cells.coords[1], inside, len(classes)) + 1
+    shared = coo_array((inside, cells.coords), shape=cells.shape)
+    return rank_terms(shared, documents, totals / totals.sum(), classes, names, top)
+
+
+def rank_terms(
+    cells: coo_array,
     documents: Ints,
+    shares: Floats,
     classes: Sequence[Label],
-    names: Callable[[Ints], list[str]],
+    names: Names,
     top: int,
 ) -> pa.Table:
     """Each class's `top` terms, by how much they raise its odds against all the other classes.
 
-    A class's share of the documents that hold a term has a beta posterior. Terms are ranked by the
-    lower end of its 95% interval in log odds, so one seen only once or twice cannot lead.
+    A class's share of the documents that hold a term has a beta posterior, centred at first on its
+    usual share. Terms are ranked by the lower end of a 95% interval for the rise in log odds, so
+    one that was seen only once or twice cannot lead.
     """
-    cells = cells.tocoo()
     terms, labels = cells.coords
-    by_term = np.bincount(terms, cells.data, len(documents))
-    inside = cells.data * documents[terms] / by_term[terms]
-    shares = np.bincount(labels, inside, len(classes)) + 1
-    shares = np.minimum(shares / shares.sum(), 1 - 1e-9)[labels]
-    a = inside + _PRIOR_ROWS * shares
-    b = np.maximum(documents[terms] - inside, 0) + _PRIOR_ROWS * (1 - shares)
+    shares = np.minimum(shares, 1 - 1e-9)[labels]
+    a = cells.data + _PRIOR_ROWS * shares
+    b = np.maximum(documents[terms] - cells.data, 0) + _PRIOR_ROWS * (1 - shares)
     log_odds = np.log(a / b) - np.log(shares / (1 - shares))
     lower = log_odds - 1.96 * np.sqrt(1 / a + 1 / np.maximum(b, 1))
     order = np.flatnonzero(log_odds > 0)

@@ -4,6 +4,7 @@ Each model takes a sparse matrix of terms × classes and gives a weight for ever
 the nonzero cells are stored. `alpha` is the prior's pseudocount for each term.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,3 +95,19 @@ def polya(documents: csr_array, lengths: Any, by_length: csr_array, alpha: float
     log_concentration = (repeats * low + 10 * usual) / (repeats + 10)
     weights = Weights(shares.weights.cells, shares.weights.level + log_concentration)
     return Textbook(shares.alpha, weights, False, concentration=np.exp(log_concentration))
+
+
+def categorical_alpha(features: Sequence[csr_array], alpha: float | str) -> float:
+    """The given α, or the best one for these features, each a matrix of categories × classes."""
+    if not isinstance(alpha, str):
+        return alpha
+    cells = [rising(counts.data) for counts in features]
+    classes = [rising(counts.sum(axis=0), counts.shape[0] + 1) for counts in features]
+    return best_alpha(
+        lambda each: sum(a(each) - b(each) for a, b in zip(cells, classes, strict=True))
+    )
+
+
+def categorical_scores(counts: Floats, totals: Floats, categories: int, alpha: float) -> Floats:
+    """log (N_vc + α) / (N_c + α(V + 1)): the 1 is room for a category not yet seen."""
+    return np.asarray(np.log(counts + alpha) - np.log(totals + alpha * (categories + 1)))

@@ -1,5 +1,6 @@
 """What a classifier learned from its sample. It is saved, so that loading need not tune again."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -55,9 +56,9 @@ class Tuning:
 
     @classmethod
     def from_saved(
-        cls, saved: Saved, shared: dict[str, tuple[int | None, ...]], by_class: bool
+        cls, saved: Saved, shared: Mapping[str, tuple[int | None, ...]], by_class: bool
     ) -> Self:
-        """`shared` gives the shapes to expect; `by_class`, whether there is a bias and a regression."""
+        """`shared` has the shapes to expect; `by_class` expects a bias and a regression too."""
         header = saved.header["tuning"]
         classes, features = tuple(header["classes"]), tuple(header["features"])
         require(all(isinstance(name, str) for name in features), "its tuning is wrong")
@@ -66,7 +67,7 @@ class Tuning:
             "its tuning is wrong",
         )
 
-        def read(shapes: dict[str, tuple[int | None, ...]]) -> dict[str, Floats]:
+        def read(shapes: Mapping[str, tuple[int | None, ...]]) -> dict[str, Floats]:
             found = {
                 name: saved.array(f"tuning.{name}", np.float64, *shape)
                 for name, shape in shapes.items()

@@ -1,6 +1,5 @@
 """The ``pseudocount`` command: its subcommands, and how it ends when something goes wrong."""
 
-import importlib.util
 import os
 import signal
 import sys
@@ -10,6 +9,16 @@ from typing import Annotated, Any
 import typer
 
 from pseudocount.cli import terminal
+from pseudocount.cli.compare import compare
+from pseudocount.cli.curve import curve
+from pseudocount.cli.evaluate import evaluate
+from pseudocount.cli.explain import explain
+from pseudocount.cli.inspect import inspect
+from pseudocount.cli.merge import merge
+from pseudocount.cli.predict import predict
+from pseudocount.cli.rates import rates
+from pseudocount.cli.train import train
+from pseudocount.cli.update import forget, update
 from pseudocount.errors import PseudocountError, PseudocountWarning
 
 app = typer.Typer(
@@ -22,11 +31,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-COMMANDS = ["rates", "compare", "curve"]
-COMMANDS += ["train", "predict", "evaluate", "explain", "inspect", "update", "forget", "merge"]
-for _name in COMMANDS:
-    if importlib.util.find_spec(f"pseudocount.cli.{_name}"):
-        app.command()(getattr(importlib.import_module(f"pseudocount.cli.{_name}"), _name))
+for command in (
+    rates,
+    compare,
+    curve,
+    train,
+    predict,
+    evaluate,
+    explain,
+    inspect,
+    update,
+    forget,
+    merge,
+):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

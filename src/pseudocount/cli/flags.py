@@ -63,19 +63,26 @@ def _read_options(
     return ReadOptions(encoding, separator, not no_header, skip_rows, not no_quotes, decimal, sheet)
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reader's flags. It receives them as one argument, `reading`."""
-    shared = inspect.signature(_read_options).parameters
-    own = [
-        each for each in inspect.signature(command).parameters.values() if each.name != "reading"
-    ]
+Command = Callable[..., None]
 
-    @functools.wraps(command)
-    def run(**flags: Any) -> None:
-        reading = _read_options(**{name: flags.pop(name) for name in shared})
-        command(**flags, reading=reading)
 
-    parameters = [*own, *shared.values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+def flag_group(name: str, build: Callable[..., Any]) -> Callable[[Command], Command]:
+    """A decorator: the command takes `build`'s arguments as flags, and its result as `name`."""
+    shared = inspect.signature(build).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**flags: Any) -> None:
+            built = build(**{flag: flags.pop(flag) for flag in shared})
+            command(**flags, **{name: built})
+
+        own = inspect.signature(command).parameters.values()
+        parameters = [*(each for each in own if each.name != name), *shared.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+reads_files = flag_group("reading", _read_options)

@@ -1,5 +1,7 @@
 """A growing sparse table of whole-number counts, by term and class."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -36,7 +38,7 @@ class Cells:
 
     def to_matrix(self, terms: int, classes: int) -> csr_array:
         """The counts, with a row for each term."""
-        offsets = np.zeros(terms + 2, np.int32 if self._size < 2**31 else np.int64)
+        offsets: Any = np.zeros(terms + 2, np.int32 if self._size < 2**31 else np.int64)
         columns, counts = np.empty(self._size, np.int32), np.empty(self._size, np.int64)
         _sort_by_term(self._table, offsets, columns, counts)
         return csr_array((counts, columns, offsets[:-1]), shape=(terms, classes))

@@ -153,7 +153,7 @@ def _look_up(
     grow: bool,
     ids: Ids,
 ) -> tuple[int, int, int]:
-    """Fill `ids`, stopping early if a new string has no room. Returns the progress and new sizes."""
+    """Fill `ids` until a new string has no room. Returns how far it got, and the new sizes."""
     firsts, seconds, tags = np.empty((3, _GROUP), np.uint64)
     last_slot = u(len(slots) - 1)
     for base in range(0, len(starts), _GROUP):

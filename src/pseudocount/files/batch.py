@@ -42,6 +42,10 @@ class Batch:
         """An error that names the file and the row at `index`."""
         return InputError(f"{self.source}, row {self.rows[index]}: {message}")
 
+    def __getitem__(self, rows: slice) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[rows])
+
     def filter(self, keep: NDArray[np.bool_]) -> Self:
         if keep.all():
             return self

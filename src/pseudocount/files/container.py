@@ -88,6 +88,13 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
+def is_model_file(path: StrPath) -> bool:
+    if not (Path(path).is_file() and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "header.npy" in archive.namelist()
+
+
 @contextmanager
 def opened(path: StrPath) -> Iterator[Saved]:
     """Read a model file. Whatever the block finds wrong with it becomes a `ModelFileError`."""

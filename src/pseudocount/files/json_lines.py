@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
-from pseudocount.files import limits
 from pseudocount.files.batch import Batch, Notation
 from pseudocount.files.options import Wanted
+from pseudocount.files.streams import line_batches
 
 # Numbers stay as they are written, so that a cell reads the same here as in a CSV file.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
@@ -20,20 +20,12 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).d
 def read_json_lines(blocks: Iterator[bytes], source: str, wanted: Wanted) -> Iterator[Batch]:
     keys: dict[str, None] = {}
     notation = Notation()
-    pending, row = b"", 1
-    for block in chain(blocks, [b"\n"]):
-        whole, newline, pending = (pending + block).rpartition(b"\n")
-        lines = (whole + newline).splitlines()
+    for row, lines in line_batches(blocks, source):
         objects = {
             number: _parse(line, f"{source}, row {number}")
             for number, line in enumerate(lines, row)
             if line.strip()
         }
-        row += len(lines)
-        if len(pending) > limits.ROW_BYTES:
-            raise InputError(
-                f"{source}, row {row} is over the limit of {limits.ROW_BYTES >> 20} MB."
-            )
         if objects:
             keys |= dict.fromkeys(chain.from_iterable(objects.values()))
             names = list(keys)

@@ -11,6 +11,7 @@ from typing import IO, Any
 from xopen import xopen
 
 from pseudocount.errors import InputError
+from pseudocount.files import limits
 
 BLOCK_BYTES = 4 * 2**20
 STDIN = "-"
@@ -74,6 +75,22 @@ def utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
         blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
     yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     yield from blocks
+
+
+def line_batches(blocks: Iterator[bytes], source: str) -> Iterator[tuple[int, list[bytes]]]:
+    """Runs of whole lines, each with the number of its first."""
+    pending, row = b"", 1
+    for block in blocks:
+        whole, newline, pending = (pending + block).rpartition(b"\n")
+        if lines := (whole + newline).splitlines():
+            yield row, lines
+        row += len(lines)
+        if len(pending) > limits.ROW_BYTES:
+            raise InputError(
+                f"{source}, row {row} is over the limit of {limits.ROW_BYTES >> 20} MB."
+            )
+    if pending:
+        yield row, pending.splitlines()
 
 
 @contextmanager

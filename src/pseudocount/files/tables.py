@@ -8,13 +8,23 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+import pyarrow as pa
+
 from pseudocount.errors import InputError
 from pseudocount.files.batch import Batch
 from pseudocount.files.delimited import read_delimited
 from pseudocount.files.folders import expand, read_documents
 from pseudocount.files.json_lines import read_json_lines
 from pseudocount.files.options import ReadOptions, Wanted
-from pseudocount.files.streams import Progress, decoding, open_bytes, source_name, utf8_blocks
+from pseudocount.files.streams import (
+    Progress,
+    decoding,
+    line_batches,
+    open_bytes,
+    source_name,
+    utf8_blocks,
+)
 
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -72,6 +82,14 @@ def read_stream(
                 yield from read_json_lines(blocks, source, wanted)
             else:
                 yield from filter(len, read_delimited(blocks, source, wanted, options))
+
+
+def read_lines(stream: IO[bytes], source: str, column: str, encoding: str) -> Iterator[Batch]:
+    """Plain text as one column, with a row for every line."""
+    with decoding(source, encoding):
+        for row, lines in line_batches(utf8_blocks(stream, encoding), source):
+            texts = pa.array([line.decode() for line in lines], pa.string())
+            yield Batch(source, {column: texts}, row + np.arange(len(lines)))
 
 
 @contextmanager

@@ -53,9 +53,10 @@ class TextModel(Model[TextSettings]):
         return self.stats.log_shares(self.settings.class_alpha)
 
     def scores(self, inputs: Texts) -> Floats:
-        self.scorer  # noqa: B018 (built once, before the threads start)
+        self.prepared()
         pieces = text_pieces(inputs, row_cost=len(self.classes))
-        return np.concatenate(list(in_threads(lambda piece: self._scores(inputs[piece]), pieces)))
+        scores: list[Floats] = list(in_threads(lambda piece: self._scores(inputs[piece]), pieces))
+        return np.concatenate(scores)
 
     def _scores(self, texts: Texts) -> Floats:
         scores, evidence = self._evidence(texts)

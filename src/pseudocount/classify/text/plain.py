@@ -20,6 +20,10 @@ class PlainScorer:
     model: textbook.Textbook
     weights: dict[str, Weights]
 
+    @property
+    def alpha(self) -> float:
+        return self.model.alpha
+
     @classmethod
     def of(cls, settings: TextSettings, stats: Stats, known: Mapping[str, Counts]) -> "PlainScorer":
         cells = vstack([counts.cells for counts in known.values()], format="csr")

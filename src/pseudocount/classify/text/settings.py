@@ -5,15 +5,13 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from pseudocount.classify.counts import Counter, Counts
 from pseudocount.classify.labels import LabelCodes
-from pseudocount.classify.model import Examples, Settings
-from pseudocount.classify.priors import checked_alpha
+from pseudocount.classify.model import Examples, Settings, whole
+from pseudocount.classify.priors import EVIDENCE, checked_alpha
 from pseudocount.classify.sample import Sample, Sampler
 from pseudocount.classify.stats import Part, Stats
 from pseudocount.classify.text.terms import MAX_NGRAM, Texts, Tokeniser, folded_words, text_pieces
@@ -50,12 +48,10 @@ class TextSettings(Settings):
             raise InputError(
                 f"For text, --model is one of {', '.join(MODELS)}; not {self.model!r}."
             )
-        if self.tuned and self.alpha is not None:
-            raise InputError("--model auto tunes its own prior. Drop --alpha, or name a model.")
-        alpha = {"polya": "evidence"}.get(self.model, 1.0) if self.alpha is None else self.alpha
+        default_alpha = EVIDENCE if self.model == "polya" else 1.0
         ngrams = 1 + self.tuned if self.ngrams is None else self.ngrams
         checked = {
-            "alpha": None if self.tuned else checked_alpha("alpha", alpha),
+            "alpha": self._checked_alpha(self.tuned, self.alpha, default_alpha),
             "class_alpha": checked_alpha("class_alpha", self.class_alpha, learnable=False),
             "ngrams": whole("ngrams", ngrams, 1, MAX_NGRAM),
             "char_ngrams": whole("char_ngrams", self.char_ngrams, 0, MAX_NGRAM),
@@ -65,8 +61,7 @@ class TextSettings(Settings):
         }
         if self.vocabulary is not None:
             checked["vocabulary"] = folded_words("vocabulary", self.vocabulary)
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self._settle(**checked)
 
     @property
     def tuned(self) -> bool:
@@ -131,9 +126,3 @@ class TextSettings(Settings):
             counter_of_lengths.add(bag(ids, each, len(counter_of_lengths.terms)), classes)
         bounds = words.spaces[words.texts]
         return Spans(words.data, bounds[:-1], bounds[1:])
-
-
-def whole(name: str, value: Any, least: int, most: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return int(value)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.counting.words import UNKNOWN, Words, split
 from pseudocount.errors import InputError
 from pseudocount.files import limits
+from pseudocount.files.batch import is_text
 from pseudocount.files.frames import as_column
 
 WORDS, WORD_NGRAMS, CHARACTER_NGRAMS = "words", "word_ngrams", "character_ngrams"
@@ -24,7 +25,7 @@ _PIECE_BYTES = 2**19
 """Small enough for a piece and its words to stay in the processor's cache."""
 _ROW_COST = 32
 
-Texts = pa.Array | Sequence[Any]
+Texts: TypeAlias = pa.Array | Sequence[Any]
 """A list is converted a piece at a time, while other pieces are being counted."""
 
 
@@ -59,7 +60,7 @@ class Tokeniser:
 
     def words(self, texts: Texts) -> Words:
         """The words that count: not stop words, long enough, and unknown unless listed."""
-        words = split(_as_strings(texts))
+        words = split(as_strings(texts))
         if not self.stop_words and self.vocabulary is None and self.min_length == 1:
             return words
         spans = words.spans()
@@ -93,14 +94,14 @@ def text_pieces(texts: Texts, row_cost: int = 0) -> list[slice]:
     return pieces(sizes + _ROW_COST + row_cost, _PIECE_BYTES)
 
 
-def _as_strings(texts: Texts) -> pa.Array:
-    if isinstance(texts, pa.Array):
-        return texts
+def as_strings(texts: Texts) -> pa.Array:
     column = as_column(texts)
     try:
-        return column.cast(pa.large_string())
+        return column if is_text(column) else column.cast(pa.large_string())
     except pa.ArrowException as error:
-        raise InputError(f"Expected one string for each text, not {column.type}.") from error
+        raise InputError(
+            f"Expected one string for each text, in UTF-8; not {column.type}."
+        ) from error
 
 
 def shown(family: str, terms: pa.Array) -> list[str]:

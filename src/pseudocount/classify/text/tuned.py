@@ -34,14 +34,14 @@ def _engaged(known_words: Ints) -> Floats:
     return np.asarray(known_words / (known_words + 1))
 
 
-def _regression_amounts(bags: Bags, rarity: Floats) -> Bags:
-    """TF-IDF of unit length, in place of the uses, for just the words with a `rarity`."""
+def _regression_amounts(bags: Bags, rarity: Floats) -> tuple[Ints, Ids, Floats]:
+    """Bags of just the words that have a `rarity`, with TF-IDF of unit length for their uses."""
     entries = rarity[bags.terms]
     common = np.flatnonzero(entries)
     offsets = np.searchsorted(common, bags.offsets)
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     amounts = (1 + np.log(bags.uses[common])) * entries[common]
-    return Bags(offsets, bags.terms[common], amounts / np.sqrt(np.bincount(rows, amounts**2))[rows])
+    return offsets, bags.terms[common], amounts / np.sqrt(np.bincount(rows, amounts**2))[rows]
 
 
 def _common_words(words: Counts, most: int) -> Ids:

@@ -54,7 +54,7 @@ class FamilyViews:
     def _masses(self) -> Floats:
         """s·m is ``masses * documents ** power``."""
         documents, terms = np.unique(self.counts.documents, return_counts=True)
-        return np.asarray(self._strengths / max(terms @ documents**_BACKGROUND_POWER, 1))
+        return np.asarray(self._strengths / max(float(terms @ documents**_BACKGROUND_POWER), 1))
 
     @cached_property
     def _levels(self) -> Floats:
@@ -72,7 +72,7 @@ class FamilyViews:
         cells, documents = self.counts.cells, self.counts.documents
         rarity, (plain, weighted) = self.rarity(documents), blend.reshape(2, -1)
         values = np.empty(cells.nnz)
-        background = documents**_BACKGROUND_POWER
+        background: Floats = np.power(documents, _BACKGROUND_POWER)
         _fold(cells.indptr, cells.data, background, rarity, self._masses, plain, weighted, values)
         return Weights(
             with_values(cells, values), self._levels @ plain, rarity, self._levels @ weighted
@@ -81,7 +81,7 @@ class FamilyViews:
     def left_out(
         self, bags: Bags, copies: Ints, min_count: int, length: Ints
     ) -> tuple[Floats, Bags]:
-        """Documents × classes × views, with all `copies` of each document taken out of the counts.
+        """Documents × classes × views, with all `copies` of each document left out.
 
         What is left of its class is scaled back up to the class's size. Otherwise the right class
         is always the one that has just shrunk, and the blend would learn to look for that. Also

@@ -1,0 +1,108 @@
+"""How well a classifier does on labelled rows, gathered a batch at a time."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.classify.weights import Floats, log_softmax
+from pseudocount.counting.spans import Ints
+
+BINS = 15
+_LEAST_LOG = float(np.log(np.finfo(np.float64).eps))
+"""One certain mistake would otherwise be the whole log loss. scikit-learn clips here too."""
+
+
+class Outcomes(NamedTuple):
+    """For each row: the leading class, the confidence in it, and the truth's log probability."""
+
+    predicted: Ints
+    confidence: Floats
+    log_truth: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, truth: Ints) -> "Outcomes":
+        """A truth of −1 is a label that the model lacks, and has no probability."""
+        logs, rows = log_softmax(scores), np.arange(len(truth))
+        log_truth = np.where(truth >= 0, logs[rows, truth], np.nan)
+        return cls(logs.argmax(axis=1), np.exp(logs.max(axis=1)), log_truth)
+
+
+def truth_of(labels: pa.Array, classes: pa.Array) -> Ints:
+    """The position of each label among the classes, or −1."""
+    found = arrow.index_in(labels, classes)
+    return np.asarray(found.fill_null(-1), np.int64)
+
+
+@dataclass
+class Evaluation:
+    pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Rows by true and predicted label."""
+    unseen: Counter[str] = field(default_factory=Counter)
+    """Rows by true label, for the labels that the model lacks."""
+    _bins: Floats = field(default_factory=lambda: np.zeros((3, BINS)))
+    _loss: float = 0.0
+
+    def add(self, labels: pa.Array, predicted: pa.Array, outcomes: Outcomes) -> None:
+        self.pairs.update(zip(labels.to_pylist(), predicted.to_pylist(), strict=True))
+        lacking = np.isnan(outcomes.log_truth)
+        self.unseen.update(labels.filter(lacking).to_pylist())
+        self._loss -= np.maximum(outcomes.log_truth[~lacking], _LEAST_LOG).sum()
+        bins = np.minimum(outcomes.confidence * BINS, BINS - 1).astype(np.int64)
+        right = np.asarray(arrow.equal(labels, predicted))
+        self._bins += [np.bincount(bins, each, BINS) for each in (None, outcomes.confidence, right)]
+
+    def figures(self) -> dict[str, float]:
+        """Rows with an unseen label count as wrong, and are left out of the log loss."""
+        rows, (_, confidence, right) = self.pairs.total(), self._bins
+        scored = rows - self.unseen.total()
+        return {
+            "rows": rows,
+            "accuracy": right.sum() / rows,
+            "macro_f1": float(np.mean(self.by_class()["f1"])),
+            "log_loss": self._loss / scored if scored else np.nan,
+            "ece": np.abs(confidence - right).sum() / rows,
+            "unseen_rows": self.unseen.total(),
+        }
+
+    def by_class(self) -> pa.Table:
+        """For every label that is true of a row or predicted for one."""
+        labels = sorted({label for pair in self.pairs for label in pair})
+        places = {label: place for place, label in enumerate(labels)}
+        rows, called = (
+            np.bincount(
+                [places[pair[side]] for pair in self.pairs], list(self.pairs.values()), len(labels)
+            )
+            for side in (0, 1)
+        )
+        right = np.array([self.pairs[label, label] for label in labels])
+        return pa.table(
+            {
+                "label": labels,
+                "rows": rows.astype(np.int64),
+                "precision": right / np.where(called, called, np.nan),
+                "recall": right / np.where(rows, rows, np.nan),
+                "f1": 2 * right / (rows + called),
+            }
+        )
+
+    def confusions(self) -> pa.Table:
+        """The mistakes, commonest first."""
+        wrong = sorted((-rows, *pair) for pair, rows in self.pairs.items() if pair[0] != pair[1])
+        schema = pa.schema({"label": pa.string(), "predicted": pa.string(), "rows": pa.int64()})
+        rows = [{"label": a, "predicted": b, "rows": -count} for count, a, b in wrong]
+        return pa.Table.from_pylist(rows, schema)
+
+    def reliability(self) -> pa.Table:
+        """For each bin of confidence that has rows, their mean confidence and their accuracy."""
+        rows, confidence, right = self._bins[:, self._bins[0] > 0]
+        return pa.table(
+            {
+                "confidence": confidence / rows,
+                "accuracy": right / rows,
+                "rows": rows.astype(np.int64),
+            }
+        )

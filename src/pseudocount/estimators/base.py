@@ -1,0 +1,179 @@
+"""The scikit-learn face of a classifier. It holds an immutable model, and replaces it to change."""
+
+from abc import abstractmethod
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from pseudocount.classify.explanation import Explanation
+from pseudocount.classify.labels import in_order, warn_of_case
+from pseudocount.classify.model import Model, Origin, Settings
+from pseudocount.classify.stats import Stats
+from pseudocount.classify.tuning import LeaveOneOut
+from pseudocount.classify.weights import Floats
+from pseudocount.cluster import is_dask, sum_over_partitions
+from pseudocount.errors import InputError, warn
+from pseudocount.estimators.scoring import ScoringClassifier
+from pseudocount.files.atomic import StrPath
+from pseudocount.files.container import Saved
+from pseudocount.files.frames import as_column, frame_columns
+
+
+def one_column(values: Any, what: str) -> Any:
+    """A column as a list or an Arrow array, from any sequence or from a table of one column."""
+    if isinstance(values, str | bytes):
+        raise InputError(f"Expected a list of {what}, not one string.")
+    if len(getattr(values, "shape", ())) == 2:
+        columns = list(frame_columns(values).values())
+        if len(columns) != 1:
+            raise InputError(f"Expected one column of {what}, not {len(columns)}.")
+        values = columns[0]
+    if isinstance(values, np.ndarray):
+        return values.tolist()
+    if isinstance(values, pa.Array | pa.ChunkedArray) or hasattr(values, "__arrow_c_stream__"):
+        return as_column(values)
+    return values if isinstance(values, list) else list(values)
+
+
+def _labels(y: Any) -> pa.Array:
+    labels = one_column(y, "labels")
+    if isinstance(labels, list):
+        given = {label.item() if isinstance(label, np.generic) else label for label in set(labels)}
+        in_order(label for label in given if label is not None and label == label)
+    return as_column(labels)
+
+
+def _name_of(column: Any, otherwise: str) -> str:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else otherwise
+
+
+class Classifier(ScoringClassifier):
+    MODEL: ClassVar[type[Model[Any]]]
+
+    @abstractmethod
+    def _settings(self, X: Any) -> Settings: ...
+
+    @abstractmethod
+    def _inputs(self, X: Any) -> Any:
+        """The rows in the form that the model takes."""
+
+    def _input_names(self, X: Any) -> tuple[str, ...]:
+        return (_name_of(X, "text"),)
+
+    @property
+    def _model(self) -> Model[Any]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def _become(self, model: Model[Any]) -> Self:
+        self.model_ = model
+        textual = any(isinstance(label, str) for label in model.classes[:1])
+        self.classes_: NDArray[Any] = np.array(model.classes, object if textual else None)
+        self.class_count_ = model.stats.rows.copy()
+        return self
+
+    def _examples(self, X: Any, y: Any) -> list[tuple[Any, pa.Array]]:
+        inputs, labels = self._inputs(X), _labels(y)
+        if len(inputs) != len(labels):
+            raise InputError(f"X has {len(inputs)} rows but y has {len(labels)}.")
+        return [(inputs, labels)] if len(labels) else []
+
+    def _count(self, settings: Settings, X: Any, y: Any, cutoff: int | None = None) -> Stats:
+        if not is_dask(X):
+            return settings.count(self._examples(X, y), cutoff)
+        if not is_dask(y):
+            raise InputError("With a Dask X, y must be a Dask series with the same partitions.")
+        return sum_over_partitions(
+            lambda _, X, y: settings.count(self._examples(X, y), cutoff), X, y
+        )
+
+    def _started(self, X: Any, y: Any) -> Model[Any]:
+        settings, origin = self._settings(X), Origin(_name_of(y, "label"), self._input_names(X))
+        return self.MODEL(settings, self._count(settings, X, y), origin)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from these rows alone."""
+        model = clone(self)._started(X, y)
+        if len(model.classes) < 2:
+            raise InputError(
+                f"A classifier needs two classes, and y has {len(model.classes)} class(es)."
+            )
+        for doubt in filter(None, [model.label_mistake(), *model.doubts()]):
+            warn(doubt)
+        warn_of_case(model.classes)
+        return self._become(model.prepared())
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn from more rows, with any new words and classes. It tunes again when next used.
+
+        `classes` declares classes that may have no rows yet.
+        """
+        if self.__sklearn_is_fitted__():
+            model = self._model.updated(self._count(self._model.settings, X, y))
+        else:
+            model = self._started(X, y)
+        if classes is not None:
+            model = model.declaring(_labels(classes).to_pylist())
+        return self._become(model)
+
+    def forget(self, X: Any, y: Any) -> Self:
+        """Unlearn these rows exactly. If they were not all learned, nothing changes."""
+        model = self._model
+        return self._become(model.forgetting(self._count(model.settings, X, y, model.cutoff)))
+
+    def merge(self, other: "Classifier") -> Self:
+        """A new classifier, as if trained on the rows of both."""
+        if not isinstance(other, Classifier):
+            raise InputError(f"A classifier cannot merge with a {type(other).__name__}.")
+        merged: Self = clone(self)._become(self._model.merged(other._model))
+        return merged
+
+    def explain(self, x: Any) -> Explanation:
+        """Each term's share of the log odds between the two leading classes, for one row."""
+        inputs = self._inputs(self._as_batch(x))
+        if len(inputs) != 1:
+            raise InputError(f"explain takes one row, not {len(inputs)}.")
+        return self._model.explain(inputs)
+
+    def _as_batch(self, x: Any) -> Any:
+        return [x] if isinstance(x, str) else x
+
+    def telling_terms(self, top: int = 10) -> pa.Table:
+        """Each class's most telling terms, judged with their uncertainty."""
+        return self._model.telling(top)
+
+    @property
+    def leave_one_out_(self) -> LeaveOneOut | None:
+        """Accuracy and log loss on training rows scored as if unseen, for a self-tuning model."""
+        tuning = self._model.tuning
+        return tuning.leave_one_out if tuning else None
+
+    def save(self, path: StrPath, *, sample: bool = True) -> None:
+        """Write a model file. With ``sample=False`` it holds no training row, only counts."""
+        (self._model if sample else self._model.without_sample()).save(path)
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        model = cls.MODEL.from_saved(saved)
+        settings = asdict(model.settings)
+        return cls(
+            **{name: settings[name] for name in cls._get_param_names() if name in settings}
+        )._become(model)
+
+    def _scores(self, X: Any) -> Floats:
+        if is_dask(X):
+            return np.concatenate(sum_over_partitions(lambda _, part: [self._scores(part)], X))
+        inputs = self._inputs(X)
+        return (
+            self._model.scores(inputs) if len(inputs) else np.zeros((0, len(self._model.classes)))
+        )

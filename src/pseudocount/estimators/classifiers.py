@@ -1,0 +1,214 @@
+"""The classifiers of texts, tables and sequences."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.classify.sequence.model import DEFAULT_CONFIDENCE, UNASSIGNED, SequenceModel
+from pseudocount.classify.sequence.settings import SequenceSettings
+from pseudocount.classify.table.model import TableModel
+from pseudocount.classify.table.settings import TableSettings
+from pseudocount.classify.text.model import TextModel
+from pseudocount.classify.text.settings import TextSettings
+from pseudocount.classify.text.terms import Texts, as_strings
+from pseudocount.cluster import is_dask
+from pseudocount.errors import InputError
+from pseudocount.estimators.base import Classifier, one_column
+from pseudocount.files.batch import Batch
+from pseudocount.files.frames import frame_batch, frame_columns
+from pseudocount.files.options import Wanted
+from pseudocount.files.sequences import Records
+
+
+class _OfStrings(Classifier):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+class TextClassifier(_OfStrings):
+    """Naive Bayes on raw texts in any language.
+
+    >>> spam = TextClassifier().fit(["win cash now", "lunch at noon"], ["spam", "ham"])
+    >>> spam.predict(["Cash!"]).tolist()
+    ['spam']
+
+    Parameters
+    ----------
+    model
+        ``"auto"`` tunes itself. ``"multinomial"``, ``"bernoulli"`` and ``"polya"`` are the textbook
+        models.
+    alpha
+        A textbook model's pseudocount for each term, or ``"evidence"`` to learn it. The default is
+        1, or ``"evidence"`` for Pólya.
+    class_alpha
+        The pseudocount of each class.
+    ngrams
+        The longest run of words to count: by default 2 for ``"auto"`` and 1 for the others.
+    char_ngrams
+        The longest run of characters to count, or 0 for none.
+    min_length, min_count
+        Ignore words with fewer characters, and terms with fewer uses in all the training texts.
+    stop_words
+        Words to ignore, or ``"english"`` for scikit-learn's list.
+    vocabulary
+        The only words to tell apart. All others count as one unknown word.
+    """
+
+    MODEL = TextModel
+
+    def __init__(
+        self,
+        model: str = "auto",
+        *,
+        alpha: float | str | None = None,
+        class_alpha: float = 1.0,
+        ngrams: int | None = None,
+        char_ngrams: int = 0,
+        min_length: int = 1,
+        min_count: int = 1,
+        stop_words: Iterable[str] | None = None,
+        vocabulary: Iterable[str] | None = None,
+    ) -> None:
+        self.model = model
+        self.alpha = alpha
+        self.class_alpha = class_alpha
+        self.ngrams = ngrams
+        self.char_ngrams = char_ngrams
+        self.min_length = min_length
+        self.min_count = min_count
+        self.stop_words = stop_words
+        self.vocabulary = vocabulary
+
+    def _settings(self, X: Any) -> TextSettings:
+        stop_words = () if self.stop_words is None else self.stop_words
+        if isinstance(stop_words, str) and stop_words == "english":
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            stop_words = ENGLISH_STOP_WORDS
+        return TextSettings(**self.get_params() | {"stop_words": stop_words})
+
+    def _inputs(self, X: Any) -> Texts:
+        texts = one_column(X, "texts")
+        return texts if isinstance(texts, list) else as_strings(texts)
+
+
+class TableClassifier(Classifier):
+    """Naive Bayes on a table as it is: numbers, categories, booleans and missing cells together.
+
+    >>> sizes = TableClassifier().fit({"cm": [1, 2, 9]}, ["a", "a", "b"])
+    >>> sizes.predict({"cm": [1.5]}).tolist()
+    ['a']
+
+    Parameters
+    ----------
+    model
+        ``"auto"`` tunes itself; ``"plain"`` is the textbook Gaussian and categorical model.
+    alpha
+        The plain model's pseudocount for each category (by default 1), or ``"evidence"``.
+    class_alpha
+        The pseudocount of each class.
+    numeric, categorical
+        Columns whose type is not to be worked out. Columns without names go by number from 1.
+    """
+
+    MODEL = TableModel
+
+    def __init__(
+        self,
+        model: str = "auto",
+        *,
+        alpha: float | str | None = None,
+        class_alpha: float = 1.0,
+        numeric: Sequence[str | int] = (),
+        categorical: Sequence[str | int] = (),
+    ) -> None:
+        self.model = model
+        self.alpha = alpha
+        self.class_alpha = class_alpha
+        self.numeric = numeric
+        self.categorical = categorical
+
+    @property
+    def column_types_(self) -> dict[str, str]:
+        """What each column was taken for."""
+        model = self._model
+        assert isinstance(model, TableModel)
+        return {row["column"]: row["type"] for row in model.column_table().to_pylist()}
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._model.settings.columns)
+
+    def _input_names(self, X: Any) -> tuple[str, ...]:
+        return tuple(map(str, X.columns) if is_dask(X) else frame_columns(X))
+
+    def _settings(self, X: Any) -> TableSettings:
+        return TableSettings(self._input_names(X), **self.get_params())
+
+    def _inputs(self, X: Any) -> Batch:
+        batch = frame_batch(X, Wanted(rest=True))
+        unnamed = list(batch.columns) == [str(at + 1) for at in range(len(batch.columns))]
+        if not (unnamed and self.__sklearn_is_fitted__()):
+            return batch
+        names = self._model.origin.inputs
+        if len(names) != len(batch.columns):
+            raise InputError(f"X has {len(batch.columns)} columns, and the model has {len(names)}.")
+        return replace(batch, columns=dict(zip(names, batch.columns.values(), strict=True)))
+
+    def _as_batch(self, x: Any) -> Any:
+        if hasattr(x, "to_dict") and np.ndim(x) == 1:
+            x = x.to_dict()
+        if isinstance(x, Mapping):
+            return x if all(np.ndim(value) for value in x.values()) else [x]
+        flat = isinstance(x, list | tuple | np.ndarray) and not any(
+            np.ndim(value) or isinstance(value, Mapping) for value in x
+        )
+        return [list(x)] if flat else x
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+
+class SequenceClassifier(_OfStrings):
+    """Naive Bayes on the words of `k` bases in DNA. Labels are lineages, with ``;`` between ranks.
+
+    `predict` gives each read's whole lineage; `classify` stops at the rank that can be trusted.
+    """
+
+    MODEL = SequenceModel
+
+    def __init__(self, k: int = 8) -> None:
+        self.k = k
+
+    def _settings(self, X: Any) -> SequenceSettings:
+        return SequenceSettings(self.k)
+
+    def _inputs(self, X: Any) -> Records:
+        return Records.of(as_strings(one_column(X, "sequences")))
+
+    def classify(self, X: Any, confidence: float = DEFAULT_CONFIDENCE) -> list[tuple[str, float]]:
+        """Each read's lineage to the deepest rank that reaches `confidence`, and its confidence."""
+        model = self._model
+        assert isinstance(model, SequenceModel)
+        placed = model.place(self._inputs(X))
+        depths = placed.depths(confidence)
+        return list(zip(model.names(placed.taxa, depths), placed.at(depths).tolist(), strict=True))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable lineage of each read, or ``"Unassigned"`` if it has too few words."""
+        model = self._model
+        assert isinstance(model, SequenceModel)
+        placed = model.place(self._inputs(X))
+        labels, short = self.classes_[placed.taxa], placed.depths(0) == 0
+        return np.where(short, UNASSIGNED, labels.astype(object)) if short.any() else labels
+
+
+_ALL: list[type[Classifier]] = [TextClassifier, TableClassifier, SequenceClassifier]
+ESTIMATORS = {estimator.MODEL.KIND: estimator for estimator in _ALL}

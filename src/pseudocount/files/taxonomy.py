@@ -1,0 +1,84 @@
+"""Lineages, from a taxonomy table or from the header lines of a reference."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+
+from pseudocount.files.options import ReadOptions, Wanted
+from pseudocount.files.sequences import Records
+from pseudocount.files.tables import read_tables
+
+_EMPTY_RANK = re.compile(r"(\w{1,4}(__|:))?")
+
+
+def ranks(lineage: str) -> tuple[str, ...]:
+    """The names in a lineage, without a root, quotes, or the empty ranks at its end.
+
+    >>> ranks('Root; k__Bacteria; "p__Chlorobi"; c__; o__;')
+    ('k__Bacteria', 'p__Chlorobi')
+    """
+    names = [name.replace('"', "").strip() for name in lineage.split(";")]
+    while names and _EMPTY_RANK.fullmatch(names[-1]):
+        names.pop()
+    return tuple(names[1:] if names[1:] and names[0].lower() == "root" else names)
+
+
+def read_taxonomy(path: str, options: ReadOptions) -> dict[str, str]:
+    """Each identifier's lineage, from the first two columns. A header is just one more row."""
+    taxonomy: dict[str, str] = {}
+    wanted = Wanted(dict.fromkeys("12", "--taxonomy"))
+    for batch in read_tables([path], wanted, replace(options, header=False)):
+        rows = zip(batch.labels("1").to_pylist(), batch.text("2").to_pylist(), strict=True)
+        for index, (name, lineage) in enumerate(rows):
+            if ranks(taxonomy.setdefault(name, lineage or "")) != ranks(lineage or ""):
+                raise batch.error(index, f"{name!r} is repeated, with another lineage.")
+    return taxonomy
+
+
+def from_header(header: str) -> tuple[str | None, str]:
+    """The identifier, if there is one, and the lineage in a SINTAX, RDP, SILVA or DADA2 header.
+
+    >>> from_header("X1;tax=d:Bacteria,p:Chlorobi;"), from_header("Bacteria;Chlorobi;")
+    (('X1', 'd:Bacteria;p:Chlorobi'), (None, 'Bacteria;Chlorobi;'))
+    """
+    if sintax := re.match(r"(.*?)[;\s]+tax=([^;]*)", header):
+        return sintax[1], sintax[2].replace(",", ";")
+    if ";" not in header or re.search(r";\w+=", header):
+        return header, ""
+    if "\t" in header:
+        return header.split()[0], header.rpartition("\t")[2] if ";" in header.rpartition("\t")[
+            2
+        ] else ""
+    if named := re.fullmatch(r"([^;]*)\|([^;|]*;.*)", header) or re.fullmatch(
+        r"([^;\s]*[\d_][^;\s]*) (.*)", header
+    ):
+        return named[1], named[2]
+    return None, header
+
+
+class Lineages:
+    """Finds the lineage of each record of a reference, and refuses a repeated identifier."""
+
+    def __init__(self, taxonomy: Mapping[str, str] | None) -> None:
+        self._taxonomy = taxonomy
+        self._seen: set[str] = set()
+
+    def of(self, records: Records) -> pa.Array:
+        if self._taxonomy is None:
+            found = list(map(from_header, records.headers))
+            advice = "its header has no lineage. Give the lineages with --taxonomy FILE."
+        else:
+            found = [(name, self._taxonomy.get(name, "")) for name in records.identifiers()]
+            advice = "it has no lineage in the --taxonomy file."
+        lineages = []
+        for index, (name, lineage) in enumerate(found):
+            if name in self._seen:
+                raise records.error(index, "an earlier record has the same identifier.")
+            if name:
+                self._seen.add(name)
+            lineages.append(";".join(ranks(lineage)))
+            if not lineages[-1]:
+                raise records.error(index, advice)
+        return pa.array(lineages, pa.string())
