@@ -105,6 +105,11 @@ class Columns:
         return f"{name} per {per}" if (per := self.trials or self.exposure) else name
 
     @property
+    def measure(self) -> str:
+        """The quantity that is estimated, for an axis."""
+        return self.subject if self.trials or self.exposure else f"{self.noun} of {self.subject}"
+
+    @property
     def wanted(self) -> Wanted:
         return Wanted({name: _flag(role) for role, name in self.given.items() if role != "success"})
 

@@ -132,7 +132,7 @@ class Comparison(Result):
             return ""
         others = [each for _, each in self.findings.bayes_factors.values()]
         shaky = min(others) < 0 < max(others) and abs(log_factor) >= math.log(min(_GRADES))
-        verdict = _verdict(log_factor) + (", though another prior reverses it" if shaky else "")
+        verdict = _verdict(log_factor) + (", though that depends on the prior" if shaky else "")
         return f"{opening} Bayes factor for no difference, {from_log(log_factor)}, is {verdict}."
 
     def _sensitivity(self) -> Table:

@@ -168,4 +168,4 @@ class Curve(Result):
         """Far from x = 0, as with years, large terms cancel, and short coefficients are useless."""
         largest = np.polyval(np.abs(self.fits.coefficients())[::-1], np.abs(self.points.x).max())
         cancelled = np.log10(np.maximum(largest / (np.ptp(self.points.y) or 1), 1))
-        return int(min(5 + cancelled, 16))
+        return min(5 + int(cancelled), 16)

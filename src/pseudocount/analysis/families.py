@@ -18,7 +18,7 @@ from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.models.binomial import BinomialModel
 from pseudocount.models.poisson import PoissonModel
-from pseudocount.numerics.arrays import Floats, distinct
+from pseudocount.numerics.arrays import BLOCK, Floats, distinct
 from pseudocount.numerics.counts import log_beta_binomial, log_gamma_poisson
 from pseudocount.numerics.special import log_rising
 
@@ -49,7 +49,8 @@ class Repeated:
         """
         start = np.atleast_2d(start)
         values, copies = self._merged if start.shape[1] == 1 else (self.values, self.copies)
-        return np.array([np.sum(log_rising(row, values) * copies) for row in start])
+        blocks = np.array_split(start, min(len(start), 1 + len(start) * len(values) // BLOCK))
+        return np.concatenate([np.sum(log_rising(b, values) * copies, axis=1) for b in blocks])
 
 
 @dataclass(frozen=True)

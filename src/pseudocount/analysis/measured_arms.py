@@ -56,7 +56,7 @@ def compare_paired(values: Floats, rows: Floats, choice: PriorChoice, rules: Rul
     best, loss = _shared_noise(effects, within / pairs, df, rules)
     notes = []
     if not complete.all():
-        notes.append(f"{counted(len(complete) - pairs, 'pair')} lacked an arm, and had no part.")
+        notes.append(f"{counted(rows.shape[1] - pairs, 'pair')} lacked an arm, and had no part.")
     if rows[:, complete].max() > 1:
         notes.append("Repeated values of one pair in one arm were averaged.")
     return Findings(

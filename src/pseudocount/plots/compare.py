@@ -8,7 +8,7 @@ import pyarrow.compute as arrow
 
 from pseudocount.analysis.answers import Coverage
 from pseudocount.analysis.comparison import Comparison
-from pseudocount.analysis.wording import probability
+from pseudocount.analysis.wording import named, probability
 from pseudocount.numerics.arrays import Floats
 from pseudocount.plots.figures import COLOURS, GREY, new_figure, plain
 from pseudocount.plots.intervals import MOST_ROWS, draw_intervals, row_labels
@@ -16,8 +16,6 @@ from pseudocount.plots.intervals import MOST_ROWS, draw_intervals, row_labels
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_LIFT = ("lift_lower", "lift", "lift_upper")
 
 
 def draw_comparison(result: Comparison) -> "Figure":
@@ -31,7 +29,11 @@ def draw_comparison(result: Comparison) -> "Figure":
     if overlaid:
         _posteriors(left, result)
         figure.legend(
-            left.lines, _legend(shown), loc="outside lower center", ncols=2, frameon=False
+            left.lines,
+            _legend(shown, result.columns.by),
+            loc="outside lower center",
+            ncols=2,
+            frameon=False,
         )
     else:
         draw_intervals(
@@ -39,21 +41,23 @@ def draw_comparison(result: Comparison) -> "Figure":
         )
     part = f", first {len(shown)}" if len(shown) < len(result.table) else ""
     left.set_title("Posteriors" if overlaid else f"Mean and {result.coverage}{part}", loc="left")
-    left.set_xlabel(f"{result.columns.noun} of {plain(result.columns.subject, 40)}")
+    left.set_xlabel(plain(result.columns.measure, 50))
 
+    # A share that was nearly 0 has a lift of thousands of per cent, which would hide the others.
+    relative = result.relative and not result.columns.category
     moved = np.flatnonzero(arrow.not_equal(shown["group"], result.control))
-    unit = 100 if result.relative else 1
-    if len(shown) == 2:
-        _lift_density(right, result, int(moved[0]), unit)
-    else:
-        arms = shown.take(moved)
-        lower, lift, upper = (unit * end for end in _ends(arms, *_LIFT))
-        draw_intervals(right, row_labels(arms), lower, lift, upper, "", [colours[i] for i in moved])
+    field, unit = ("lift", 100) if relative else ("difference", 1)
+    ends = _ends(shown.take(moved), f"{field}_lower", field, f"{field}_upper")
+    lower, lift, upper = (unit * end for end in ends)
+    if len(shown) == 2 and np.isfinite(upper[0]):
+        _lift_density(right, result, int(moved[0]), lower[0], upper[0])
+    elif len(moved):
+        labels = row_labels(shown.take(moved))
+        draw_intervals(right, labels, lower, lift, upper, "", [colours[at] for at in moved])
     right.axvline(0, color=GREY, linewidth=1, linestyle="--")
-    measure = "Lift" if result.relative else "Difference"
-    right.set_title(f"{measure} and {Coverage(result.coverage.mass)}", loc="left")
-    against = "% change from" if result.relative else "difference from"
-    right.set_xlabel(f"{against} {plain(result.control)}")
+    right.set_title(f"{field.capitalize()} and {Coverage(result.coverage.mass)}", loc="left")
+    control = plain(named(result.control, result.columns.by))
+    right.set_xlabel(f"{'% change' if relative else 'difference'} from {control}")
     return figure
 
 
@@ -62,9 +66,11 @@ def _ends(table: pa.Table, *names: str) -> tuple[Floats, Floats, Floats]:
     return lower, centre, upper
 
 
-def _legend(arms: pa.Table) -> list[str]:
+def _legend(arms: pa.Table, by: str | None) -> list[str]:
     rows = arms.to_pylist()
-    return [f"{plain(row['group'])}: P(best) {probability(row['prob_best'])}" for row in rows]
+    return [
+        f"{plain(named(row['group'], by))}: P(best) {probability(row['prob_best'])}" for row in rows
+    ]
 
 
 def _posteriors(panel: "Axes", result: Comparison) -> None:
@@ -77,8 +83,7 @@ def _posteriors(panel: "Axes", result: Comparison) -> None:
         _density(panel, x, density, row["lower"], row["upper"], colour)
 
 
-def _lift_density(panel: "Axes", result: Comparison, at: int, unit: float) -> None:
-    lower, _, upper = (unit * end[at] for end in _ends(result.table, *_LIFT))
+def _lift_density(panel: "Axes", result: Comparison, at: int, lower: float, upper: float) -> None:
     margin = 0.45 * (upper - lower)
     edges = np.linspace(
         max(lower - margin, -100 if result.relative else -np.inf), upper + margin, 91
@@ -91,7 +96,7 @@ def _lift_density(panel: "Axes", result: Comparison, at: int, unit: float) -> No
         arm, control = (findings.posterior[each].ppf(levels) for each in (at, 1 - at))
         with np.errstate(all="ignore"):
             lifts = (
-                unit * (arm[:, None] / control - 1) if result.relative else arm[:, None] - control
+                100 * (arm[:, None] / control - 1) if result.relative else arm[:, None] - control
             )
         mass = np.histogram(lifts, edges)[0] / lifts.size
     _density(panel, (edges[1:] + edges[:-1]) / 2, mass, lower, upper, COLOURS[at])

@@ -30,7 +30,8 @@ def new_figure(*widths: float, height: float = 4.2) -> tuple["Figure", list["Axe
     require_extra("plot", "matplotlib")
     from matplotlib.figure import Figure
 
-    figure = Figure((sum(widths), height), layout="constrained")
+    figure = Figure((sum(widths), height))
+    figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
     panels = list(figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0])
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)

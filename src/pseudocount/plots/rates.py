@@ -24,9 +24,8 @@ def draw_rates(result: Rates) -> "Figure":
     funnel = len(result.everything) > 2 and not result.columns.category
     height = max(1.7 + 0.19 * len(listed), 3.8 if funnel else 2.2)
     figure, panels = new_figure(*([5, 4.6] if funnel else [7.5]), height=height)
-    measure = f"{result.columns.noun} of {plain(result.columns.subject, 40)}"
     _listed(panels[0], result, listed)
-    panels[0].set_xlabel(measure)
+    panels[0].set_xlabel(plain(result.columns.measure, 50))
     if funnel:
         _funnel(panels[1], result)
     figure.legend(
