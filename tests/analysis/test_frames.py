@@ -1,0 +1,77 @@
+"""Counting in parts, and data frames in and out."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import pseudocount as pc
+from pseudocount.analysis import totals
+from pseudocount.analysis.columns import Columns
+from pseudocount.files.frames import frame_batch
+
+SHOPS = {"shop": [7, 3, 7, 3], "k": [1, 5, 2, 9], "n": [10, 20, 10, 20]}
+FLAGS = {"by": "shop", "successes": "k", "trials": "n"}
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table, dict])
+def test_a_frame_comes_back_in_its_own_library_with_its_labels(library):
+    frame = library(SHOPS)
+    rates, arms = pc.rates(frame, **FLAGS), pc.compare(frame, **FLAGS, control=3)
+    degrees = pc.curve(frame, x="n", y="k")
+    assert {type(rates), type(arms), type(degrees)} == {type(frame)}
+    assert np.asarray(rates["group"]).tolist() == [3, 7]
+    assert np.asarray(rates["mean"]) == pytest.approx([15 / 42, 4 / 22])
+    assert np.asarray(arms["lift"]) == pytest.approx([4 / 22 / (15 / 42) - 1, 0])
+
+
+def test_lazy_and_partitioned_frames_give_frames_in_memory():
+    import dask.dataframe as dd
+
+    assert pc.rates(pl.LazyFrame(SHOPS), **FLAGS).equals(pc.rates(pl.DataFrame(SHOPS), **FLAGS))
+    frame = pd.DataFrame(SHOPS)
+    assert pc.rates(dd.from_pandas(frame, 3), **FLAGS).equals(pc.rates(frame, **FLAGS))
+
+
+def test_details_carry_the_rest_of_the_answer():
+    frame = pd.DataFrame({"arm": ["<b>", "x", "x", None], "won": [True, False, True, True]})
+    found = pc.compare(frame, by="arm", outcome="won", prior=pc.Beta(2, 3), details=True)
+    assert (found.prior["a"], found.prior["b"], found.rows_left_out) == (2, 3, 1)
+    assert found.arms is found.table
+    assert found.sentence in repr(found)
+    assert "&lt;b&gt;" in found._repr_html_()
+    with pytest.warns(pc.PseudocountWarning, match="Left out 1 row"):
+        pc.compare(frame, by="arm", outcome="won")
+
+
+def test_a_prior_of_the_wrong_family_is_refused():
+    with pytest.raises(pc.InputError, match="A,B"):
+        pc.rates(SHOPS, **FLAGS, prior=pc.Gamma(1, 1))
+
+
+def test_given_pseudocounts_go_to_the_categories_in_sorted_order():
+    found = pc.rates({"c": list("cab")}, category="c", prior="1,2,3", sort="group")
+    assert found["mean"] == pytest.approx([2 / 9, 3 / 9, 4 / 9])
+
+
+@pytest.mark.parametrize("parts", [1, 7, 60])
+def test_totals_do_not_depend_on_how_the_rows_are_cut(parts, monkeypatch):
+    monkeypatch.setattr(totals, "_LEAST_BACKLOG", 50)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.integers(0, 9, 900) for name in ("arm", "unit")})
+    frame["y"] = rng.normal(1e9, 1, 900)
+    columns = Columns(by="arm", value="y", paired_by="unit")
+    cuts = np.array_split(np.arange(900), parts)
+    batches = [frame_batch(frame.iloc[cut], columns.wanted) for cut in cuts]
+    count = pickle.loads(pickle.dumps(columns.add_up))
+    merged = sum((pickle.loads(pickle.dumps(count([batch]))) for batch in batches), count([]))
+    expected = (frame["y"] - 1e9).groupby([frame["arm"], frame["unit"]], sort=False)
+    for found in count(batches), merged:
+        keys = zip(*(key.cast(pa.int64()).to_pylist() for key in found.keys), strict=True)
+        assert list(keys) == list(expected.mean().index)
+        assert found.moments.mean_above(1e9) == pytest.approx(expected.mean().to_numpy())
+        squares = expected.var(ddof=0) * expected.size()
+        assert found.moments.squares == pytest.approx(squares.to_numpy())

@@ -1,0 +1,36 @@
+"""Running `rates`, `compare` and `curve` as a user would type them."""
+
+import json
+import subprocess
+import sys
+
+from typer.testing import CliRunner
+
+from pseudocount.cli.app import app
+
+
+def run(*words):
+    """What a command prints at 80 columns. Its errors are raised."""
+    result = CliRunner().invoke(app, list(map(str, words)), env={"COLUMNS": "80"})
+    if result.exception:
+        raise result.exception
+    return result.stdout
+
+
+def answer(*words):
+    return json.loads(run(*words, "--format", "json"))
+
+
+def by_group(rows):
+    return {row["group"]: row for row in rows}
+
+
+def start(*words, python=()):
+    """A command in a process of its own."""
+    command = [sys.executable, *python, "-m", "pseudocount", *map(str, words)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def written(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
