@@ -68,7 +68,8 @@ def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[fl
 
     def below(ratio: float) -> float:
         def given(at: Floats) -> Floats:
-            share = x.cdf(np.nan_to_num(ratio * at))
+            level = np.nan_to_num(ratio * at)
+            share = x.cdf(np.where(level == 0, 5e-324, level))  # an underflow is still above 0
             return np.where(at < 0, 1 - share, share)
 
         with np.errstate(all="ignore"):
@@ -120,9 +121,9 @@ def _bell_contest(arms: Sequence[Bell]) -> Contest:
 
 _LANDMARKS = np.array([0, 1e-9, 0.01, 0.5, 0.99, 1 - 1e-9, 1])
 # The tanh-sinh rule on (0, 1), which is untroubled by a kink or a spike at either end.
-_STEPS = np.linspace(-3, 3, 49)
+_STEPS = np.linspace(-3, 3, 97)
 _SHARES = special.expit(np.pi * np.sinh(_STEPS))
-_WEIGHTS = np.pi / 8 * np.cosh(_STEPS) * _SHARES * _SHARES[::-1]
+_WEIGHTS = np.pi / 16 * np.cosh(_STEPS) * _SHARES * _SHARES[::-1]
 
 
 def _average(function: Callable[[Floats], Floats], y: Continuous, breaks: Floats) -> float:

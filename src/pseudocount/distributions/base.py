@@ -3,6 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
@@ -29,11 +30,12 @@ class Distribution(ABC):
 
     def __init__(self, *values: ArrayLike) -> None:
         batches = {}
-        for (name, domain), value in zip(self.domains.items(), values, strict=True):
-            array = np.array(domain(name, value), ndmin=self.event_axes.get(name, 0))
+        given = zip(self.domains.items(), _arguments(type(self)), values, strict=True)
+        for (name, domain), argument, value in given:
+            array = np.array(domain(argument, value), ndmin=self.event_axes.get(name, 0))
             array.flags.writeable = False
             vars(self)[name] = array[()]
-            batches[name] = np.broadcast_to(0.0, array.shape[: self._batch_axes(name)])
+            batches[argument] = np.empty(array.shape[: self._batch_axes(name)])
         vars(self)["batch_shape"] = checks.common_shape(**batches)
 
     @property
@@ -87,9 +89,7 @@ class Distribution(ABC):
         return hash(tuple((value + 0.0).tobytes() for value in self.parameters.values()))
 
     def __repr__(self) -> str:
-        arguments = zip(
-            inspect.signature(type(self)).parameters, self.parameters.values(), strict=True
-        )
+        arguments = zip(_arguments(type(self)), self.parameters.values(), strict=True)
         return f"{type(self).__name__}({', '.join(f'{k}={brief(v)}' for k, v in arguments)})"
 
 
@@ -120,15 +120,20 @@ class Univariate(Distribution):
     @abstractmethod
     def _shortest(self, mass: Floats) -> Interval: ...
 
+    def _checked(self, domain: checks.Domain, name: str, values: ArrayLike) -> Floats:
+        numbers = domain(name, values)
+        checks.common_shape(parameters=np.empty(self.batch_shape), **{name: numbers})
+        return numbers
+
     def std(self) -> Floats:
         return floats(np.sqrt(self.var()))
 
     def logcdf(self, x: ArrayLike) -> Floats:
-        return floats(self._log_tails(checks.number("x", x))[0])
+        return floats(self._log_tails(self._checked(checks.number, "x", x))[0])
 
     def logsf(self, x: ArrayLike) -> Floats:
         """``log P(X > x)``, finite even where the probability underflows."""
-        return floats(self._log_tails(checks.number("x", x))[1])
+        return floats(self._log_tails(self._checked(checks.number, "x", x))[1])
 
     def cdf(self, x: ArrayLike) -> Floats:
         """``P(X ≤ x)``."""
@@ -140,20 +145,20 @@ class Univariate(Distribution):
 
     def ppf(self, q: ArrayLike) -> Floats:
         """The least x with ``cdf(x) ≥ q``."""
-        return self._quantile(checks.probability("q", q), upper=False)
+        return self._quantile(self._checked(checks.probability, "q", q), upper=False)
 
     def isf(self, q: ArrayLike) -> Floats:
         """The least x with ``sf(x) ≤ q``."""
-        return self._quantile(checks.probability("q", q), upper=True)
+        return self._quantile(self._checked(checks.probability, "q", q), upper=True)
 
     def interval(self, mass: ArrayLike = 0.95) -> Interval:
         """The equal-tailed interval ``(lower, upper)``."""
-        tail = (1 - checks.fraction("mass", mass)) / 2
+        tail = (1 - self._checked(checks.fraction, "mass", mass)) / 2
         return self._quantile(tail, upper=False), self._quantile(tail, upper=True)
 
     def hdi(self, mass: ArrayLike = 0.95) -> Interval:
         """The shortest single interval ``(lower, upper)`` that holds the mass."""
-        return self._shortest(checks.fraction("mass", mass))
+        return self._shortest(self._checked(checks.fraction, "mass", mass))
 
     def hpd_region(self, mass: float = 0.95) -> list[tuple[float, float]]:
         """The highest-density region of one distribution, as intervals in increasing order."""
@@ -173,10 +178,15 @@ class Continuous(Univariate):
     def _logpdf(self, x: Floats) -> Floats: ...
 
     def logpdf(self, x: ArrayLike) -> Floats:
-        return self._logpdf(checks.number("x", x))
+        return self._logpdf(self._checked(checks.number, "x", x))
 
     def pdf(self, x: ArrayLike) -> Floats:
         return floats(np.exp(self.logpdf(x)))
+
+
+@cache
+def _arguments(family: type) -> list[str]:
+    return list(inspect.signature(family).parameters)
 
 
 def brief(values: Floats) -> str:

@@ -10,7 +10,7 @@ from pseudocount.distributions.base import Continuous, Interval, scipy_stats
 from pseudocount.distributions.elicit import positive_root, stated_interval
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, elementwise, floats, select
-from pseudocount.numerics.exact import cross, log_ratio
+from pseudocount.numerics.exact import log_cross_ratio
 from pseudocount.numerics.hills import LogitBeta
 
 
@@ -92,7 +92,7 @@ class Beta(Continuous):
 def _offset(a: Floats, b: Floats, x: Floats) -> Floats:
     y = 1 - x
     # The second term restores what rounding took from y.
-    return log_ratio(b * x, a * y, cross(b, x, a, y) - a * ((1 - y) - x))
+    return log_cross_ratio(b, x, a, y) - divide((1 - y) - x, y)
 
 
 @elementwise

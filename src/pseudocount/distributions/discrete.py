@@ -30,7 +30,7 @@ class Discrete(Univariate):
         """As `_log_tails`, for whole k from 0 to one less than the largest."""
 
     def logpmf(self, k: ArrayLike) -> Floats:
-        k = checks.number("k", k)
+        k = self._checked(checks.number, "k", k)
         possible = checks.whole.holds(k) & (k <= self._largest())
         return select(possible, self._logpmf(select(possible, k, 0)), -np.inf)
 

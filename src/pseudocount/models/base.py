@@ -115,8 +115,10 @@ class Model(ABC, Generic[P, S]):
         table = cls.stats_type.from_saved(saved, 1 if groups is None else len(groups))
         container.require(not table.impossible().any(), "its stats are impossible")
         family = {kind.__name__: kind for kind in cls.prior_types}[saved.header["prior"]]
-        names = [f"prior.{name}" for name in family.domains]
-        prior = family(*(saved.arrays[name] for name in names))
+        parameters = [saved.arrays[f"prior.{name}"] for name in family.domains]
+        fit = all(array.dtype == np.float64 and array.ndim <= 2 for array in parameters)
+        container.require(fit, "its prior has the wrong type or shape")
+        prior = family(*parameters)
         return cls._unpacked(prior, saved)._with(_table=table, groups=groups)
 
     def _settings(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.lomax import Lomax
 from pseudocount.models.base import Model, column, estimate
-from pseudocount.models.stats import Stats, Tally
+from pseudocount.models.stats import DRIFT, Stats, Tally
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Mask
 from pseudocount.numerics.special import log_gamma_moment
@@ -21,13 +21,17 @@ class ExponentialStats(Stats):
     time: Floats
 
     def total(self, tally: Tally) -> Self:
-        return type(self)(tally.amount(self.count), tally.amount(self.time))
+        count, time = tally.amount(self.count), tally.amount(self.time)
+        emptied = (count == 0) & (np.abs(time) <= DRIFT * tally.positive().sum(self.time))
+        return type(self)(count, np.where(emptied, 0, time))
 
     def weight(self) -> Floats:
         return self.count
 
     def impossible(self) -> Mask:
-        return (np.minimum(self.count, self.time) < 0) | ((self.count == 0) & (self.time > 0))
+        return np.asarray(
+            (np.minimum(self.count, self.time) < 0) | ((self.count == 0) & (self.time > 0))
+        )
 
 
 class ExponentialModel(Model[Gamma, ExponentialStats]):

@@ -1,8 +1,8 @@
 """Group keys: kept as given, in order of first appearance."""
 
-import datetime
 import json
 from contextlib import suppress
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,9 @@ def _as_keys(keys: list[Any]) -> Keys:
         kinds = set(map(type, keys))
         if kinds in ({float}, {bool}) or (kinds == {int} and max(map(abs, keys)) < 2**63):
             return np.array(keys)
-        if kinds in ({datetime.date}, {np.datetime64}):
+        if kinds in ({date}, {np.datetime64}) or (
+            kinds == {datetime} and not any(key.tzinfo for key in keys)
+        ):
             return np.array(keys, "datetime64")
     return np.fromiter(keys, object, len(keys))
 

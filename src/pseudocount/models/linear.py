@@ -79,7 +79,10 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
 
     def predictive(self, features: ArrayLike) -> Bell:
         """A new value at each row of features. `posterior.project` leaves out the noise."""
-        return self.posterior.project(features, self._variance())
+        model, features = self, checks.finite("features", features)
+        if not self._table.root.size and features.ndim:  # with no data yet, learn their number
+            model = self._with(_table=Triangle.empty(self._size(), features.shape[-1] + 1))
+        return model.posterior.project(features, self._variance())
 
     def log_evidence(self) -> Floats:
         """The log joint density of the values, given their features."""
@@ -126,7 +129,7 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
             features = features.reshape((1, -1) if len(values) == 1 else (-1, 1))
         if features.shape[:-1] != values.shape or not features.shape[-1]:
             raise InputError(f"features has shape {features.shape}, for {len(values)} values.")
-        return Triangle(np.ones(len(values)), np.column_stack([features, values])[:, None])
+        return Triangle.of(np.column_stack([features, values]))
 
     def _variance(self) -> float:
         return (self.noise_sd or 1.0) ** 2

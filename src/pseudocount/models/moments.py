@@ -21,12 +21,14 @@ class Moments(Stats):
     offset: Floats
     squares: Floats
     """The sum of squared distances from the mean."""
+    doubt: Floats
+    """How far forgetting may have left `squares` from the truth, through rounding."""
 
     @classmethod
     def of(cls, values: ArrayLike) -> Self:
         """An entry for each value."""
         values = column(checks.finite, "values", values)
-        return cls(np.ones_like(values), values, np.zeros_like(values), np.zeros_like(values))
+        return cls(np.ones_like(values), values, *np.zeros((3, len(values))))
 
     @property
     def mean(self) -> Floats:
@@ -50,14 +52,17 @@ class Moments(Stats):
         offset = divide(tally.sum(self.count * distance), count)
         with np.errstate(over="ignore", invalid="ignore"):
             parts = self.squares + self.count * (distance - offset[tally.index]) ** 2
-        squares = tally.sum(parts)
+        squares, doubt = tally.sum(parts), added.sum(self.doubt)
         if tally.subtracts():
-            slack = ROUNDING * added.sum(parts + 1e-32 * self.count * self.origin**2)
-            squares = select((squares >= -slack) & (squares <= slack * (count == 0)), 0, squares)
-        return type(self)(count, select(count > 0, origin, 0), offset, squares)
+            doubt = doubt + ROUNDING * added.sum(parts + self.count * (1e-16 * self.origin) ** 2)
+            squares = select((squares >= -doubt) & (squares <= doubt * (count == 0)), 0, squares)
+        origin, doubt = np.where(count > 0, [origin, doubt], 0)
+        return type(self)(count, origin, offset, squares, doubt)
 
     def weight(self) -> Floats:
         return self.count
 
     def impossible(self) -> Mask:
-        return (np.minimum(self.count, self.squares) < 0) | ((self.count == 0) & (self.squares > 0))
+        return np.asarray(
+            (np.minimum(self.count, self.squares) < 0) | ((self.count == 0) & (self.squares > 0))
+        )

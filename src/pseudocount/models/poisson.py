@@ -46,9 +46,8 @@ class PoissonStats(Stats):
         return self.exposure
 
     def impossible(self) -> Mask:
-        return (np.minimum(self.events, self.exposure) < 0) | (
-            (self.events > 0) & (self.exposure == 0)
-        )
+        unexposed = (self.events > 0) & (self.exposure == 0)
+        return np.asarray((self.events < 0) | (self.exposure < 0) | unexposed)
 
 
 class PoissonModel(Model[Gamma, PoissonStats]):

@@ -16,7 +16,9 @@ from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Indices, Mask, floats
 
 ROUNDING = 1e-11
-"""The share of a sum of fractions that may be left over, or lacking, when it is all taken back."""
+"""The share of a sum of fractions that may be left over when it is all taken back."""
+DRIFT = 1e-6
+"""The share that may be lacking. It is larger, since the sum may once have been far larger."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Tally:
         total = self.sum(values)
         if not self.subtracts():
             return total
-        slack = ROUNDING * Tally(self.index, self.size).sum(values * (values % 1 > 0))
-        return np.where(np.abs(total) <= slack, 0, total)
+        inexact = Tally(self.index, self.size).sum(values * (values % 1 > 0))
+        return np.where((total >= -DRIFT * inexact) & (total <= ROUNDING * inexact), 0, total)
 
     def positive(self) -> "Tally":
         """The same, less the entries that are taken away."""

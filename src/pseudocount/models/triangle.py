@@ -9,7 +9,7 @@ from pseudocount.errors import InputError
 from pseudocount.files.container import Saved, require
 from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics import checks
-from pseudocount.numerics.arrays import Floats, Mask, floats
+from pseudocount.numerics.arrays import Floats, Mask, divide, floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,11 +17,18 @@ class Triangle(Stats):
     count: Floats
     root: Floats
     """Rows with the same sums of squares and products as ``[features, values]``."""
+    forgotten: Floats
+    """Each column's sum of squares over forgotten rows, whose rounding stays behind."""
 
     @classmethod
-    def empty(cls, size: int) -> Self:
-        """Until there are data, the number of features is unknown and the roots have no columns."""
-        return cls(np.zeros(size), np.zeros((size, 0, 0)))
+    def empty(cls, size: int, width: int = 0) -> Self:
+        """Until there are data, the number of features is unknown and there are no columns."""
+        return cls(np.zeros(size), np.zeros((size, width, width)), np.zeros((size, width)))
+
+    @classmethod
+    def of(cls, rows: Floats) -> Self:
+        """An entry for each row."""
+        return cls(np.ones(len(rows)), rows[:, None], np.broadcast_to(0.0, rows.shape))
 
     def total(self, tally: Tally) -> Self:
         count, width = tally.amount(self.count), self.root.shape[-1]
@@ -29,14 +36,16 @@ class Triangle(Stats):
         scaled = self.root * np.sqrt(np.abs(weights))[:, None, None]
         order = np.argsort(tally.index, kind="stable")
         members = np.split(order, np.cumsum(np.bincount(tally.index, minlength=tally.size)))
-        root = np.zeros((tally.size, width, width))
+        root, forgotten = np.zeros((tally.size, width, width)), np.zeros((tally.size, width))
         for group, rows in enumerate(members[:-1] if width else []):
-            added, taken = (
-                scaled[rows[side]].reshape(-1, width)
-                for side in (weights[rows] > 0, weights[rows] < 0)
+            added = scaled[rows[weights[rows] > 0]].reshape(-1, width)
+            taken = scaled[rows[weights[rows] < 0]].reshape(-1, width)
+            gone = np.abs(weights[rows]) @ self.forgotten[rows] + (taken**2).sum(axis=0)
+            root[group] = (
+                _less(added, taken, gone, count[group]) if len(taken) else triangulate(added)
             )
-            root[group] = _without(added, taken, count[group]) if len(taken) else triangulate(added)
-        return type(self)(count, root)
+            forgotten[group] = gone if count[group] else 0
+        return type(self)(count, root, forgotten)
 
     def weight(self) -> Floats:
         return self.count
@@ -45,26 +54,21 @@ class Triangle(Stats):
         return (self.count < 0) | np.isnan(self.root).any(axis=(-2, -1))
 
     def followed_by(self, other: Self) -> Self:
-        widths = {stats.root.shape[-1] for stats in (self, other)} - {0} or {0}
-        if len(widths) > 1:
-            raise InputError(
-                f"features has {min(widths) - 1} columns here and {max(widths) - 1} there."
-            )
-        (width,) = widths
-        roots = [
-            x.root if x.root.shape[-1] else np.zeros((len(x.count), width, width))
-            for x in (self, other)
-        ]
-        return type(self)(np.append(self.count, other.count), np.concatenate(roots))
+        mine, theirs = self.root.shape[-1], other.root.shape[-1]
+        if mine and theirs and mine != theirs:
+            raise InputError(f"features has {theirs - 1} columns, but the model has {mine - 1}.")
+        first = self if mine else self.empty(len(self.count), theirs)
+        return Stats.followed_by(first, other if theirs else self.empty(len(other.count), mine))
 
     @classmethod
     def from_saved(cls, saved: Saved, size: int) -> Self:
-        count = checks.finite("stats.count", saved.array("stats.count", np.float64, size))
-        root = checks.finite("stats.root", saved.array("stats.root", np.float64, size, None, None))
-        require(
-            root.shape[1] == root.shape[2] and not np.tril(root, -1).any(), "root is no triangle"
-        )
-        return cls(count, root)
+        def read(domain: checks.Domain, name: str, *shape: int) -> Floats:
+            return domain(name, saved.array(f"stats.{name}", np.float64, size, *shape))
+
+        width = saved.arrays["stats.root"].shape[-1]
+        root = read(checks.finite, "root", width, width)
+        require(not np.tril(root, -1).any(), "its root is not a triangle")
+        return cls(read(checks.finite, "count"), root, read(checks.nonnegative, "forgotten", width))
 
 
 def triangulate(rows: Floats) -> Floats:
@@ -75,16 +79,21 @@ def triangulate(rows: Floats) -> Floats:
     return floats(np.where(np.diagonal(root, axis1=-2, axis2=-1)[..., None] < 0, -root, root))
 
 
-def _without(added: Floats, taken: Floats, count: float) -> Floats:
-    """The triangle of some rows less others, or NaN if the others cannot have been among them.
-
-    The subtraction is done in an orthonormal basis, where the condition number does no harm.
-    """
+def _less(added: Floats, taken: Floats, forgotten: Floats, count: float) -> Floats:
+    """The triangle of some rows less others, or NaN if the others cannot have been among them."""
     basis, root = np.linalg.qr(np.vstack([added, taken]))
-    kept, removed = basis[: len(added)], basis[len(added) :]
-    shares, directions = np.linalg.eigh(kept.T @ kept - removed.T @ removed)
-    rows = np.sqrt(np.abs(shares))[:, None] * (directions.T @ root)
+    # In an orthonormal basis the condition number does no harm.
+    shares, directions = _signed_spectrum(*np.split(basis, [len(added)]))
+    if shares[0] < 1e-10 or not count:
+        # What remains is singular, so part of that basis is only rounding. Use the columns.
+        lengths = np.sqrt((added**2).sum(axis=0) + forgotten)
+        shares, directions = _signed_spectrum(divide(added, lengths), divide(taken, lengths))
+        root = np.diag(lengths)
     remaining = (shares > 1e-14) & (count > 0)
-    if np.any(np.abs(rows[~remaining]) > 1e-5 * np.linalg.norm(root, axis=0)):
-        return np.full_like(root, np.nan)
-    return triangulate(rows[remaining])
+    if np.any(np.abs(shares[~remaining]) > 1e-8):
+        return np.full((added.shape[1],) * 2, np.nan)
+    return triangulate(np.sqrt(shares[remaining, None]) * (directions.T @ root)[remaining])
+
+
+def _signed_spectrum(added: Floats, taken: Floats) -> tuple[Floats, Floats]:
+    return np.linalg.eigh(added.T @ added - taken.T @ taken)

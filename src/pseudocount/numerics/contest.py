@@ -24,6 +24,9 @@ _TO_END = _FROM_START[::-1, ::-1].copy()
 
 # The log of the mass left out. An arm with almost no chance needs all the depth a double has.
 _SHALLOW, _DEEP = -55.0, -700.0
+_FEW_ARMS = (
+    30  # with more, the deep grid takes too much memory, and chances below 1e-12 lose digits
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Contest:
     def _settled(self) -> "_Grid":
         with np.errstate(all="ignore"):
             grid = self._grid(_SHALLOW)
-            return grid if grid.prob_best().min() > 1e-9 else self._grid(_DEEP)
+            enough = len(self.modes) > _FEW_ARMS or grid.prob_best().min() > 1e-9
+            return grid if enough else self._grid(_DEEP)
 
     def _edges(self, floor: float) -> Floats:
         """Distances that double outward from each mode, rounded so that near arms share them."""
@@ -64,8 +68,8 @@ class Contest:
             if not heavy[..., -2].any():
                 break
         needed = np.arange(rungs) <= heavy.sum(axis=2, keepdims=True)
-        spacing = np.abs(offsets) / 2
-        edges = np.round((self.modes[:, None] + offsets) / spacing) * spacing
+        spacing = offsets / 2  # signed, so that both sides round outward
+        edges = np.ceil((self.modes[:, None] + offsets) / spacing) * spacing
         return np.unique(edges[needed.reshape(edges.shape)])
 
     def _grid(self, floor: float) -> "_Grid":

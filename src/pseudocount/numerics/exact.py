@@ -22,7 +22,9 @@ def log_ratio(top: Floats, bottom: Floats, excess: Floats) -> Floats:
 
 def log_cross_ratio(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
     """``log((a * b) / (c * d))``, with full relative accuracy near zero."""
-    return log_ratio(a * b, c * d, cross(a, b, c, d))
+    with np.errstate(all="ignore"):
+        close = log_ratio(a * b, c * d, cross(a, b, c, d))
+        return select(np.abs(close) < 500, close, np.log(a) + np.log(b) - np.log(c) - np.log(d))
 
 
 def _rounding(a: Floats, b: Floats, product: Floats) -> Floats:

@@ -31,7 +31,8 @@ def _horner(coefficients: tuple[float, ...], x: Floats) -> Floats:
 def exp_excess(x: Floats) -> Floats:
     """``exp(x) - 1 - x``, which is never negative."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return select(np.abs(x) < 0.1, x * x * _horner(_EXPONENTIAL, x), np.expm1(x) - x)
+        plain = np.expm1(x) - np.minimum(x, 1e3)  # never inf - inf
+        return select(np.abs(x) < 0.1, x * x * _horner(_EXPONENTIAL, x), plain)
 
 
 def log_exprel(x: Floats) -> Floats:
