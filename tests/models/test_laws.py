@@ -1,0 +1,242 @@
+"""Laws that every registered family obeys. A new family needs only an entry in EXAMPLES."""
+
+import pickle
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from oracles import assert_close
+from scipy import stats
+
+import pseudocount as pc
+from pseudocount.files import container
+from pseudocount.models.base import Model
+from pseudocount.models.registry import FAMILIES
+
+ROWS = 12
+RNG = np.random.default_rng(0)
+VALUES = RNG.normal(3, 2, ROWS)
+DESIGN = {"features": RNG.normal(size=(ROWS, 2)), "values": VALUES}
+GROUPS = np.array(list("abcabcabcaab"))
+
+
+class Example(NamedTuple):
+    blank: Model
+    data: dict
+    log_likelihood: Callable
+    """Of a parameter and the data, by SciPy."""
+    log_predictive: Callable
+    """Of a model and one row."""
+
+
+def log_density(belief, parameter):
+    if isinstance(belief, pc.NormalInverseGamma):
+        return belief.logpdf(*parameter)
+    return belief.logpdf(parameter).sum()
+
+
+EXAMPLES = {
+    "binomial": Example(
+        pc.BinomialModel(pc.Beta(0.5, 2)),
+        {"successes": RNG.integers(2, size=ROWS)},
+        lambda p, successes: stats.bernoulli.logpmf(successes, p),
+        lambda model, successes: model.predictive().logpmf(successes),
+    ),
+    "multinomial": Example(
+        pc.MultinomialModel(pc.Dirichlet([1, 0.5, 3])),
+        {"categories": RNG.integers(3, size=ROWS)},
+        lambda p, categories: np.log(p[categories]),
+        lambda model, categories: model.predictive().logpmf(categories),
+    ),
+    "poisson": Example(
+        pc.PoissonModel(pc.Gamma(2, 0.5)),
+        {"events": RNG.poisson(2, ROWS), "exposure": RNG.uniform(0.1, 3, ROWS)},
+        lambda rate, events, exposure: stats.poisson.logpmf(events, rate * exposure),
+        lambda model, events, exposure: model.predictive(exposure).logpmf(events),
+    ),
+    "exponential": Example(
+        pc.ExponentialModel(pc.Gamma(2, 0.5)),
+        {"values": RNG.exponential(2, ROWS)},
+        lambda rate, values: stats.expon.logpdf(values, scale=1 / rate),
+        lambda model, values: model.predictive().logpdf(values),
+    ),
+    "normal-mean": Example(
+        pc.NormalMeanModel(pc.Normal(1, 3), noise_sd=2),
+        {"values": VALUES},
+        lambda mean, values: stats.norm.logpdf(values, mean, 2),
+        lambda model, values: model.predictive().logpdf(values),
+    ),
+    "normal": Example(
+        pc.NormalModel(pc.NormalInverseGamma(1, 0.5, 2, 3)),
+        {"values": VALUES},
+        lambda pair, values: stats.norm.logpdf(values, pair[0], np.sqrt(pair[1])),
+        lambda model, values: model.predictive().logpdf(values),
+    ),
+    "linear": Example(
+        pc.LinearModel(pc.Normal([1, 0], [2, 0.5]), noise_sd=1.5),
+        DESIGN,
+        lambda weights, features, values: stats.norm.logpdf(values, features @ weights, 1.5),
+        lambda model, features, values: model.predictive(features).logpdf(values),
+    ),
+}
+
+
+@pytest.fixture(params=FAMILIES)
+def example(request):
+    return EXAMPLES[request.param]
+
+
+@pytest.fixture(params=["one group", "groups"])
+def data(request, example):
+    return example.data | ({"by": GROUPS} if request.param == "groups" else {})
+
+
+def rows(data, index):
+    return {name: values[index] for name, values in data.items()}
+
+
+def assert_same(found, wanted):
+    assert np.array_equal(found.groups, wanted.groups)
+    assert_close(found.log_evidence(), wanted.log_evidence(), atol=1e-12)
+    for name, value in wanted.posterior.parameters.items():
+        assert_close(found.posterior.parameters[name], value, atol=1e-12)
+
+
+def test_rows_batches_and_shards_agree(example, data):
+    blank = streamed = example.blank
+    for row in range(ROWS):
+        streamed = streamed.update(**rows(data, [row]))
+    assert_same(streamed, blank.update(**data))
+    first, second = (blank.update(**rows(data, part)) for part in (slice(2), slice(2, None)))
+    assert_same(blank.merge(first).merge(second).merge(blank), streamed)
+
+
+def test_no_data_change_nothing(example, data):
+    assert example.blank.log_evidence() == 0
+    model = example.blank.update(**data)
+    assert_same(model.update(**rows(data, slice(0))), model)
+
+
+@pytest.mark.parametrize("kept", [1, 2, 7])
+def test_forgetting_equals_never_having_seen(example, data, kept):
+    forgotten = example.blank.update(**data).forget(**rows(data, slice(kept, None)))
+    assert_same(forgotten, example.blank.update(**rows(data, slice(kept))))
+
+
+def test_forgetting_everything_piecemeal_leaves_the_prior(example):
+    weights = np.linspace(0.1, 1.3, ROWS)
+    model = example.blank.update(**example.data, weights=weights)
+    for row in range(ROWS):
+        model = model.forget(**rows(example.data, [row]), weights=weights[row])
+    assert_same(model, example.blank)
+
+
+@pytest.mark.parametrize("kind", ["exponential", "normal", "linear"])
+def test_rounding_never_makes_honest_forgetting_look_impossible(kind):
+    rng, blank = np.random.default_rng(1), EXAMPLES[kind].blank
+    for _ in range(40):
+        data = {"values": rng.choice([0, 0.1, 0.1, 1 / 3, 70.7], 6)}
+        data |= {"features": rng.choice([0, 0, 1, 0.3], (6, 2))} if kind == "linear" else {}
+        model = blank.update(**data)
+        for row in range(6):
+            model = model.forget(**rows(data, [row]))
+        assert_same(model, blank)
+
+
+def test_forgetting_too_much_is_refused(example, data):
+    with pytest.raises(pc.InputError, match="never seen"):
+        example.blank.update(**rows(data, slice(5))).forget(**data)
+
+
+def test_weights_repeat_rows_and_decay_scales_them(example, data):
+    model = example.blank.update(**data)
+    twice = model.update(**data)
+    assert_same(example.blank.update(**data, weights=2), twice)
+    assert_same(twice.decay(0.5), model)
+    assert_same(model.decay(0).pooled(), example.blank)
+
+
+def test_bayes_rule_holds_at_any_parameter(example):
+    model = example.blank.update(**example.data)
+    for parameter in model.posterior.sample(3, rng=0):
+        likelihood = example.log_likelihood(parameter, **example.data).sum()
+        joint = log_density(model.prior, parameter) + likelihood
+        assert_close(log_density(model.posterior, parameter) + model.log_evidence(), joint)
+
+
+def test_estimates_are_maxima(example):
+    model = example.blank.update(**example.data)
+    for estimate, height in [
+        (model.mle(), lambda at: example.log_likelihood(at, **example.data).sum()),
+        (model.map_estimate(), lambda at: log_density(model.posterior, at)),
+    ]:
+        best = np.array(estimate)
+        for other in model.posterior.sample(20, rng=0):
+            assert height(best + 1e-3 * (other - best)) < height(best)
+
+
+def test_predictions_multiply_to_the_evidence(example):
+    model, steps = example.blank, []
+    for row in range(ROWS):
+        steps.append(example.log_predictive(model, **rows(example.data, row)))
+        model = model.update(**rows(example.data, [row]))
+    assert_close(model.log_evidence(), sum(steps))
+    assert_close(pc.evidence_trace(example.blank, **example.data), steps)
+
+
+def test_groups_equal_a_loop(example):
+    grouped = example.blank.update(**example.data, by=GROUPS)
+    for position, key in enumerate(grouped.groups):
+        alone = example.blank.update(**rows(example.data, key == GROUPS))
+        assert_close(grouped.log_evidence()[position], alone.log_evidence())
+        for name, value in alone.posterior.parameters.items():
+            assert_close(grouped.posterior[position].parameters[name], value)
+    pooled = example.blank.update(**example.data).log_evidence()
+    assert_close(grouped.log_bayes_factor_pooled(), pooled - grouped.log_evidence().sum())
+
+
+def load(path):
+    with container.opened(path) as saved:
+        return FAMILIES[saved.kind].from_saved(saved)
+
+
+def test_saving_and_pickling_change_nothing(example, data, tmp_path):
+    for model in (example.blank, example.blank.update(**data)):
+        model.save(tmp_path / "model")
+        for restored in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+            assert (restored.prior, restored.stats) == (model.prior, model.stats)
+            assert_same(restored.update(**data), model.update(**data))
+
+
+def test_damage_to_any_array_is_noticed(example, data, tmp_path):
+    example.blank.update(**data).save(tmp_path / "model")
+    with container.opened(tmp_path / "model") as saved:
+        pass
+    for name, array in saved.arrays.items():
+        damages = [array.astype("U3"), np.resize(array, (7, 5, 2, 2))]
+        damages += [array * np.nan] if array.dtype == float else []
+        for damaged in damages:
+            container.save(
+                tmp_path / "bad", saved.kind, saved.header, saved.arrays | {name: damaged}
+            )
+            with pytest.raises(pc.ModelFileError):
+                load(tmp_path / "bad")
+
+
+def test_models_neither_change_nor_share_their_inputs(example, data):
+    given = {name: values.copy() for name, values in data.items()}
+    model = example.blank.update(**given)
+    for name, values in given.items():
+        assert np.array_equal(values, data[name])
+        values[:] = values[0]
+    assert_same(model, example.blank.update(**data))
+    with pytest.raises(AttributeError):
+        model.prior = None
+
+
+def test_displays_name_the_family_and_escape_keys(example):
+    model = example.blank.update(**example.data, by="<b>")
+    assert repr(model).startswith(type(model).__name__)
+    assert "&lt;b&gt;" in model._repr_html_()
+    assert "<b>" not in model._repr_html_()
