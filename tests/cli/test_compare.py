@@ -74,7 +74,7 @@ def test_mistakes_are_named(words, message):
         run("compare", *words.split())
 
 
-@pytest.mark.parametrize(("arms", "message"), [(1, "only one arm"), (201, "the limit is 200")])
+@pytest.mark.parametrize(("arms", "message"), [(1, "only one arm"), (101, "the limit is 100")])
 def test_too_few_or_too_many_arms(tmp_path, arms, message):
     path = written(tmp_path / "test.csv", "id,won\n" + "".join(f"{i},1\n" for i in range(arms)))
     with pytest.raises(pc.InputError, match=message):

@@ -13,7 +13,7 @@ from pseudocount.analysis.totals import Totals
 from pseudocount.analysis.wording import shortened
 from pseudocount.errors import InputError
 
-MOST_ARMS = 200
+MOST_ARMS = 100
 """The limit on arms, or on arms times categories."""
 
 

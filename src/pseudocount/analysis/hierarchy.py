@@ -26,6 +26,7 @@ MANY = 1000
 
 _SHARP = 0.05  # a log strength known this well is taken at its peak
 _PLATEAU = 1000  # a prior this many times stronger than all the data together pools them fully
+_HOPELESS = 1000  # a fall in log density after which no second peak is looked for
 _FARTHEST = 200.0  # a linked mean whose exponential is still far from overflow
 
 
@@ -66,7 +67,12 @@ class Strengths(Generic[T]):
 
     @functools.cached_property
     def peak(self) -> Peak:
-        start = max(np.arange(np.log(self.unit), self.top, 2.0), key=self._log_density)
+        start = np.log(self.unit)
+        for at in np.arange(start, self.top, 2.0):
+            gain = self._log_density(at) - self._log_density(start)
+            if gain < -_HOPELESS:
+                break
+            start = at if gain > 0 else start
         return climb(
             lambda points: np.array([self._log_density(each) for each in points[:, 0]]),
             Peak(np.array([start]), np.eye(1)),

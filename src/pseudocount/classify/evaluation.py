@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -46,13 +46,16 @@ class Evaluation:
     _bins: Floats = field(default_factory=lambda: np.zeros((3, BINS)))
     _loss: float = 0.0
 
-    def add(self, labels: pa.Array, predicted: pa.Array, outcomes: Outcomes) -> None:
+    def add(
+        self, labels: pa.Array, predicted: pa.Array, outcomes: Outcomes, borne_out: Any = None
+    ) -> None:
+        """`borne_out` says which confidences proved right, if not just those of equal labels."""
         self.pairs.update(zip(labels.to_pylist(), predicted.to_pylist(), strict=True))
         lacking = np.isnan(outcomes.log_truth)
         self.unseen.update(labels.filter(lacking).to_pylist())
         self._loss -= np.maximum(outcomes.log_truth[~lacking], _LEAST_LOG).sum()
         bins = np.minimum(outcomes.confidence * BINS, BINS - 1).astype(np.int64)
-        right = np.asarray(arrow.equal(labels, predicted))
+        right = np.asarray(arrow.equal(labels, predicted) if borne_out is None else borne_out)
         self._bins += [np.bincount(bins, each, BINS) for each in (None, outcomes.confidence, right)]
 
     def figures(self) -> dict[str, float]:
@@ -61,7 +64,7 @@ class Evaluation:
         scored = rows - self.unseen.total()
         return {
             "rows": rows,
-            "accuracy": right.sum() / rows,
+            "accuracy": sum(count for (a, b), count in self.pairs.items() if a == b) / rows,
             "macro_f1": float(np.mean(self.by_class()["f1"])),
             "log_loss": self._loss / scored if scored else np.nan,
             "ece": np.abs(confidence - right).sum() / rows,

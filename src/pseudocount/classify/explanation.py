@@ -52,7 +52,7 @@ class Explanation:
     def leading(self, top: int) -> list[tuple[str, float]]:
         """The `top` shares, all the others as one, and the baseline."""
         shares = list(self.shares.items())
-        if rest := shares[top:]:
+        if len(rest := shares[top:]) > 1:
             shares[top:] = [(f"({len(rest):,} others)", sum(share for _, share in rest))]
         return [*shares, ("(baseline)", self.baseline)]
 

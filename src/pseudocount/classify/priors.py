@@ -1,4 +1,4 @@
-"""The pseudocount that a textbook model adds to every term: given, or learned by evidence."""
+"""The pseudocounts of terms and classes: given, or learned by evidence."""
 
 import math
 from collections.abc import Callable
@@ -24,6 +24,11 @@ def checked_alpha(name: str, value: Any, *, learnable: bool = True) -> float | s
         pass
     also = f" or {EVIDENCE!r}" if learnable else ""
     raise InputError(f"{name} must be a positive number{also}, not {value!r}.")
+
+
+def log_shares(rows: Any, alpha: float) -> Floats:
+    """The log predictive of each class under a symmetric Dirichlet prior."""
+    return np.asarray(np.log(rows + alpha) - np.log(rows.sum() + alpha * len(rows)))
 
 
 def rising(counts: Any, scale: Any = 1, times: Any = 1) -> Callable[[float], float]:

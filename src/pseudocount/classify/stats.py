@@ -7,6 +7,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from pseudocount.classify.labels import Label, LabelCodes, in_order
+from pseudocount.classify.priors import log_shares
+from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError
 from pseudocount.files.container import Arrays, Saved, require
@@ -62,9 +64,8 @@ class Stats:
         left = self._combined(other, -1)
         return left._over([label for label in self.classes if label not in gone])
 
-    def log_shares(self, alpha: float) -> Any:
-        """The log predictive of each class under a symmetric Dirichlet prior."""
-        return np.log(self.rows + alpha) - np.log(self.rows.sum() + alpha * len(self.rows))
+    def log_shares(self, alpha: float) -> Floats:
+        return log_shares(self.rows, alpha)
 
     def _combined(self, other: "Stats", sign: int) -> "Stats":
         other = other._over(self.classes)

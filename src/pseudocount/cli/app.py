@@ -78,18 +78,25 @@ def main() -> None:
         try:
             app(prog_name="pseudocount")
         finally:
-            sys.stdout.flush()
+            _flush()
     except PseudocountError as error:
         _fail(str(error))
     except MemoryError:
         _fail("There is not enough memory for this input.")
+    except BrokenPipeError:
+        sys.exit(1)
     except OSError as error:
-        # What is still buffered cannot be written either, and would fail again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            sys.exit(1)
         where = f"{error.filename}: " if error.filename else ""
         _fail(f"{where}{error.strerror or error}.")
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # What is still buffered would only fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _fail(message: str) -> None:

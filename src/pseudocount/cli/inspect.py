@@ -33,11 +33,12 @@ def inspect(
     listed: dict[object, list[str]] = {}
     for label, term in zip(terms["label"].to_pylist(), terms["term"].to_pylist(), strict=True):
         listed.setdefault(label, []).append(term)
+    separator = "; " if model.KIND == "table" else ", "
     terminal.paragraph()
     columns = {
         "class": list(map(str, largest["label"])),
         "rows": [f"{rows:,}" for rows in largest["rows"]],
-        "most telling": [", ".join(listed.get(label, ())) for label in largest["label"]],
+        "most telling": [separator.join(listed.get(label, ())) for label in largest["label"]],
     }
     terminal.table(columns, text=["class", "most telling"])
     if len(model.classes) > _MOST_CLASSES:

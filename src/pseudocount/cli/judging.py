@@ -1,6 +1,7 @@
 """Running a classifier over labelled rows: a saved one, or one for each fold."""
 
 import difflib
+import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -68,19 +69,21 @@ def check_unseen(evaluation: Evaluation, model: Model[Any]) -> None:
     rows, (example, _) = evaluation.unseen.total(), evaluation.unseen.most_common(1)[0]
     message = (
         f"{rows:,} of {evaluation.pairs.total():,} rows have labels that the model has never seen, "
-        f"such as {example[:200]!r}."
+        f"such as {example[:200]!r}, and so count as wrong."
     )
     if isinstance(model, SequenceModel):
-        warn(f"{message} They can be right only at the higher ranks.")
+        warn(f"{message} They may still be right at the higher ranks.")
         return
     known = {str(label).casefold(): str(label) for label in model.classes}
     close = [
-        known[each] for each in difflib.get_close_matches(example.casefold()[:200], known, 1, 0.7)
+        f"--relabel {shlex.quote(f'{label}={known[match]}')}"
+        for label, _ in evaluation.unseen.most_common(4)
+        for match in difflib.get_close_matches(label.casefold()[:200], known, 1, 0.7)
     ]
     if close:
-        message += f" If that means {close[0]!r}, pass --relabel {f'{example}={close[0]}'!r}."
+        message += f" If they are only spelled differently, pass {' '.join(close)}"
     if rows == evaluation.pairs.total():
         raise InputError(
             message if close else f"{message} Check --label, or use --relabel OLD=NEW."
         )
-    warn(f"{message} They count as wrong.")
+    warn(message)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
 
 from pseudocount.classify.model import Model
 from pseudocount.classify.sequence.model import DEFAULT_CONFIDENCE, SequenceModel
@@ -50,7 +51,7 @@ class Predictor:
             columns[f"label{suffix}"] = classes.take(pa.array(chosen, mask=abstains))
             columns[f"probability{suffix}"] = probabilities
         kept = {
-            f"input_{name}" if name in columns else name: rows.text(name)
+            f"input_{name}" if name in columns else name: arrow.utf8_ltrim(rows.text(name), " ")
             for name in self.source.keep
         }
         return pa.table(kept | columns)

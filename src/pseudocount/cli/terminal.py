@@ -51,7 +51,10 @@ def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> 
         )
     for row in zip(*columns.values(), strict=True):
         grid.add_row(*(Text(printable(cell)) for cell in row))
-    Console(highlight=False).print(grid)
+    console = Console(highlight=False)
+    with console.capture() as drawn:
+        console.print(grid)
+    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
 
 
 @contextmanager

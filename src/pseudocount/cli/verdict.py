@@ -1,6 +1,5 @@
 """An evaluation as a person reads it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -50,9 +49,11 @@ def summarise(fields: dict[str, Any], model: Model[Any], folds: int | None) -> S
             classes = classes.sort_by("f1")[:_MOST_CLASSES]
         tables = [_table(classes)]
     if len(fields["confusions"]):
-        last_rank = (lambda label: label.rpartition(";")[2]) if "ranks" in fields else str
+        mistakes = fields["confusions"][:_MOST_CONFUSIONS]
         tables.append(
-            _table(fields["confusions"][:_MOST_CONFUSIONS], "The commonest mistakes:", last_rank)
+            _table(
+                _from_fork(mistakes) if "ranks" in fields else mistakes, "The commonest mistakes:"
+            )
         )
     prior = (
         f"a pseudocount of {compact(model.alpha)}."
@@ -62,14 +63,25 @@ def summarise(fields: dict[str, Any], model: Model[Any], folds: int | None) -> S
     return Summary("Evaluation", sentence, tables, prior, notes)
 
 
+def _from_fork(mistakes: pa.Table) -> pa.Table:
+    """With each pair of lineages cut to where they part."""
+    rows = mistakes.to_pylist()
+    for row in rows:
+        true, predicted = row["label"].split(";"), row["predicted"].split(";")
+        while len(true) > 1 and len(predicted) > 1 and true[0] == predicted[0]:
+            del true[0], predicted[0]
+        row.update(label=";".join(true), predicted=";".join(predicted))
+    return pa.Table.from_pylist(rows)
+
+
 def _share(value: float, decimals: int = 3) -> str:
     return f"{value:.{decimals}f}" if value == value else "-"
 
 
-def _table(table: pa.Table, caption: str = "", name: Callable[[str], str] = str) -> Table:
+def _table(table: pa.Table, caption: str = "") -> Table:
     def cell(value: str | float) -> str:
         if isinstance(value, str):
-            return shortened(name(value))
+            return shortened(value)
         return f"{value:,}" if isinstance(value, int) else _share(value)
 
     columns = {

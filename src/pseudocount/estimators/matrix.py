@@ -6,9 +6,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, check_non_negative, validate_data
 
-from pseudocount.classify.priors import checked_alpha
+from pseudocount.classify.priors import checked_alpha, log_shares
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError
 from pseudocount.estimators.scoring import ScoringClassifier
@@ -71,7 +71,7 @@ class MatrixNB(ScoringClassifier):
         total = rows @ moves + members.sum(axis=0)
         self._learn(X, members, moves, total)
         self.classes_, self.class_count_ = after, total
-        self.class_log_prior_ = np.log(total + class_alpha) - np.log((total + class_alpha).sum())
+        self.class_log_prior_ = log_shares(total, class_alpha)
         return self
 
     def _scores(self, X: Any) -> Floats:
@@ -82,15 +82,17 @@ class MatrixNB(ScoringClassifier):
 
     def _validated(self, *data: Any, reset: bool) -> Any:
         finite = "allow-nan" if self._ALLOWS_NAN else True
-        return validate_data(
+        checked = validate_data(
             self,
             *data,
             reset=reset,
             accept_sparse="csr",
             dtype=np.float64,
             ensure_all_finite=finite,
-            ensure_non_negative=self._NON_NEGATIVE,
         )
+        if self._NON_NEGATIVE:
+            check_non_negative(checked[0] if len(data) == 2 else checked, type(self).__name__)
+        return checked
 
     @abstractmethod
     def _learn(self, X: Any, members: csr_array, moves: csr_array, rows: Floats) -> None:

@@ -1,6 +1,9 @@
 """How well a sequence classifier does, rank by rank."""
 
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +19,10 @@ from pseudocount.files.sequences import Records
 
 @dataclass
 class RankEvaluation(Evaluation):
-    """The usual figures are for the whole lineage; these are for calls at `confidence`."""
+    """The usual figures are for the whole lineage; these are for calls at `confidence`.
+
+    A call is right if the true lineage starts with it.
+    """
 
     confidence: float = DEFAULT_CONFIDENCE
     _ranks: Ints = field(default_factory=lambda: np.zeros((4, MAX_RANKS), np.int64))
@@ -35,21 +41,19 @@ class RankEvaluation(Evaluation):
         placed = Placements(taxa, confidences)
         whole, called = placed.depths(0), placed.depths(self.confidence)
         names = model.names(taxa, whole)
-        self.add(lineages, pa.array(names), Outcomes(taxa, placed.at(whole), log_truth))
-        for true, name, depth, full in zip(lineages.to_pylist(), names, called, whole, strict=True):
-            ours, theirs = name.split(";")[:full], true.split(";")
-            shared = next(
-                (rank for rank, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b),
-                min(full, len(theirs)),
-            )
-            for tally, reach in zip(
-                self._ranks,
-                (len(theirs), shared, min(depth, len(theirs)), min(depth, shared)),
-                strict=True,
-            ):
-                tally[:reach] += 1
-            if 0 < depth == full:
-                self._to_the_end += (1, name == true)
+        truths = [lineage.split(";") for lineage in lineages.to_pylist()]
+        known = np.array(list(map(len, truths)))
+        agreed = [
+            _shared_ranks(tree.lineages[taxon], true)
+            for taxon, true in zip(taxa, truths, strict=True)
+        ]
+        right = np.minimum(agreed, whole)
+        borne_out = (right == whole) & (whole > 0)
+        self.add(lineages, pa.array(names), Outcomes(taxa, placed.at(whole), log_truth), borne_out)
+        reaches = np.array([known, right, np.minimum(called, known), np.minimum(called, right)])
+        self._ranks += (reaches[:, :, None] > np.arange(MAX_RANKS)).sum(axis=1)
+        to_the_end = (called == whole) & (whole > 0)
+        self._to_the_end += (to_the_end.sum(), (to_the_end & borne_out).sum())
 
     def figures(self) -> dict[str, float]:
         called, right = self._to_the_end
@@ -71,3 +75,7 @@ class RankEvaluation(Evaluation):
                 "right_when_called": right_calls / np.where(called, called, np.nan),
             }
         )
+
+
+def _shared_ranks(first: Sequence[str], second: Sequence[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, first, second)))

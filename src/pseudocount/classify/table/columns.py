@@ -181,10 +181,7 @@ def _kind(
         n = spread[1].rows.sum()
         dense = len(bins) == rows and np.all(bins == np.floor(bins)) and np.ptp(bins) < 1.5 * rows
         consecutive = abs(spread[0].unit / np.sqrt((n * n - 1) / 12) - 1) < 1e-9
-        return (
-            Kind.IDENTIFIER
-            if rows >= _FEWEST_IDENTIFIERS and (dense or consecutive)
-            else Kind.NUMERIC
-        )
+        numbered = max(rows * dense, n * consecutive)
+        return Kind.IDENTIFIER if numbered >= _FEWEST_IDENTIFIERS else Kind.NUMERIC
     unique = rows >= _FEWEST_IDENTIFIERS and len(ids) >= 0.99 * rows
     return Kind.IDENTIFIER if unique else Kind.CATEGORICAL

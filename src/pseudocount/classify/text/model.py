@@ -55,8 +55,7 @@ class TextModel(Model[TextSettings]):
     def scores(self, inputs: Texts) -> Floats:
         self.prepared()
         pieces = text_pieces(inputs, row_cost=len(self.classes))
-        scores: list[Floats] = list(in_threads(lambda piece: self._scores(inputs[piece]), pieces))
-        return np.concatenate(scores)
+        return np.concatenate(list(in_threads(lambda piece: self._scores(inputs[piece]), pieces)))
 
     def _scores(self, texts: Texts) -> Floats:
         scores, evidence = self._evidence(texts)

@@ -84,8 +84,8 @@ class FamilyViews:
         """Documents × classes × views, with all `copies` of each document left out.
 
         What is left of its class is scaled back up to the class's size. Otherwise the right class
-        is always the one that has just shrunk, and the blend would learn to look for that. Also
-        returns the bags without the terms that only these copies had made known.
+        is always the one that has just shrunk, and the blend would learn to look for that.
+        Also returns the bags without the terms that only these copies had made known.
         """
         every = np.repeat(copies.sum(axis=1), bags.sizes())
         totals = self.counts.totals[bags.terms]
@@ -100,7 +100,8 @@ class FamilyViews:
         cells, rarity = self.counts.cells, self.rarity(documents)
         _sum_left_out(
             rest.offsets, rest.terms, documents**_BACKGROUND_POWER, rarity,
-            cells.indptr, cells.indices, cells.data, self._masses, self._levels, removed, boost, sums,
+            cells.indptr, cells.indices, cells.data,
+            self._masses, self._levels, removed, boost, sums,
         )  # fmt: skip
         return sums * damping(rest.sizes())[:, None, None], rest
 
