@@ -46,14 +46,14 @@ class BlendProblem:
     prior_mean: Floats
     nonnegative: NDArray[np.bool_]
     """The views whose weight may not fall below zero."""
-    precision: float = 1.0
+    precision: Floats | float = 1.0
     bias_precision: float = 1.0
 
     def solve(self) -> Blend:
         """The most probable blend, by projected Newton steps. The problem is convex."""
         classes, count = self.views.shape[1:]
         mean = np.concatenate([self.prior_mean, np.zeros(classes)])
-        precision = np.repeat([self.precision, self.bias_precision], [count, classes])
+        precision = np.append(self.precision * np.ones(count), [self.bias_precision] * classes)
         floor = np.concatenate([np.where(self.nonnegative, 0, -np.inf), np.full(classes, -np.inf)])
 
         def assess(point: Floats) -> tuple[float, Floats]:

@@ -75,9 +75,12 @@ def polya(documents: csr_array, lengths: Any, by_length: csr_array, alpha: float
     A document of n terms has likelihood ∝ Γ(s) / Γ(s + n) · Π s·θ_t over its distinct terms. θ is
     the multinomial's predictive on document counts. The concentration s is the one at which the
     class's documents (`by_length` counts those of each of the `lengths`) would be expected to hold
-    as many distinct terms as they do.
+    as many distinct terms as they do. A learned α is at most 1.
     """
     shares = multinomial(documents, alpha)
+    if isinstance(alpha, str) and shares.alpha > 1:
+        # In a handful of documents most terms occur just once, which looks like perfect evenness.
+        shares = multinomial(documents, 1.0)
     distinct = documents.sum(axis=0)
     cells = by_length.tocoo()
     sizes, labels = lengths[cells.coords[0]], cells.coords[1]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, hstack, vstack
 
-from pseudocount.classify.blend import BlendProblem, affordable_rows
+from pseudocount.classify.blend import Blend, BlendProblem, affordable_rows
 from pseudocount.classify.counts import Counts, canonical_order
 from pseudocount.classify.ridge import ridge_view
 from pseudocount.classify.sample import Sample
@@ -24,9 +24,10 @@ from pseudocount.counting.words import split
 
 _COMMON_WORDS = 2_000
 """How many of the commonest words the regression uses."""
-_WORD_PRIOR = np.array([0, 0, 0, 0, 0.1, 0.1, 0.1, 0.1])
-"""The blend before any tuning: words alone, weighted by rarity."""
-_DOUBT = 200
+_START = 6
+"""The one view that counts before any tuning: words by rarity, under the strongest prior."""
+_START_PRECISION = 10.0
+_DOUBT = 100
 """With this many documents a class, the prior on the blend is twice as firm as with very many."""
 
 
@@ -87,14 +88,8 @@ def tune(
     log_shares = stats.log_shares(settings.class_alpha)
     extra = np.stack([regressed, np.outer(engaged, log_shares)], axis=2)
     views = np.concatenate([np.concatenate(scored[0]), extra], axis=2)
-    count = views.shape[2]
     distinct_rows = rows * len(targets) / max(held.copies.sum(), 1)
-    firmness = 1 + _DOUBT * classes / max(distinct_rows, 1)
-    prior_mean = np.pad(_WORD_PRIOR, (0, count - VIEWS))
-    nonnegative = np.arange(count) == count - 2
-    blend = BlendProblem(
-        views, targets, engaged, log_shares, prior_mean, nonnegative, firmness, firmness
-    ).solve()
+    blend = _fit_blend(views, targets, engaged, log_shares, max(distinct_rows, 1) / classes)
     regression *= blend.weights[-2]
     return Tuning(
         stats.classes,
@@ -106,6 +101,22 @@ def tune(
         tuple(word.decode() for word in known[WORDS].terms.strings(common).to_pylist()),
         LeaveOneOut.of(blend.log_probabilities, targets),
     )
+
+
+def _fit_blend(
+    views: Floats, targets: Floats, engaged: Floats, log_shares: Floats, class_size: float
+) -> Blend:
+    """Leaving a document out of a small class distorts it, and a free blend would learn that.
+
+    So with few documents it learns only how far to trust the one view that it starts from.
+    """
+    places = np.arange(views.shape[2])
+    start, regression = places == _START, places == len(places) - 2
+    firmness = 1 + (_DOUBT / class_size) ** 3
+    precision = np.where(start, min(firmness, _START_PRECISION), firmness)
+    return BlendProblem(
+        views, targets, engaged, log_shares, 1.0 * start, regression, precision, firmness
+    ).solve()
 
 
 @dataclass(frozen=True)
