@@ -1,21 +1,20 @@
 """The conjugate core against the tools people use now. Each figure is the best of several, warm."""
 
-import timeit
-
 import numpy as np
+import pandas as pd
 
 import pseudocount as pc
+from benchmarks.measure import best_seconds, race
 
 
-def _best_seconds(task, repeats, calls=1):
-    task()
-    return min(timeit.repeat(task, repeat=repeats, number=calls)) / calls
+def run(bench):
+    yield _grouped_update()
+    if bench.has("bayesian_testing"):
+        yield _two_arms()
 
 
-def grouped_update(rows=10_000_000, groups=1_000_000, repeats=3):
+def _grouped_update(rows=10_000_000, groups=1_000_000):
     """Posterior means and evidence by integer key, against pandas merely summing the same rows."""
-    import pandas as pd
-
     rng = np.random.default_rng(0)
     key, trials = rng.integers(groups, size=rows), rng.integers(1, 20, size=rows)
     successes = rng.binomial(trials, rng.beta(2, 8, size=groups)[key])
@@ -25,13 +24,12 @@ def grouped_update(rows=10_000_000, groups=1_000_000, repeats=3):
         model = pc.BinomialModel(pc.Beta(1, 1)).update(successes=successes, trials=trials, by=key)
         return model.posterior.mean(), model.log_evidence()
 
-    return {
-        "pseudocount": _best_seconds(ours, repeats),
-        "pandas": _best_seconds(lambda: frame.groupby("key").sum(), repeats),
-    }
+    theirs = best_seconds(lambda: frame.groupby("key").sum())
+    task = "Ten million rows to a million posteriors"
+    return race(task, best_seconds(ours), "pandas, only summing them", theirs)
 
 
-def two_arms(repeats=5):
+def _two_arms():
     """From counts to each arm's probability of being best, against a 20,000-draw simulation."""
     from bayesian_testing.metrics import eval_bernoulli_agg
 
@@ -46,7 +44,5 @@ def two_arms(repeats=5):
     def simulation():
         return eval_bernoulli_agg(trials, successes, [1, 1], [1, 1], sim_count=20_000, seed=0)
 
-    return {
-        "pseudocount": _best_seconds(ours, repeats, calls=20),
-        "bayesian-testing": _best_seconds(simulation, repeats, calls=20),
-    }
+    seconds, theirs = best_seconds(ours, calls=20), best_seconds(simulation, calls=20)
+    return race("`prob_best` of two arms", seconds, "bayesian-testing", theirs)

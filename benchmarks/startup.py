@@ -1,0 +1,28 @@
+"""How long the command takes to start, and to compile on its first run."""
+
+import sys
+from pathlib import Path
+
+from benchmarks.measure import PSEUDOCOUNT, race
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+def run(bench):
+    typer = bench.process(sys.executable, "-c", "import typer", repeats=20)
+    ours = bench.command("--help", repeats=20)
+    yield race("`--help`", ours.seconds, "`import typer`", typer.seconds)
+    jobs = {
+        "text": ["messages.csv", "--text", "text"],
+        "table": ["loans.csv", "--label", "repaid"],
+        "sequence": ["reference.fasta"],
+    }
+    for kind, (file, *flags) in jobs.items():
+        fresh = "env", f"NUMBA_CACHE_DIR={bench.folder / kind}"
+        command = *fresh, *PSEUDOCOUNT, "train", EXAMPLES / file, *flags, "-o", "small.model"
+        first, later = bench.process(*command), bench.process(*command, repeats=3)
+        yield {
+            "`train` on a small file": kind,
+            "First run": f"{first.seconds:.1f} s",
+            "Later runs": f"{later.seconds:.1f} s",
+        }
