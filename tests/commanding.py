@@ -1,4 +1,4 @@
-"""Running `rates`, `compare` and `curve` as a user would type them."""
+"""Running commands as a user would type them."""
 
 import json
 import subprocess
@@ -25,10 +25,11 @@ def by_group(rows):
     return {row["group"]: row for row in rows}
 
 
-def start(*words, python=()):
+def start(*words, python=(), **options):
     """A command in a process of its own."""
     command = [sys.executable, *python, "-m", "pseudocount", *map(str, words)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, **pipes | options)
 
 
 def written(path, text):
