@@ -17,6 +17,7 @@ from pseudocount.cli.inspect import inspect
 from pseudocount.cli.merge import merge
 from pseudocount.cli.predict import predict
 from pseudocount.cli.rates import rates
+from pseudocount.cli.startup import start_lightly
 from pseudocount.cli.train import train
 from pseudocount.cli.update import forget, update
 from pseudocount.errors import PseudocountError, PseudocountWarning
@@ -70,6 +71,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main() -> None:
     """Run the command. A user's mistake ends in one line on standard error, and status 1."""
+    start_lightly()
     # Unwinding, where the default would stop dead, removes half-written drafts.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = _show_warning

@@ -68,6 +68,13 @@ def spelled(words: NDArray[Any], k: int) -> list[str]:
     return [word.tobytes().decode() for word in np.frombuffer(BASES.encode(), np.uint8)[codes]]
 
 
+def count_words(words: Ids) -> tuple[Ids, Ids]:
+    """The distinct words in rising order, and how often each comes."""
+    words, counts = np.sort(words), np.zeros(len(words), np.int32)
+    distinct = _collapse(words, counts)
+    return words[:distinct], counts[:distinct]
+
+
 def merge_counts(first: NDArray[Any], second: NDArray[Any]) -> Ints:
     """Add two lists of (word, count) columns that are sorted by word, dropping any zeros."""
     merged = np.empty((2, first.shape[1] + second.shape[1]), np.int64)
@@ -106,6 +113,17 @@ def _distinct_words(codes: Bytes, offsets: Ints, k: int, starts: Ints, words: Id
         for at in range(starts[sequence], found):
             seen[u(words[u(at)] >> 3)] = 0
         starts[sequence + 1] = found
+
+
+@kernel
+def _collapse(words: Ids, counts: Ids) -> int:
+    """Move one of each run of equal words to the front. Returns how many runs there were."""
+    last = previous = -1
+    for word in words:
+        last += word != previous
+        words[u(last)] = previous = word
+        counts[u(last)] += 1
+    return last + 1
 
 
 @kernel

@@ -59,12 +59,14 @@ def calibrate(scorer: Scorer, classes: tuple[Label, ...], sample: Sample) -> Tun
         return Tuning(classes, untuned, {}, (), None)
     # Several fragments of one sequence are not several sequences' worth of evidence.
     weight = min(2 * len(sample.hashes) / len(fragments), 1)
-    runs = [
-        fragments[run]
-        for run in pieces(np.full(len(fragments), len(classes) + 500), _SCORES_AT_ONCE)
-    ]
-    sharpness = _fit_sharpness(scorer, runs, weight)
-    confidence, quality = _fit_confidence(scorer, runs, sharpness, weight)
+
+    def runs(some: list[Fragment]) -> list[list[Fragment]]:
+        cuts = pieces(np.full(len(some), len(classes) + 500), _SCORES_AT_ONCE)
+        return [some[cut] for cut in cuts]
+
+    # The sharpness is only three numbers, so every third fragment will do.
+    sharpness = _fit_sharpness(scorer, runs(fragments[::3]), min(3 * weight, 1))
+    confidence, quality = _fit_confidence(scorer, runs(fragments), sharpness, weight)
     return Tuning(classes, {"sharpness": sharpness, "confidence": confidence}, {}, (), quality)
 
 
@@ -119,10 +121,9 @@ def _matches(scorer: Scorer, fragments: list[Fragment]) -> tuple[Matches, Ints, 
     left = scorer.sequences[taxa]
     for row, fragment in enumerate(fragments):
         if fragment.trial in (Trial.LEFT_OUT, Trial.TAXON_HIDDEN):
+            own = np.sort(words[offsets[row] : offsets[row + 1]])
             for taxon, copies in fragment.copies.items():
-                counts = scorer.profiles.by_taxon[taxon].counts_of(
-                    words[offsets[row] : offsets[row + 1]]
-                )
+                counts = scorer.profiles.by_taxon[taxon].counts_of(own)
                 totals[row, taxon] = word_weights(
                     counts - copies, scorer.sequences[taxon] - copies
                 ).sum()

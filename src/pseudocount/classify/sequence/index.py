@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pseudocount.classify.sequence.profiles import Profiles
-from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.compiler import inlined, kernel, prefetch, u
 from pseudocount.counting.spans import Bytes, Ids, Ints
 
 STEPS_PER_NAT = 64
@@ -23,7 +23,7 @@ _FULL_ROW_BYTES = 2**28
 
 
 def word_weights(counts: Any, sequences: Any) -> Bytes:
-    shares = np.clip(counts / np.maximum(sequences, 1), 0, 1)
+    shares = np.maximum(counts, 0) / np.maximum(sequences, 1)
     return np.asarray(np.rint(STEPS_PER_NAT * np.log1p(np.sqrt(shares) / _BACKGROUND)), np.uint8)
 
 
@@ -101,18 +101,35 @@ def _sum(
     totals: Ids,
 ) -> None:
     # Sixteen-bit sums fit twice as many to an instruction, and 256 weights cannot overflow one.
-    short = np.zeros(totals.shape[1], np.uint16)
+    short, crowded = np.zeros(totals.shape[1], np.uint16), np.zeros(256, np.int32)
+    last = len(words) - 1
     for read in range(len(totals)):
         for first in range(offsets[read], offsets[read + 1], 256):
+            found = 0
             for at in range(first, min(first + 256, offsets[read + 1])):
-                word = u(words[at])
-                if rows[word] >= 0:
-                    row = full[rows[word]]
-                    for taxon in range(len(short)):
-                        short[taxon] += row[taxon]
-                for cell in range(starts[word], starts[word + u(1)]):
-                    short[cells[u(cell)] >> u(8)] += cells[u(cell)] & 255
+                prefetch(starts, words[u(min(at + 8, last))])
+                prefetch(cells, starts[u(words[u(min(at + 4, last))])])
+                word = u(words[u(at)])
+                crowded[u(found)] = rows[word]
+                found += rows[word] >= 0
+                for cell in range(u(starts[word]), u(starts[word + u(1)])):
+                    entry = cells[cell]
+                    short[entry >> u(8)] += entry & 255
+            _add_rows(full, crowded[:found], short)
             total = totals[read]
             for taxon in range(len(short)):
                 total[taxon] += short[taxon]
                 short[taxon] = 0
+
+
+@inlined
+def _add_rows(full: Bytes, rows: Ids, sums: NDArray[np.uint16]) -> None:
+    """Four at a time, so that the sums are read and written a quarter as often."""
+    for at in range(3, len(rows), 4):
+        a, b, c, d = full[rows[at - 3]], full[rows[at - 2]], full[rows[at - 1]], full[rows[at]]
+        for taxon in range(len(sums)):
+            sums[taxon] += a[taxon] + b[taxon] + c[taxon] + d[taxon]
+    for at in range(len(rows) // 4 * 4, len(rows)):
+        a = full[rows[at]]
+        for taxon in range(len(sums)):
+            sums[taxon] += a[taxon]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pseudocount.classify.stats import never_learned
-from pseudocount.counting.kmers import merge_counts
+from pseudocount.counting.kmers import count_words, merge_counts
 from pseudocount.counting.spans import Ids, Ints
 from pseudocount.counting.threads import pieces
 from pseudocount.files.container import Arrays, Saved, require
@@ -28,7 +28,7 @@ class Profile(NamedTuple):
     counts: NDArray[Any]
 
     @classmethod
-    def of(cls, words: Ints, counts: Ints) -> Self:
+    def of(cls, words: Ints | Ids, counts: Ints | Ids) -> Self:
         return cls(_narrowed(words), _narrowed(counts))
 
     def plus(self, other: "Profile", sign: int = 1) -> "Profile":
@@ -44,13 +44,14 @@ class Profile(NamedTuple):
         return Profile.of(words, counts)
 
     def counts_of(self, words: Ids) -> Ints:
+        """Quickest when the words are in rising order."""
         if not len(self.words):
             return np.zeros(len(words), np.int64)
-        at = np.minimum(np.searchsorted(self.words, words), len(self.words) - 1)
+        at = np.searchsorted(self.words[:-1], words)
         return np.where(self.words[at] == words, self.counts[at], 0).astype(np.int64)
 
 
-def _narrowed(values: Ints) -> NDArray[Any]:
+def _narrowed(values: Ints | Ids) -> NDArray[Any]:
     return values.astype(np.min_scalar_type(values.max(initial=0)))
 
 
@@ -59,12 +60,11 @@ EMPTY = Profile(np.zeros(0, np.uint8), np.zeros(0, np.uint8))
 
 def profiles_of(starts: Ints, words: Ids, taxa: Ints) -> dict[int, Profile]:
     """The profile of each taxon among some sequences, from their distinct words."""
-    keys, counts = np.unique(np.repeat(taxa << 32, np.diff(starts)) | words, return_counts=True)
-    present = np.unique(taxa)
-    bounds = pairwise([*np.searchsorted(keys, present << 32).tolist(), len(keys)])
+    by_taxon: dict[int, list[Ids]] = {}
+    for taxon, (start, stop) in zip(taxa.tolist(), pairwise(starts.tolist()), strict=True):
+        by_taxon.setdefault(taxon, []).append(words[start:stop])
     return {
-        taxon: Profile.of(keys[start:stop] & (2**32 - 1), counts[start:stop])
-        for taxon, (start, stop) in zip(present.tolist(), bounds, strict=True)
+        taxon: Profile.of(*count_words(np.concatenate(parts))) for taxon, parts in by_taxon.items()
     }
 
 

@@ -1,0 +1,21 @@
+"""Skipping work that would take a third of a short command's time, and that it has no use for."""
+
+import atexit
+import gc
+import sys
+
+
+class _WithoutPandas:
+    """PyArrow imports pandas if it can, just to ask whether a list is a Series."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The command does not use pandas.", name=name)
+
+
+def start_lightly() -> None:
+    """For the command's own process only: this changes the whole interpreter."""
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # and at exit there is no need to search them for it
+    if not any(word.startswith("--scheduler") for word in sys.argv):
+        sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
