@@ -230,3 +230,9 @@ def test_threads_keep_order_and_pieces_cover_everything():
     parts = list(in_threads(lambda piece: sizes[piece], pieces(sizes, 100)))
     assert np.array_equal(np.concatenate(parts), sizes)
     assert max(part.sum() for part in parts) < 150
+
+
+@pytest.mark.parametrize("size", [0, 1, 500])
+def test_counted_kmers_match_a_counter(size):
+    words = np.random.default_rng(size).integers(40, size=size, dtype=np.int32)
+    assert list(zip(*kmers.count_words(words), strict=True)) == sorted(Counter(words).items())

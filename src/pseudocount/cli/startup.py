@@ -18,4 +18,4 @@ def start_lightly() -> None:
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # and at exit there is no need to search them for it
     if not any(word.startswith("--scheduler") for word in sys.argv):
-        sys.meta_path.insert(0, _WithoutPandas())  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _WithoutPandas())

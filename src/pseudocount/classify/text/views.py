@@ -22,8 +22,10 @@ from pseudocount.classify.counts import Counts
 from pseudocount.classify.text.settings import UNIT, document_weights
 from pseudocount.classify.weights import Floats, Weights, with_values
 from pseudocount.counting.bags import Bags
-from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.compiler import inlined, kernel, prefetch, u
 from pseudocount.counting.spans import Ids, Ints
+
+Masses = tuple[float, ...]
 
 VIEWS = 8
 _STRENGTHS = np.array([0.03, 0.3, 3.0])
@@ -51,10 +53,10 @@ class FamilyViews:
         return np.asarray(_STRENGTHS * max(self._totals.mean(), UNIT))
 
     @cached_property
-    def _masses(self) -> Floats:
+    def _masses(self) -> Masses:
         """s·m is ``masses * documents ** power``."""
         documents, terms = np.unique(self.counts.documents, return_counts=True)
-        return np.asarray(self._strengths / max(float(terms @ documents**_BACKGROUND_POWER), 1))
+        return tuple(self._strengths / max(float(terms @ documents**_BACKGROUND_POWER), 1))
 
     @cached_property
     def _levels(self) -> Floats:
@@ -107,7 +109,7 @@ class FamilyViews:
 
 
 @inlined
-def _scores(count: float, others: float, background: float, masses: Floats) -> tuple[float, ...]:
+def _scores(count: float, others: float, background: float, masses: Masses) -> tuple[float, ...]:
     """The four scores of a cell, less what an empty cell would score."""
     ratio = count / background
     return (
@@ -124,7 +126,7 @@ def _fold(
     counts: Ints,
     background: Floats,
     rarity: Floats,
-    masses: Floats,
+    masses: Masses,
     plain: Floats,
     weighted: Floats,
     values: Floats,
@@ -150,7 +152,7 @@ def _sum_left_out(
     starts: NDArray[Any],
     classes: NDArray[Any],
     counts: Ints,
-    masses: Floats,
+    masses: Masses,
     levels: Floats,
     removed: Ints,
     boost: Floats,
@@ -160,6 +162,10 @@ def _sum_left_out(
     for row in range(len(sums)):
         rare = 0.0
         for at in range(offsets[row], offsets[row + 1]):
+            prefetch(starts, terms[u(min(at + 8, len(terms) - 1))])
+            coming = starts[u(terms[u(min(at + 4, len(terms) - 1))])]
+            prefetch(classes, coming)
+            prefetch(counts, coming)
             start, stop = starts[u(terms[at])], starts[u(terms[at] + 1)]
             total = 0.0
             for cell in range(start, stop):
