@@ -1,5 +1,6 @@
 """Sparse counts of terms by class, where a term is any string of bytes."""
 
+import threading
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pseudocount.classify.stats import never_learned
-from pseudocount.counting.bags import Bags
+from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.cells import Cells
 from pseudocount.counting.spans import Ints, Spans, binary_array, buffers
 from pseudocount.counting.vocabulary import Vocabulary, content_hashes
@@ -104,18 +105,26 @@ class Counts:
 
 
 class Counter:
-    """Counts as they are gathered. One thread uses it at a time."""
+    """Counts as they are gathered. Two threads can share it: one finds terms as the other adds."""
 
     def __init__(self) -> None:
         self.terms = Vocabulary()
         self._cells = Cells()
+        self._finding, self._adding = threading.Lock(), threading.Lock()
+
+    def bags(self, spans: Spans, starts: Ints) -> Bags:
+        """The terms of each row, with new ids for those that are new."""
+        with self._finding:
+            ids = self.terms.add(spans)
+        return bag(ids, starts, len(self.terms))
 
     def add(
         self, bags: Bags, classes: Ints, weights: Ints | None = None, repeats: bool = False
     ) -> None:
         """Count bags whose ids came from adding to `terms`."""
         weights = np.ones(len(classes), np.int64) if weights is None else weights
-        self._cells.add(bags, len(self.terms), classes, weights, repeats)
+        with self._adding:
+            self._cells.add(bags, len(self.terms), classes, weights, repeats)
 
     def counts(self, classes: int) -> Counts:
         size = len(self.terms)

@@ -1,7 +1,8 @@
-"""Skipping work that would take a third of a short command's time, and that it has no use for."""
+"""Sparing the command a third of a short run's time, and a tenth of a long one's memory."""
 
 import atexit
 import gc
+import os
 import sys
 
 
@@ -15,6 +16,7 @@ class _WithoutPandas:
 
 def start_lightly() -> None:
     """For the command's own process only: this changes the whole interpreter."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what Arrow frees
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # and at exit there is no need to search them for it
     if not any(word.startswith("--scheduler") for word in sys.argv):

@@ -24,7 +24,8 @@ class Cells:
     def add(self, bags: Bags, terms: int, classes: Ints, weights: Ints, repeats: bool) -> None:
         """Add each bag's weight to its class for each term: for each use of it, with `repeats`."""
         if terms > len(self._totals):
-            self._totals = np.pad(self._totals, ((0, 2 * terms - len(self._totals)), (0, 0)))
+            totals, self._totals = self._totals, np.zeros((terms + terms // 4, 2), np.int64)
+            self._totals[: len(totals)] = totals
         places = len(self._table) // 2
         while 10 * (self._size + len(bags.terms)) > 7 * places:
             places *= 2
@@ -34,7 +35,7 @@ class Cells:
 
     def totals(self, terms: int) -> Ints:
         """For each term, the bags that hold it and its uses in them all."""
-        return self._totals[:terms].copy()
+        return self._totals[:terms]
 
     def to_matrix(self, terms: int, classes: int) -> csr_array:
         """The counts, with a row for each term."""

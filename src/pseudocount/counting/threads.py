@@ -39,7 +39,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     pool = ThreadPoolExecutor(threads)
     try:
         futures = (pool.submit(work, item) for item in items)
-        running = deque(islice(futures, 8 * threads))
+        running = deque(islice(futures, 4 * threads))
         while running:
             yield running.popleft().result()
             running.extend(islice(futures, 1))

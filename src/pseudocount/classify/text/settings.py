@@ -14,8 +14,14 @@ from pseudocount.classify.model import Examples, Settings, whole
 from pseudocount.classify.priors import EVIDENCE, checked_alpha
 from pseudocount.classify.sample import Sample, Sampler
 from pseudocount.classify.stats import Part, Stats
-from pseudocount.classify.text.terms import MAX_NGRAM, Texts, Tokeniser, folded_words, text_pieces
-from pseudocount.counting.bags import bag
+from pseudocount.classify.text.terms import (
+    MAX_NGRAM,
+    WORDS,
+    Texts,
+    Tokeniser,
+    folded_words,
+    text_pieces,
+)
 from pseudocount.counting.spans import PADDING, Ints, Spans
 from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
@@ -29,6 +35,33 @@ UNIT = 2**20
 def document_weights(distinct: Ints) -> Ints:
     """1 / √(distinct terms), so that a long document does not drown the short ones."""
     return np.rint(UNIT / np.sqrt(np.maximum(distinct, 1))).astype(np.int64)
+
+
+class _Counters:
+    """Each thread has its own counter of words. The others are far larger, so two share one."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._made: dict[str, list[Counter]] = {name: [Counter()] for name in names}
+        self._threads: dict[int, int] = {}
+        self._lock = threading.Lock()
+
+    def of_this_thread(self) -> dict[str, Counter]:
+        with self._lock:
+            number = self._threads.setdefault(threading.get_ident(), len(self._threads))
+            places = {name: number if name == WORDS else number // 2 for name in self._made}
+            for name, made in self._made.items():
+                if places[name] == len(made):
+                    made.append(Counter())
+            return {name: made[places[name]] for name, made in self._made.items()}
+
+    def totals(self, classes: int) -> dict[str, Counts]:
+        """Add up the counters, letting go of each as soon as it is read."""
+
+        def total(made: list[Counter]) -> Counts:
+            counts = in_threads(lambda _: made.pop().counts(classes), range(len(made)))
+            return functools.reduce(lambda a, b: a.combined(b, 1), counts)
+
+        return dict(zip(self._made, in_threads(total, self._made.values()), strict=True))
 
 
 @dataclass(frozen=True)
@@ -83,7 +116,7 @@ class TextSettings(Settings):
 
     def count(self, examples: Examples, cutoff: int | None = None) -> Stats:
         labels, sampler = LabelCodes(), Sampler(Sample, cutoff)
-        by_thread: dict[int, dict[str, Counter]] = {}
+        counters = _Counters(self._counted())
 
         def labelled_pieces() -> Iterator[tuple[Texts, Ints]]:
             for texts, batch_labels in examples:
@@ -91,22 +124,14 @@ class TextSettings(Settings):
                 yield from ((texts[piece], classes[piece]) for piece in text_pieces(texts))
 
         def count_piece(piece: tuple[Texts, Ints]) -> Sample | None:
-            if (thread := threading.get_ident()) not in by_thread:
-                by_thread[thread] = {name: Counter() for name in self._counted()}
-            contents = self._count_into(by_thread[thread], *piece)
+            contents = self._count_into(counters.of_this_thread(), *piece)
             return sampler.candidates(contents, piece[1]) if self.tuned else None
 
         for candidates in in_threads(count_piece, labelled_pieces()):
             if candidates:
                 sampler.add(candidates)
 
-        def total(name: str) -> Counts:
-            counters = [each.pop(name) for each in by_thread.values()] or [Counter()]
-            counts = list(in_threads(lambda counter: counter.counts(len(labels.codes)), counters))
-            del counters
-            return functools.reduce(lambda a, b: a.combined(b, 1), counts)
-
-        parts: dict[str, Part] = {name: total(name) for name in self._counted()}
+        parts: dict[str, Part] = {**counters.totals(len(labels.codes))}
         return Stats.of(labels, parts | ({"sample": sampler.sample()} if self.tuned else {}))
 
     def _count_into(self, counters: dict[str, Counter], texts: Texts, classes: Ints) -> Spans:
@@ -115,14 +140,14 @@ class TextSettings(Settings):
         lengths = np.zeros(len(classes), np.int64)
         for family, spans, starts in self.tokeniser.terms(words):
             counter = counters[family]
-            bags = bag(counter.terms.add(spans), starts, len(counter.terms))
+            bags = counter.bags(spans, starts)
             weights = document_weights(bags.sizes()) if self.tuned else None
             counter.add(bags, classes, weights, repeats=self.model == "multinomial")
             lengths += np.diff(starts)
         if counter_of_lengths := counters.get(LENGTHS):
             data = np.append(lengths.astype("<i8").view(np.uint8), np.zeros(PADDING, np.uint8))
             each = np.arange(len(classes) + 1)
-            ids = counter_of_lengths.terms.add(Spans(data, 8 * each[:-1], 8 * each[1:]))
-            counter_of_lengths.add(bag(ids, each, len(counter_of_lengths.terms)), classes)
+            spans = Spans(data, 8 * each[:-1], 8 * each[1:])
+            counter_of_lengths.add(counter_of_lengths.bags(spans, each), classes)
         bounds = words.spaces[words.texts]
         return Spans(words.data, bounds[:-1], bounds[1:])
