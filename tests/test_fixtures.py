@@ -1,0 +1,68 @@
+"""Files saved by released versions, which every later one must open whole. Never rewrite them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commanding import answer, written
+
+import pseudocount as pc
+from pseudocount.classify.registry import CLASSIFIERS
+from pseudocount.files import container
+from pseudocount.models.registry import FAMILIES
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def cases(section):
+    return [
+        pytest.param(index.parent / name, case, id=f"{index.parent.name}/{name}")
+        for index in sorted(FIXTURES.glob("*/expected.json"))
+        for name, case in json.loads(index.read_text("utf-8"))[section].items()
+    ]
+
+
+def test_the_present_format_has_a_fixture_of_every_kind():
+    kinds = set()
+    for path in FIXTURES.glob(f"format-{container.VERSION}/*.model"):
+        with container.opened(path) as saved:
+            kinds.add(saved.kind)
+    assert kinds == {*FAMILIES, *CLASSIFIERS, "rates-state"}
+
+
+@pytest.mark.parametrize(("path", "case"), cases("models"))
+def test_models(path, case):
+    model = pc.load(path)
+    assert repr(model.prior) == case["prior"]
+    assert (None if model.groups is None else model.groups.tolist()) == case["groups"]
+    np.testing.assert_allclose(model.log_evidence(), case["log_evidence"], rtol=1e-10)
+    np.testing.assert_allclose(model.map_estimate(), case["map_estimate"], rtol=1e-10)
+
+
+@pytest.mark.parametrize(("path", "case"), cases("classifiers"))
+def test_classifiers(path, case):
+    classifier = pc.load(path)
+    assert classifier.classes_.tolist() == case["classes"]
+    shares = classifier.predict_proba(case["inputs"])
+    np.testing.assert_allclose(shares, case["probabilities"], rtol=1e-7, atol=1e-12)
+    if "calls" in case:
+        calls = [(name, pytest.approx(confidence)) for name, confidence in case["calls"]]
+        assert classifier.classify(case["inputs"]) == calls
+
+
+@pytest.mark.parametrize(("path", "case"), cases("classifiers"))
+def test_classifiers_can_still_forget_what_they_learned(path, case):
+    """This fails if rows come to be tokenised, binned, weighted or hashed in another way."""
+    classifier = pc.load(path)
+    before = classifier.class_count_.sum()
+    assert classifier.forget(*case["learned"]).class_count_.sum() == before - 3
+
+
+@pytest.mark.parametrize(("path", "case"), cases("states"))
+def test_saved_counts_of_rates(path, case, tmp_path):
+    state, rows = shutil.copy(path, tmp_path), written(tmp_path / "rows.csv", case["rows"])
+    found = answer("rates", rows, *case["flags"], "--state", state, "--sort", "input")["groups"]
+    for field, expected in case["fields"].items():
+        assert [row[field] for row in found] == pytest.approx(expected)
