@@ -154,3 +154,12 @@ def test_columns_are_found_by_name_or_else_by_position():
     )
     with pytest.raises(pc.InputError, match="no column 'size'"):
         model.predict(NEW.drop(columns="size"))
+
+
+def test_slips_in_cells_get_a_warning():
+    rows = {"cm": [1, 2, 8, 9], "colour": ["red", "Red", "blue", "blue"]}
+    with pytest.warns(pc.PseudocountWarning, match="'colour', '[rR]ed' and .* only in case"):
+        model = pc.TableClassifier().fit(rows, list("aabb"))
+    with pytest.warns(pc.PseudocountWarning, match="'cm' is numeric, so text in it is taken as"):
+        shares = model.predict_proba({"cm": ["about 2", ""], "colour": ["blue", "blue"]})
+    np.testing.assert_allclose(*shares)

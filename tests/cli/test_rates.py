@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 
 import pandas as pd
 import pytest
@@ -136,7 +137,7 @@ def test_an_unknown_outcome_names_the_flag(table):
 
 def test_labels_stay_as_written_and_case_gets_a_warning(table):
     path = table("g,k,n\n007,1,2\n7,1,3\nNA,1,4\n Oslo ,1,5\nOslo,1,5\noslo,1,6\n")
-    with pytest.warns(pc.PseudocountWarning, match="'Oslo' and 'oslo' in column 'g'"):
+    with pytest.warns(pc.PseudocountWarning, match="column 'g', 'Oslo' and 'oslo'"):
         assert set(by_group(answer("rates", path, *FLAT)["groups"])) == {
             "007",
             "7",
@@ -209,3 +210,23 @@ def test_no_heavy_library_is_imported(table, flags):
     assert process.returncode == 0
     assert "numpy" in imported
     assert not imported & {"numba", "sklearn", "matplotlib", "scipy.stats"}
+
+
+@pytest.mark.parametrize(
+    ("twin", "how"), [("CAFÉ", "case"), ("café.", "a full stop"), ("cafe\u0301", "how their")]
+)
+def test_groups_that_look_alike_get_a_warning(table, twin, how):
+    with pytest.warns(pc.PseudocountWarning, match=f"'café' and .* differ only in {how}"):
+        found = answer("rates", table(f"g,k,n\nbar,1,5\ncafé,1,2\n{twin},1,3\n"), *FLAT)
+    assert len(found["groups"]) == 3
+
+
+def test_a_row_of_totals_gets_a_warning(table):
+    with pytest.warns(pc.PseudocountWarning, match="'Gesamt' is the sum of the other groups"):
+        answer("rates", table("g,k,n\na,1,5\nb,2,7\nc,3,4\nGesamt,6,16\n"), *FLAT)
+
+
+def test_a_terminal_without_a_letter_still_gets_the_table(table):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    process = start("rates", table("g,k,n\ncafé,1,2\n"), *FLAT, env=ascii_only)
+    assert "caf\\xe9" in process.communicate()[0]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.analysis.wording import shortened
@@ -83,16 +82,3 @@ def refuse(batch: Batch, bad: Mask, fault: Callable[[int], str]) -> None:
     if bad.any():
         at = int(bad.argmax())
         raise batch.error(at, fault(at))
-
-
-def case_twins(labels: pa.Array) -> str | None:
-    """Two labels that differ only in case, if there are any."""
-    if arrow.utf8_lower(labels).equals(labels) or arrow.utf8_upper(labels).equals(labels):
-        return None
-    distinct = arrow.unique(labels)
-    folded = np.asarray(arrow.dictionary_encode(arrow.utf8_lower(distinct)).indices)
-    repeats = np.flatnonzero(folded != np.arange(len(folded)))
-    if not len(repeats):
-        return None
-    twins = distinct.take([folded[repeats[0]], repeats[0]]).to_pylist()
-    return " and ".join(repr(shortened(label)) for label in twins)

@@ -12,6 +12,7 @@ from pseudocount.analysis.totals import Totals, streamed_sum
 from pseudocount.analysis.wording import compact
 from pseudocount.errors import InputError, warn
 from pseudocount.files.batch import Batch
+from pseudocount.files.lookalikes import lookalikes
 from pseudocount.files.options import Wanted
 from pseudocount.models.moments import Moments
 from pseudocount.numerics.arrays import Floats
@@ -124,8 +125,10 @@ class Columns:
         if not len(totals):
             raise cells.no_rows(totals.left_out, self.wanted)
         for key, name in zip(totals.keys, [self.by, self.category or self.paired_by], strict=False):
-            if twins := cells.case_twins(key):
-                warn(f"{twins} in column {name!r} differ only in case, and are counted apart.")
+            if remark := lookalikes(key):
+                warn(f"In column {name!r}, {remark}. They are counted apart.")
+        if (total := totals.grand_total()) is not None:
+            warn(f"{total!r} is the sum of the other groups. If it is a row of totals, remove it.")
         if self.success is not None and not totals.hits.any():
             warn(f"No row has {self.success!r} in column {self.outcome!r}. Check --success.")
 

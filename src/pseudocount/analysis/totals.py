@@ -43,6 +43,15 @@ class Totals:
     def groups(self) -> pa.Array:
         return self.keys[0]
 
+    def grand_total(self) -> str | None:
+        """The first or last of many groups, if it holds just the sums of all the others."""
+        if len(self) > 3 and len(self.keys) == 1:
+            for at in (0, len(self) - 1):
+                own = np.array([self.hits[at], self.size[at]])
+                if own.all() and np.allclose(2 * own, [self.hits.sum(), self.size.sum()], 1e-9, 0):
+                    return str(self.groups[at].as_py())
+        return None
+
     def combined(self) -> "Totals":
         """The same sums, with one entry for each cell."""
         cell = _numbered(self.groups)

@@ -9,6 +9,7 @@ import pyarrow.compute as arrow
 
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
+from pseudocount.files.lookalikes import lookalikes
 
 Label = str | int | float
 
@@ -73,11 +74,6 @@ def mistake_in(classes: Sequence[Label], rows: Ints) -> str | None:
     return _all_different(rows)
 
 
-def warn_of_case(classes: Sequence[Label]) -> None:
-    """Labels that differ only in case stay apart, but the user should know."""
-    first: dict[str, Label] = {}
-    for label in classes:
-        twin = first.setdefault(str(label).casefold(), label)
-        if twin != label:
-            warn(f"The labels {twin!r} and {label!r} differ only in case; they are two classes.")
-            return
+def warn_of_lookalikes(classes: Sequence[Label]) -> None:
+    if remark := lookalikes(pa.array(map(str, classes), pa.large_string())):
+        warn(f"The labels {remark}; they are two classes.")

@@ -1,5 +1,6 @@
 """The ``pseudocount`` command: its subcommands, and how it ends when something goes wrong."""
 
+import io
 import os
 import signal
 import sys
@@ -72,6 +73,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def main() -> None:
     """Run the command. A user's mistake ends in one line on standard error, and status 1."""
     start_lightly()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     # Unwinding, where the default would stop dead, removes half-written drafts.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = _show_warning

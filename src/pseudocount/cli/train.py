@@ -32,7 +32,7 @@ def train(
     With --text it is a text classifier, given FASTA a sequence classifier, and otherwise a table
     classifier on all the other columns.
     """
-    from pseudocount.classify.labels import warn_of_case
+    from pseudocount.classify.labels import warn_of_lookalikes
     from pseudocount.cli.describing import report_model
     from pseudocount.cli.training import plan
 
@@ -42,7 +42,7 @@ def train(
         model = planned.model(planned.count(files, scheduler))
         if not any_labels and (mistake := model.label_mistake()):
             raise InputError(f"{mistake} To train all the same, pass --any-labels.")
-        warn_of_case(model.classes)
+        warn_of_lookalikes(model.classes)
         for doubt in model.doubts():
             warn(doubt)
         model = model.without_sample() if no_sample else model

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from pseudocount.classify.explanation import Explanation
-from pseudocount.classify.labels import in_order, warn_of_case
+from pseudocount.classify.labels import in_order, warn_of_lookalikes
 from pseudocount.classify.model import Model, Origin, Settings
 from pseudocount.classify.stats import Stats
 from pseudocount.classify.tuning import LeaveOneOut
@@ -110,7 +110,7 @@ class Classifier(ScoringClassifier):
             )
         for doubt in filter(None, [model.label_mistake(), *model.doubts()]):
             warn(doubt)
-        warn_of_case(model.classes)
+        warn_of_lookalikes(model.classes)
         return self._become(model.prepared())
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 BLUE, RED = COLOURS[:2]
 GREY = "#777777"
+_PHONE_INCHES = 4.8
 
 # With no date in it, the same figure is always the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -39,6 +40,23 @@ def new_figure(*widths: float, height: float = 4.2) -> tuple["Figure", list["Axe
         panel.tick_params(color=GREY, labelsize=9)
         panel.set_axisbelow(True)
     return figure, panels
+
+
+def stacked(figure: "Figure") -> "Figure":
+    """The same figure, rearranged for a phone: its panels and its legend run down the page."""
+    panels = [each for each in figure.axes if each.get_subplotspec()]
+    grid = figure.add_gridspec(len(panels), 1)
+    for place, panel in enumerate(panels):
+        panel.set_subplotspec(grid[place])
+    height = len(panels) * (figure.get_figheight() - 0.5)
+    for legend in list(figure.legends):
+        names = [text.get_text() for text in legend.get_texts()]
+        legend.remove()
+        handles = filter(None, legend.legend_handles)
+        figure.legend(list(handles), names, loc="outside lower center", frameon=False)
+        height += 0.25 * len(names)
+    figure.set_size_inches(_PHONE_INCHES, height)
+    return figure
 
 
 def plain(label: str, width: int = 28) -> str:
@@ -65,7 +83,13 @@ def figure_bytes(figure: "Figure", file_format: str) -> bytes:
 
     content = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "pseudocount"}):
-        figure.savefig(content, format=file_format, dpi=150, metadata=_METADATA[file_format])
+        figure.savefig(
+            content,
+            format=file_format,
+            dpi=150,
+            bbox_inches="tight",
+            metadata=_METADATA[file_format],
+        )
     return content.getvalue()
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pseudocount.analysis.wording import Summary
 from pseudocount.errors import require_extra
 from pseudocount.files.atomic import StrPath, replacing
-from pseudocount.plots.figures import figure_bytes
+from pseudocount.plots.figures import figure_bytes, stacked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,8 +16,8 @@ PAGE_ROWS = 50
 
 def save_report(path: StrPath, summary: Summary, figure: "Figure", command: str = "") -> None:
     """Write a page that holds its own figure and styles, and runs no script."""
-    image = base64.b64encode(figure_bytes(figure, "svg")).decode()
-    page = _render("report.html", summary=summary, image=image, command=command)
+    images = {"image": _encoded(figure), "narrow_image": _encoded(stacked(figure))}
+    page = _render("report.html", summary=summary, command=command, **images)
     with replacing(path) as stream:
         stream.write(page.encode(errors="replace"))
 
@@ -25,6 +25,10 @@ def save_report(path: StrPath, summary: Summary, figure: "Figure", command: str 
 def summary_html(summary: Summary) -> str:
     """The sentence, tables and notes, unstyled."""
     return _render("summary.html", summary=summary)
+
+
+def _encoded(figure: "Figure") -> str:
+    return base64.b64encode(figure_bytes(figure, "svg")).decode()
 
 
 def _render(template: str, **values: Any) -> str:
