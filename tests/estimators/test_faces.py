@@ -35,7 +35,7 @@ TABLES = {
     "arrow": pa.Table.from_pandas,
     "dict": lambda frame: frame.to_dict("list"),
     "records": lambda frame: frame.to_dict("records"),
-    "strings": lambda frame: frame.astype(str),
+    "strings": lambda frame: frame.astype("string"),
     "nullable": lambda frame: frame.convert_dtypes(),
     "dask": lambda frame: dd.from_pandas(frame, npartitions=5),
 }

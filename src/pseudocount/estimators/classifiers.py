@@ -164,7 +164,10 @@ class TableClassifier(Classifier):
         if hasattr(x, "to_dict") and np.ndim(x) == 1:
             x = x.to_dict()
         if isinstance(x, Mapping):
-            return x if all(np.ndim(value) for value in x.values()) else [x]
+            if all(np.ndim(value) for value in x.values()):
+                return x
+            blank = dict.fromkeys(self._model.origin.inputs)
+            return [blank | dict(x) if x.keys() <= blank.keys() else x]
         flat = isinstance(x, list | tuple | np.ndarray) and not any(
             np.ndim(value) or isinstance(value, Mapping) for value in x
         )
