@@ -202,6 +202,9 @@ def curve(
 
 
 def _columns(**given: object) -> Columns:
+    for role, name in given.items():
+        if isinstance(name, list):
+            raise InputError(f"{role} takes one column. To combine several, join them first.")
     return Columns(**{role: str(name) for role, name in given.items() if name is not None})
 
 

@@ -12,7 +12,7 @@ from pseudocount.analysis.totals import Totals, streamed_sum
 from pseudocount.analysis.wording import compact
 from pseudocount.errors import InputError, warn
 from pseudocount.files.batch import Batch
-from pseudocount.files.lookalikes import lookalikes
+from pseudocount.files.lookalikes import lookalikes, looks_missing
 from pseudocount.files.options import Wanted
 from pseudocount.models.moments import Moments
 from pseudocount.numerics.arrays import Floats
@@ -127,6 +127,10 @@ class Columns:
         for key, name in zip(totals.keys, [self.by, self.category or self.paired_by], strict=False):
             if remark := lookalikes(key):
                 warn(f"In column {name!r}, {remark}. They are counted apart.")
+            if label := looks_missing(key):
+                warn(
+                    f"In column {name!r}, {label!r} is a group. If it is missing, empty its cells."
+                )
         if (total := totals.grand_total()) is not None:
             warn(f"{total!r} is the sum of the other groups. If it is a row of totals, remove it.")
         if self.success is not None and not totals.hits.any():

@@ -139,7 +139,12 @@ class Curve(Result):
             "log evidence": [f"{each:,.2f}" for each in fits.log_evidence],
             "probability": list(map(probability, fits.probability)),
         }
-        powers = ["constant", x, *(f"{x}^{power}" for power in range(2, fits.best_degree + 1))]
+        term = "x" if x.isdecimal() else x
+        powers = [
+            "constant",
+            term,
+            *(f"{term}^{power}" for power in range(2, fits.best_degree + 1)),
+        ]
         terms = {
             "term": powers[: fits.best_degree + 1],
             "coefficient": [number(each, self._digits()) for each in fits.coefficients()],

@@ -9,7 +9,7 @@ import pyarrow.compute as arrow
 
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
-from pseudocount.files.lookalikes import lookalikes
+from pseudocount.files.lookalikes import lookalikes, looks_missing
 
 Label = str | int | float
 
@@ -75,5 +75,8 @@ def mistake_in(classes: Sequence[Label], rows: Ints) -> str | None:
 
 
 def warn_of_lookalikes(classes: Sequence[Label]) -> None:
-    if remark := lookalikes(pa.array(map(str, classes), pa.large_string())):
+    labels = pa.array(map(str, classes), pa.large_string())
+    if label := looks_missing(labels):
+        warn(f"{label!r} is taken as a class. If it means that there is no label, empty its cells.")
+    if remark := lookalikes(labels):
         warn(f"The labels {remark}; they are two classes.")

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import pyarrow as pa
 
 from pseudocount.classify.explanation import Explanation
-from pseudocount.classify.labels import MAX_CLASSES, Label, mistake_in
+from pseudocount.classify.labels import MAX_CLASSES, Label, mistake_in, warn_of_lookalikes
 from pseudocount.classify.priors import checked_alpha
 from pseudocount.classify.sample import Sample
 from pseudocount.classify.stats import Part, Stats, never_learned
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, warn
 from pseudocount.files import container
 from pseudocount.files.atomic import StrPath
 
@@ -132,6 +132,8 @@ class Model(ABC, Generic[S]):
         for each in fields(self.settings):
             ours, theirs = getattr(self.settings, each.name), getattr(other.settings, each.name)
             if ours != theirs:
+                if isinstance(ours, tuple) and isinstance(theirs, tuple):
+                    ours, theirs = sorted({*ours} - {*theirs})[:3], sorted({*theirs} - {*ours})[:3]
                 raise InputError(
                     f"The models differ in {each.name} ({ours!r:.80} and {theirs!r:.80}). "
                     "Only models trained with the same settings can merge."
@@ -160,6 +162,12 @@ class Model(ABC, Generic[S]):
     def label_mistake(self) -> str | None:
         """Why its classes are probably not what the user meant to train on."""
         return mistake_in(self.classes, self.stats.rows)
+
+    def warn_of_slips(self) -> None:
+        """Say what in its labels and inputs the user probably did not mean."""
+        warn_of_lookalikes(self.classes)
+        for doubt in self.doubts():
+            warn(doubt)
 
     def doubts(self) -> list[str]:
         """What the user should know about how the inputs were taken."""

@@ -5,9 +5,11 @@ import os
 import signal
 import sys
 import warnings
+from collections import Counter
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from pseudocount.cli import terminal
 from pseudocount.cli.compare import compare
@@ -33,6 +35,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of a flag given twice the last would win, which would silently drop a column."""
+        given = Counter(word.partition("=")[0] for word in args)
+        for option in self.params:
+            if option.metavar == "COL" and not option.multiple and given[option.opts[0]] > 1:
+                ctx.fail(f"{option.opts[0]} takes one column. To combine several, join them first.")
+        return super().parse_args(ctx, args)
+
+
 for command in (
     rates,
     compare,
@@ -46,7 +59,7 @@ for command in (
     forget,
     merge,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pseudocount.analysis.wording import compact, probability
+from pseudocount.analysis.wording import compact
 from pseudocount.classify.model import Model
 from pseudocount.classify.table.model import TableModel
 from pseudocount.cli import records, terminal
@@ -36,12 +36,16 @@ def name_of(model: Model[Any]) -> str:
     return f"{model.KIND} model ({variety})"
 
 
+def _counted(count: int, things: str) -> str:
+    thing = "class" if things == "classes" else things.removesuffix("s")
+    return f"{count:,} {thing if count == 1 else things}"
+
+
 def print_model(model: Model[Any], path: Path, described: dict[str, Any]) -> None:
-    sizes = [
-        f"{count:,} {name.replace('_ngrams', ' n-grams')}"
-        for name, count in described["size"].items()
+    sizes = {"rows": described["rows"], "classes": len(model.classes)} | described["size"]
+    counted = [
+        _counted(count, name.replace("_ngrams", " n-grams")) for name, count in sizes.items()
     ]
-    counted = [f"{described['rows']:,} rows", f"{len(model.classes):,} classes", *sizes]
     terminal.paragraph(f"{path}: a {name_of(model)} of {', '.join(counted)}.")
     if columns := described.get("columns"):
         shown = columns[:_MOST_COLUMNS].to_pydict()
@@ -61,7 +65,7 @@ def print_model(model: Model[Any], path: Path, described: dict[str, Any]) -> Non
         unit = "fragments" if model.KIND == "sequence" else "rows"
         terminal.paragraph(
             f"Leave-one-out on {scores['rows']:,} {unit}: "
-            f"accuracy {probability(scores['accuracy'])}, "
+            f"accuracy {scores['accuracy']:.1%}, "
             f"log loss {scores['log_loss']:.3f}."
         )
     if described["sample_rows"]:

@@ -41,7 +41,7 @@ def explain(
 
     from pseudocount.classify.registry import load_classifier
     from pseudocount.cli import records
-    from pseudocount.cli.inputs import Source
+    from pseudocount.cli.inputs import SEQUENCE, Source
 
     model = load_classifier(model_file)
     source = Source.for_model(model, reading, text, labelled=False)
@@ -55,6 +55,11 @@ def explain(
         records.write_csv(pa.table({"term": [*found.shares, "(baseline)"], "share": shares}))
     else:
         _print(found, top)
+        if model.KIND == SEQUENCE:
+            terminal.paragraph(
+                "This probability is among the reference's taxa alone. The confidence from "
+                "predict also allows for a taxon that it lacks."
+            )
 
 
 def _from_file(source: "Source", path: str, row: int) -> Any:

@@ -69,10 +69,14 @@ def check_unseen(evaluation: Evaluation, model: Model[Any]) -> None:
     rows, (example, _) = evaluation.unseen.total(), evaluation.unseen.most_common(1)[0]
     message = (
         f"{rows:,} of {evaluation.pairs.total():,} rows have labels that the model has never seen, "
-        f"such as {example[:200]!r}, and so count as wrong."
+        f"such as {example[:200]!r}, so they count as wrong, and not in the log loss."
     )
     if isinstance(model, SequenceModel):
-        warn(f"{message} They may still be right at the higher ranks.")
+        roots = {str(lineage).partition(";")[0] for lineage in model.classes}
+        if roots.isdisjoint(label.partition(";")[0] for label, _ in evaluation.pairs):
+            warn(f"{message} The model's begin with {min(roots)!r}: is this another convention?")
+        else:
+            warn(f"{message} They may still be right at the higher ranks.")
         return
     known = {str(label).casefold(): str(label) for label in model.classes}
     close = [

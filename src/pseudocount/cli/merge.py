@@ -18,7 +18,6 @@ def merge(
     """Combine models into the one that all their rows would have given."""
     from functools import reduce
 
-    from pseudocount.classify.labels import warn_of_lookalikes
     from pseudocount.classify.registry import load_classifier
     from pseudocount.cli.describing import report_model
     from pseudocount.files.atomic import locked
@@ -26,7 +25,7 @@ def merge(
     check_output(output, [])
     with locked(output):
         model = reduce(lambda total, other: total.merged(other), map(load_classifier, models))
-        warn_of_lookalikes(model.classes)
+        model.warn_of_slips()
         model = model.without_sample() if no_sample else model
         model.save(output)
     report_model(model, output, output_format)

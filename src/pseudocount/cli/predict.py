@@ -99,13 +99,9 @@ def _print(tables: Iterator[Any]) -> None:
     ]
 
     def cell(name: str, value: Any) -> str:
-        return (
-            probability(value)
-            if name in numbers
-            else "-"
-            if value is None
-            else shortened(str(value), 200)
-        )
+        if name in numbers:
+            return probability(value)
+        return "-" if value is None else shortened(str(value), 200)
 
     columns = {name: [cell(name, row[name]) for row in shown] for name in shown[0]}
     terminal.table(columns, text=[name for name in columns if name not in numbers])

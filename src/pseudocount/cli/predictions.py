@@ -28,10 +28,15 @@ class Predictor:
     confidence: float | None
 
     def tables(self, batches: Iterable[Rows]) -> Iterator[pa.Table]:
+        earlier: list[str] = []
         for rows in batches:
             if isinstance(rows, Records):
-                yield self._calls(rows)
+                names = rows.identifiers()
+                _warn_of_repeats(rows, names, set(earlier))
+                yield self._calls(rows, earlier := names)
             else:
+                if np.any(np.diff(rows.rows) > 1):
+                    warn(f"{rows.source} has blank rows, which get no answer. See --keep.")
                 yield from (
                     self._labels(rows[each]) for each in in_slices(rows, len(self.model.classes))
                 )
@@ -56,17 +61,20 @@ class Predictor:
         }
         return pa.table(kept | columns)
 
-    def _calls(self, reads: Records) -> pa.Table:
+    def _calls(self, reads: Records, names: list[str]) -> pa.Table:
         assert isinstance(self.model, SequenceModel)
-        names, seen = reads.identifiers(), set()
-        for index, name in enumerate(names):
-            if name in seen:
-                warn(str(reads.error(index, "an earlier record has the same identifier.")))
-                break
-            seen.add(name)
         placed = self.model.place(reads)
         called = placed.depths(DEFAULT_CONFIDENCE if self.confidence is None else self.confidence)
         whole = placed.depths(0)
         columns = [names, self.model.names(placed.taxa, called), placed.at(called)]
         columns += [self.model.names(placed.taxa, whole), placed.at(whole)]
         return pa.table(columns, [*QIIME_COLUMNS, "label", "probability"])
+
+
+def _warn_of_repeats(reads: Records, names: list[str], seen: set[str]) -> None:
+    """Only among nearby reads, so that memory does not grow with the file."""
+    for index, name in enumerate(names):
+        if name in seen:
+            warn(str(reads.error(index, "an earlier record has the same identifier.")))
+            return
+        seen.add(name)

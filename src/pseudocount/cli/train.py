@@ -7,7 +7,7 @@ from typer import Option
 from pseudocount.cli import terminal
 from pseudocount.cli.flags import Files, Format, OutputFormat, Scheduler, reads_files
 from pseudocount.cli.model_flags import NoSample, Output, Training, check_output, trains
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError
 from pseudocount.files.options import ReadOptions
 
 
@@ -32,7 +32,6 @@ def train(
     With --text it is a text classifier, given FASTA a sequence classifier, and otherwise a table
     classifier on all the other columns.
     """
-    from pseudocount.classify.labels import warn_of_lookalikes
     from pseudocount.cli.describing import report_model
     from pseudocount.cli.training import plan
 
@@ -42,9 +41,7 @@ def train(
         model = planned.model(planned.count(files, scheduler))
         if not any_labels and (mistake := model.label_mistake()):
             raise InputError(f"{mistake} To train all the same, pass --any-labels.")
-        warn_of_lookalikes(model.classes)
-        for doubt in model.doubts():
-            warn(doubt)
+        model.warn_of_slips()
         model = model.without_sample() if no_sample else model
         model.save(output)
     report_model(model, output, output_format)

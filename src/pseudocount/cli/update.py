@@ -36,7 +36,6 @@ def _changing(name: str, description: str) -> Command:
         output_format: OutputFormat = Format.TABLE,
         reading: ReadOptions,
     ) -> None:
-        from pseudocount.classify.labels import warn_of_lookalikes
         from pseudocount.classify.registry import load_classifier
         from pseudocount.cli.describing import report_model
         from pseudocount.cli.inputs import Source, renamings
@@ -54,7 +53,7 @@ def _changing(name: str, description: str) -> Command:
             examples = source.with_taxonomy(taxonomy).examples(source.rows(files, progress))
             if name == "update":
                 model = model.updated(model.settings.count(examples))
-                warn_of_lookalikes(model.classes)
+                model.warn_of_slips()
             else:
                 model = model.forgetting(model.settings.count(examples, model.cutoff))
             model = model.without_sample() if no_sample else model

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from pseudocount.classify.explanation import Explanation
-from pseudocount.classify.labels import in_order, warn_of_lookalikes
+from pseudocount.classify.labels import in_order
 from pseudocount.classify.model import Model, Origin, Settings
 from pseudocount.classify.stats import Stats
 from pseudocount.classify.tuning import LeaveOneOut
@@ -108,9 +108,9 @@ class Classifier(ScoringClassifier):
             raise InputError(
                 f"A classifier needs two classes, and y has {len(model.classes)} class(es)."
             )
-        for doubt in filter(None, [model.label_mistake(), *model.doubts()]):
-            warn(doubt)
-        warn_of_lookalikes(model.classes)
+        if mistake := model.label_mistake():
+            warn(mistake)
+        model.warn_of_slips()
         return self._become(model.prepared())
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,19 @@ class TextClassifier(_OfStrings):
         return texts if isinstance(texts, list) else as_strings(texts)
 
 
+def _counted_from_zero(names: Iterable[Any]) -> bool:
+    """Whether these are the numbers that pandas gives to nameless columns, and not years."""
+    names = list(names)
+    return all(isinstance(name, Integral) for name in names) and min(names, default=1000) < 1000
+
+
+def _counted_from_one(X: Any) -> Any:
+    """Nameless columns must have the numbers that they would in a file or an array."""
+    if hasattr(X, "rename") and _counted_from_zero(getattr(X, "columns", ())):
+        return X.rename(columns={name: name + 1 for name in X.columns})
+    return X
+
+
 class TableClassifier(Classifier):
     """Naive Bayes on a table as it is: numbers, categories, booleans and missing cells together.
 
@@ -113,7 +127,8 @@ class TableClassifier(Classifier):
     class_alpha
         The pseudocount of each class.
     numeric, categorical
-        Columns whose type is not to be worked out. Columns without names go by number from 1.
+        Columns whose type is not to be worked out. Those of an array go by number from 1, and
+        those of a data frame by its own labels.
     """
 
     MODEL = TableModel
@@ -145,13 +160,19 @@ class TableClassifier(Classifier):
         return len(self._model.settings.columns)
 
     def _input_names(self, X: Any) -> tuple[str, ...]:
+        X = _counted_from_one(X)
         return tuple(map(str, X.columns) if is_dask(X) else frame_columns(X))
 
     def _settings(self, X: Any) -> TableSettings:
-        return TableSettings(self._input_names(X), **self.get_params())
+        given = self.get_params()
+        if _counted_from_one(X) is not X:
+            given |= {
+                kind: [int(n) + 1 for n in given[kind]] for kind in ("numeric", "categorical")
+            }
+        return TableSettings(self._input_names(X), **given)
 
     def _inputs(self, X: Any) -> Batch:
-        batch = frame_batch(X, Wanted(rest=True))
+        batch = frame_batch(_counted_from_one(X), Wanted(rest=True))
         unnamed = list(batch.columns) == [str(at + 1) for at in range(len(batch.columns))]
         if not (unnamed and self.__sklearn_is_fitted__()):
             return batch
@@ -162,7 +183,7 @@ class TableClassifier(Classifier):
 
     def _as_batch(self, x: Any) -> Any:
         if hasattr(x, "to_dict") and np.ndim(x) == 1:
-            x = x.to_dict()
+            x = (x.rename(lambda name: name + 1) if _counted_from_zero(x.index) else x).to_dict()
         if isinstance(x, Mapping):
             if all(np.ndim(value) for value in x.values()):
                 return x

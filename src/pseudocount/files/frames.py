@@ -64,7 +64,8 @@ def frame_columns(frame: Any) -> dict[str, Any]:
     array = frame if isinstance(frame, np.ndarray) else np.asarray(frame, object)
     if array.ndim != 2:
         raise InputError(
-            "Expected a table: a data frame, a dict of columns, or rows of equal length."
+            "Expected a table: a data frame, a dict of columns, or rows of equal length. "
+            "For a sparse matrix, use pseudocount.estimators."
         )
     return {str(number): column for number, column in enumerate(array.T, 1)}
 

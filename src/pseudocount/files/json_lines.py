@@ -46,6 +46,8 @@ def _parse(line: bytes, where: str) -> dict[str, Any]:
         value = None
     if not isinstance(value, dict):
         raise InputError(f"{where} is not a whole JSON object. JSON Lines has one on each line.")
+    if value and all(isinstance(each, dict) for each in value.values()):
+        raise InputError(f"{where} holds whole columns. JSON Lines has one row on each line.")
     return value
 
 

@@ -1,8 +1,16 @@
-"""Labels that a reader would take for one. They stay apart, but the user should know."""
+"""Labels that look like each other, or like no label. They stay, but the user should know."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
+
+from pseudocount.files.numbers import is_missing
+
+
+def looks_missing(labels: pa.Array) -> str | None:
+    """The first label that is spelled like a missing cell, such as ``NA``, if there is one."""
+    found = labels.filter(is_missing(labels))
+    return found[0].as_py() if len(found) else None
 
 
 def lookalikes(labels: pa.Array) -> str | None:

@@ -64,7 +64,7 @@ class Wanted:
             if len(matches) > 1:
                 raise InputError(
                     f"{source}: columns {matches[0] + 1} and {matches[1] + 1} are both named "
-                    f"{name!r}. Rename one, or choose it by its number."
+                    f"{name!r}. Rename one, choose it by its number, or try --no-header."
                 )
             if not matches and name.isdecimal() and 1 <= int(name) <= len(names):
                 return int(name) - 1
@@ -76,9 +76,12 @@ class Wanted:
                 found[name] = at
             elif name in self.required:
                 shown = ", ".join(repr(name[:40]) for name in names[:30])
+                advice = self.required[name]
+                if list(self.required.values()) == ["--text"]:
+                    advice += "; or, to predict on plain text, pass --lines"
                 raise InputError(
                     f"{source} has no column {name!r}. Its columns are {shown}"
-                    f"{' and more' if len(names) > 30 else ''}. Check {self.required[name]}."
+                    f"{' and more' if len(names) > 30 else ''}. Check {advice}."
                 )
         if self.rest:
             taken = set(found.values())

@@ -27,6 +27,7 @@ from pseudocount.files.streams import (
 )
 
 _PARQUET = b"PAR1"
+_FEATHER = b"ARROW1\0"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -68,6 +69,8 @@ def read_stream(
 
         with _seekable(stream, path, magic) as file:
             yield from filter(len, read_parquet(file, source, wanted, options))
+    elif stream.peek().startswith(_FEATHER):
+        raise InputError(f"{source} is a Feather file, which is not read. Save it as Parquet.")
     elif magic in _WORKBOOKS:
         from pseudocount.files.workbooks import read_workbook
 

@@ -5,12 +5,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as arrow
 
+from pseudocount.files.batch import Batch
+from pseudocount.files.numbers import Spellings
 from pseudocount.files.options import ReadOptions, Wanted
 from pseudocount.files.sequences import Records
 from pseudocount.files.tables import read_tables
 
 _EMPTY_RANK = re.compile(r"(\w{1,4}(__|:))?")
+_SUPPORT = re.compile(r"\(\d+\)(?=;|$)")
+"""What mothur writes after each name of a lineage that it has assigned."""
+_NOT_A_LINEAGE = re.compile(r";\w+=|, (partial|complete) sequence")
+"""Annotations, or a GenBank title."""
 
 
 def ranks(lineage: str) -> tuple[str, ...]:
@@ -19,22 +26,40 @@ def ranks(lineage: str) -> tuple[str, ...]:
     >>> ranks('Root; k__Bacteria; "p__Chlorobi"; c__; o__;')
     ('k__Bacteria', 'p__Chlorobi')
     """
+    if _SUPPORT.search(lineage.partition(";")[0]):
+        lineage = _SUPPORT.sub("", lineage)
     names = [name.replace('"', "").strip() for name in lineage.split(";")]
     while names and _EMPTY_RANK.fullmatch(names[-1]):
         names.pop()
     return tuple(names[1:] if names[1:] and names[0].lower() == "root" else names)
 
 
+def bare_root(lineage: str) -> str:
+    """The first rank, without the prefix that some conventions give it."""
+    return _EMPTY_RANK.sub("", lineage.partition(";")[0], count=1)
+
+
 def read_taxonomy(path: str, options: ReadOptions) -> dict[str, str]:
-    """Each identifier's lineage, from the first two columns. A header is just one more row."""
+    """The lineage of each identifier in the first column. A header is just one more row."""
     taxonomy: dict[str, str] = {}
-    wanted = Wanted(dict.fromkeys("12", "--taxonomy"))
+    wanted = Wanted(dict.fromkeys("12", "--taxonomy"), rest=True)
     for batch in read_tables([path], wanted, replace(options, header=False)):
-        rows = zip(batch.labels("1").to_pylist(), batch.text("2").to_pylist(), strict=True)
+        rows = zip(batch.labels("1").to_pylist(), _lineages(batch).to_pylist(), strict=True)
         for index, (name, lineage) in enumerate(rows):
             if ranks(taxonomy.setdefault(name, lineage or "")) != ranks(lineage or ""):
                 raise batch.error(index, f"{name!r} is repeated, with another lineage.")
     return taxonomy
+
+
+def _lineages(batch: Batch) -> pa.Array:
+    """The second column; or, in a table with a column for each rank, all those from it on."""
+    second, later = batch.text("2"), list(batch.columns)[2:]
+    if not later or arrow.match_substring(second, ";").true_count:
+        return second
+    if Spellings(batch.text(later[0])[1:]).all_numbers():  # QIIME 2's confidence
+        return second
+    names = (batch.categories(name).cast(pa.string()).fill_null("") for name in ["2", *later])
+    return arrow.binary_join_element_wise(*names, ";")
 
 
 def from_header(header: str) -> tuple[str | None, str]:
@@ -45,12 +70,12 @@ def from_header(header: str) -> tuple[str | None, str]:
     """
     if sintax := re.match(r"(.*?)[;\s]+tax=([^;]*)", header):
         return sintax[1], sintax[2].replace(",", ";")
-    if ";" not in header or re.search(r";\w+=", header):
+    header = re.sub(r" \[\w+=.*", "", header)  # GTDB's notes
+    if ";" not in header or ("\t" not in header and _NOT_A_LINEAGE.search(header)):
         return header, ""
     if "\t" in header:
-        return header.split()[0], header.rpartition("\t")[2] if ";" in header.rpartition("\t")[
-            2
-        ] else ""
+        last = header.rpartition("\t")[2]
+        return header.split()[0], last if ";" in last and not _NOT_A_LINEAGE.search(last) else ""
     if named := re.fullmatch(r"([^;]*)\|([^;|]*;.*)", header) or re.fullmatch(
         r"([^;\s]*[\d_][^;\s]*) (.*)", header
     ):

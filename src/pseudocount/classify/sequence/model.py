@@ -33,6 +33,7 @@ from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.files.container import Saved, require
 from pseudocount.files.sequences import Records
+from pseudocount.files.taxonomy import bare_root
 
 UNASSIGNED = "Unassigned"
 DEFAULT_CONFIDENCE = 0.8
@@ -143,6 +144,13 @@ class SequenceModel(Model[SequenceSettings]):
     def label_mistake(self) -> str | None:
         """A reference may well have one sequence for each taxon."""
         return super().label_mistake() if len(self.classes) == 1 else None
+
+    def doubts(self) -> list[str]:
+        first: dict[str, str] = {}
+        for root in sorted({str(lineage).partition(";")[0] for lineage in self.classes}):
+            if (twin := first.setdefault(bare_root(root), root)) != root:
+                return [f"Lineages begin with both {twin!r} and {root!r}. Use one convention."]
+        return []
 
     def size(self) -> dict[str, int]:
         return {"words": int(np.count_nonzero(self._sequences_by_word))}

@@ -12,20 +12,20 @@ from pseudocount.classify.explanation import Explanation
 from pseudocount.classify.model import Model
 from pseudocount.classify.sample import Sample
 from pseudocount.classify.stats import Stats
-from pseudocount.classify.table.cells import Encoded, Terms, missing, term_texts
-from pseudocount.classify.table.columns import VIEWS, Column, Kind, columns_of
+from pseudocount.classify.table.cells import Encoded, Terms
+from pseudocount.classify.table.columns import VIEWS, Column, columns_of
+from pseudocount.classify.table.doubts import scoring_doubts, training_doubts
 from pseudocount.classify.table.plain import PlainScorer
 from pseudocount.classify.table.settings import TableSettings
 from pseudocount.classify.table.tuned import TunedScorer, tune
 from pseudocount.classify.telling import telling_terms
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
-from pseudocount.counting.spans import Ints, buffers
+from pseudocount.counting.spans import buffers
 from pseudocount.counting.threads import in_threads, pieces
 from pseudocount.errors import warn
 from pseudocount.files.batch import Batch
 from pseudocount.files.container import Saved
-from pseudocount.files.lookalikes import lookalikes
 
 _SCORES_AT_ONCE = 2**17
 
@@ -57,11 +57,9 @@ class TableModel(Model[TableSettings]):
         )
 
     def _encoded(self, inputs: Batch) -> Encoded:
-        numbers, ids = encoded = self.settings.encode(inputs, self._values.terms.find)
-        new_text = np.isnan(numbers) & ~missing(numbers) & (ids < 0)
-        for column, texts in zip(self.columns, new_text, strict=True):
-            if column.kind is Kind.NUMERIC and texts.any():
-                warn(f"Column {column.name!r} is numeric, so text in it is taken as missing.")
+        encoded = self.settings.encode(inputs, self._values.terms.find)
+        for doubt in scoring_doubts(self.columns, encoded):
+            warn(doubt)
         return encoded
 
     def scores(self, inputs: Batch) -> Floats:
@@ -92,27 +90,7 @@ class TableModel(Model[TableSettings]):
         return {"columns": len(self.columns)}
 
     def doubts(self) -> list[str]:
-        if not any(column.view_count for column in self.columns):
-            return [
-                "No column is of any use: each is empty, constant or an identifier. "
-                "For free text, train with --text COL."
-            ]
-        mixed = [
-            f"Column {column.name!r} is numeric, but {len(texts):,} of its values are text, "
-            f"such as {self._texts(texts[:1])[0].as_py()[:40]!r}. "
-            "They are not read as numbers."
-            for column in self.columns
-            if column.kind is Kind.NUMERIC and len(texts := column.terms[len(column.bins) :])
-        ]
-        return mixed + [
-            f"In column {column.name!r}, {remark}. They are two categories."
-            for column in self.columns
-            if column.kind is Kind.CATEGORICAL
-            and (remark := lookalikes(self._texts(column.terms[len(column.bins) :])))
-        ]
-
-    def _texts(self, ids: Ints) -> pa.Array:
-        return pa.array(term_texts(self._values.terms.strings(ids)), pa.large_string())
+        return list(training_doubts(self.columns, self._values))
 
     def column_table(self) -> pa.Table:
         """What each column was taken for, in the order of the training data."""

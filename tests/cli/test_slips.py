@@ -1,0 +1,133 @@
+"""Ordinary mistakes and odd files: each is read rightly, or gets a message that names the cause."""
+
+import made_up
+import numpy as np
+import pandas as pd
+import pytest
+from commanding import answer, run, start, written
+
+import pseudocount as pc
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def frame():
+    inputs, labels = made_up.table(0)
+    return inputs.assign(label=labels)
+
+
+def warns(match):
+    return pytest.warns(pc.PseudocountWarning, match=match)
+
+
+def test_nameless_columns_are_the_same_to_pandas_and_to_the_command(frame):
+    frame[["label", "count", "colour", "flag"]].to_csv("a", index=False, header=False)
+    read = pd.read_csv("a", header=None)
+    X, y = read.drop(columns=0), read[0]
+    fitted = pc.TableClassifier(categorical=[1]).fit(X, y)
+    fitted.save("python.model")
+    run("train", "a", "--no-header", "--label", 1, "--categorical", 2, "-o", "command.model")
+    expected = fitted.predict_proba(X)
+    np.testing.assert_allclose(pc.load("command.model").predict_proba(X), expected)
+    found = answer("predict", "python.model", "a", "--no-header")
+    np.testing.assert_allclose([row["probability"] for row in found], expected.max(axis=1))
+    assert fitted.explain(X.iloc[0]).probability == pytest.approx(expected[0].max())
+
+
+def test_a_column_flag_given_twice_is_refused():
+    process = start("rates", "a", "--by", "shop", "--by=day", "--outcome", "won")
+    assert "--by takes one column" in process.communicate()[1]
+    assert process.returncode == 2
+
+
+def test_na_as_a_label_or_a_group(here):
+    written(here / "a", "label,text,won\nNA,a,1\nEU,b,0\n")
+    with warns("'NA' is taken as a class"):
+        run("train", "a", "--text", "text", "-o", "m")
+    with warns("'NA' is a group"):
+        run("compare", "a", "--by", "label", "--outcome", "won")
+
+
+def test_a_forgotten_flag(frame):
+    frame.sample(frac=0.5, random_state=0).to_csv("indexed")
+    with warns("Column '1' has no name"):
+        run("train", "indexed", "-o", "m")
+    frame.dropna().to_csv("bare", index=False, header=False)
+    with warns("pass --no-header"):
+        run("train", "bare", "--label", 5, "-o", "m")
+    texts, labels = made_up.texts(0)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv("texts", index=False)
+    with warns("use --text"):
+        run("train", "texts", "-o", "m")
+
+
+def test_rows_to_predict_that_are_not_as_in_training(frame, here):
+    frame.to_csv("a", index=False)
+    run("train", "a", "-o", "m")
+    for changed in ({"colour": frame.colour.str.upper()}, {"flag": frame.flag.astype(int)}):
+        frame.assign(**changed).to_csv("b", index=False)
+        with warns(f"Column '{min(changed)}' has values that the model never saw"):
+            run("predict", "m", "b")
+    written(here / "b", "size,count,colour,flag\n1,2,red,true\n,,,\n1,2,red,true\n")
+    with warns("blank rows, which get no answer"):
+        assert len(answer("predict", "m", "b")) == 2
+    frame.to_json("b")
+    with pytest.raises(pc.InputError, match="holds whole columns"):
+        run("predict", "m", "b")
+    frame.to_feather("b")
+    with pytest.raises(pc.InputError, match="is a Feather file"):
+        run("predict", "m", "b")
+
+
+def reference(path, headers):
+    reads = made_up.sequences(0, rows=len(headers))[0]
+    return written(path, "".join(f">{a}\n{b}\n" for a, b in zip(headers, reads, strict=True)))
+
+
+def lineages(*flags):
+    return [row["label"] for row in answer("train", "r.fa", "-o", "m", *flags)["classes"]]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,Kingdom,Family,Genus\ns1,K,F,G\ns2,K,H,NA\n",
+        "s1\tK(100);F(99);G(80);\ns2\tK(100);H(71);\n",
+        "Feature ID\tTaxon\tConfidence\ns1\tK; F; G\t0.9\ns2\tK; H\t0.8\n",
+    ],
+)
+def test_taxonomy_tables(here, table):
+    reference(here / "r.fa", ["s1", "s2"])
+    assert lineages("--taxonomy", written(here / "t", table)) == ["K;F;G", "K;H"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["RS_{0} K;F;{0} [location=1..9] [ssu_len={0}]", "Name|X{0}|refs|K;F;{0}", "X{0}.1 K;F;{0}"],
+)
+def test_header_conventions(here, header):
+    reference(here / "r.fa", [header.format(n) for n in "12"])
+    assert lineages() == ["K;F;1", "K;F;2"]
+
+
+def test_a_genbank_title_is_not_a_lineage(here):
+    reference(here / "r.fa", ["NR_1.1 A b 18S gene, partial sequence; spacer 1, complete sequence"])
+    with pytest.raises(pc.InputError, match="its header has no lineage"):
+        lineages()
+
+
+def test_mixed_conventions_and_repeated_reads(here):
+    reference(here / "r.fa", ["K;F", "K;G"])
+    lineages()
+    other = reference(here / "s.fa", ["a;tax=d:K,p:F;", "b;tax=d:K,p:G;"])
+    with warns("another convention"):
+        run("evaluate", "m", other)
+    with warns("both 'K' and 'd:K'"):
+        run("update", "m", other)
+    with warns("the same identifier"):
+        run("predict", "m", reference(here / "reads.fa", ["a", "a"]))
