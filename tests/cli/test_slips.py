@@ -61,7 +61,9 @@ def test_a_forgotten_flag(frame):
     with warns("pass --no-header"):
         run("train", "bare", "--label", 5, "-o", "m")
     texts, labels = made_up.texts(0)
-    pd.DataFrame({"text": texts, "label": labels}).to_csv("texts", index=False)
+    pd.DataFrame({"text": texts + texts[:9], "label": labels + labels[:9]}).to_csv(
+        "texts", index=False
+    )
     with warns("use --text"):
         run("train", "texts", "-o", "m")
 

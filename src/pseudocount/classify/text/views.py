@@ -23,7 +23,8 @@ from pseudocount.classify.text.settings import UNIT, document_weights
 from pseudocount.classify.weights import Floats, Weights, with_values
 from pseudocount.counting.bags import Bags
 from pseudocount.counting.compiler import inlined, kernel, prefetch, u
-from pseudocount.counting.spans import Ids, Ints
+from pseudocount.counting.spans import Ints
+from pseudocount.counting.threads import pieces
 
 Masses = tuple[float, ...]
 
@@ -32,6 +33,7 @@ _STRENGTHS = np.array([0.03, 0.3, 3.0])
 """As multiples of the mean class total. The complement uses the middle one."""
 _BACKGROUND_POWER = 0.8
 _LENGTH_POWER = 0.6
+_CELLS_AT_ONCE = 2**15
 
 
 def damping(known: Ints) -> Floats:
@@ -99,24 +101,30 @@ class FamilyViews:
         left = self._totals - removed * bags.sizes()[:, None]
         boost = self._totals / np.maximum(left, 1)
         sums = np.zeros((*copies.shape, VIEWS))
+        rows = np.repeat(np.arange(len(copies)), rest.sizes())
         cells, rarity = self.counts.cells, self.rarity(documents)
-        _sum_left_out(
-            rest.offsets, rest.terms, documents**_BACKGROUND_POWER, rarity,
-            cells.indptr, cells.indices, cells.data,
-            self._masses, self._levels, removed, boost, sums,
-        )  # fmt: skip
+        starts, stops = cells.indptr[rest.terms], cells.indptr[rest.terms + 1]
+        background = documents**_BACKGROUND_POWER
+        # NumPy takes logarithms several at a time, which a kernel cannot.
+        for run in pieces(stops - starts, _CELLS_AT_ONCE):
+            where = rows[run], starts[run], stops[run], cells.indices
+            odds = np.empty(((stops[run] - starts[run]).sum(), VIEWS // 2))
+            _left_out_odds(*where, cells.data, background[run], self._masses, removed, boost, odds)
+            _add_scores(*where, np.log(odds, out=odds), rarity[run], sums)
+        shared = np.column_stack([rest.sizes(), np.bincount(rows, rarity, len(copies))])
+        sums += np.einsum("rk,cv->rckv", shared, self._levels).reshape(sums.shape)
         return sums * damping(rest.sizes())[:, None, None], rest
 
 
 @inlined
-def _scores(count: float, others: float, background: float, masses: Masses) -> tuple[float, ...]:
-    """The four scores of a cell, less what an empty cell would score."""
+def _odds(count: float, others: float, background: float, masses: Masses) -> tuple[float, ...]:
+    """Their logarithms are the four scores of a cell, less what an empty cell would score."""
     ratio = count / background
     return (
-        math.log(1 + ratio / masses[0]),
-        math.log(1 + ratio / masses[1]),
-        math.log(1 + ratio / masses[2]),
-        math.log(1 + count / (others + background * masses[1])),
+        1 + ratio / masses[0],
+        1 + ratio / masses[1],
+        1 + ratio / masses[2],
+        1 + count / (others + background * masses[1]),
     )
 
 
@@ -136,50 +144,61 @@ def _fold(
         for cell in range(starts[term], starts[term + 1]):
             total += counts[u(cell)]
         for cell in range(starts[term], starts[term + 1]):
-            scores = _scores(counts[u(cell)], total - counts[u(cell)], background[term], masses)
+            odds = _odds(counts[u(cell)], total - counts[u(cell)], background[term], masses)
             value = 0.0
-            for view in range(len(scores)):
-                value += scores[view] * (plain[view] + rarity[term] * weighted[view])
+            for view in range(len(odds)):
+                value += math.log(odds[view]) * (plain[view] + rarity[term] * weighted[view])
             values[u(cell)] = value
 
 
 @kernel
-def _sum_left_out(
-    offsets: Ints,
-    terms: Ids,
-    background: Floats,
-    rarity: Floats,
+def _left_out_odds(
+    rows: Ints,
     starts: NDArray[Any],
+    stops: NDArray[Any],
     classes: NDArray[Any],
     counts: Ints,
+    background: Floats,
     masses: Masses,
-    levels: Floats,
     removed: Ints,
     boost: Floats,
+    odds: Floats,
+) -> None:
+    """A row of `odds` for each cell of each term, with its document's counts taken out."""
+    place = 0
+    for at, row in enumerate(rows):
+        coming = starts[min(at + 8, len(rows) - 1)]
+        prefetch(classes, coming)
+        prefetch(counts, coming)
+        first, total = place, 0.0
+        for cell in range(starts[at], stops[at]):
+            label = u(classes[u(cell)])
+            left = max(counts[u(cell)] - removed[row, label], 0) * boost[row, label]
+            odds[u(place), 0] = left
+            total, place = total + left, place + 1
+        for each in range(first, place):
+            left = odds[u(each), 0]
+            found = _odds(left, total - left, background[at], masses)
+            for view in range(len(found)):
+                odds[u(each), view] = found[view]
+
+
+@kernel
+def _add_scores(
+    rows: Ints,
+    starts: NDArray[Any],
+    stops: NDArray[Any],
+    classes: NDArray[Any],
+    scores: Floats,
+    rarity: Floats,
     sums: Floats,
 ) -> None:
-    left = np.empty(sums.shape[1])
-    for row in range(len(sums)):
-        rare = 0.0
-        for at in range(offsets[row], offsets[row + 1]):
-            prefetch(starts, terms[u(min(at + 8, len(terms) - 1))])
-            coming = starts[u(terms[u(min(at + 4, len(terms) - 1))])]
-            prefetch(classes, coming)
-            prefetch(counts, coming)
-            start, stop = starts[u(terms[at])], starts[u(terms[at] + 1)]
-            total = 0.0
-            for cell in range(start, stop):
-                label = u(classes[u(cell)])
-                left[label] = max(counts[u(cell)] - removed[row, label], 0) * boost[row, label]
-                total += left[label]
-            for cell in range(start, stop):
-                label = u(classes[u(cell)])
-                scores = _scores(left[label], total - left[label], background[at], masses)
-                for view in range(len(scores)):
-                    sums[row, label, view] += scores[view]
-                    sums[row, label, view + len(scores)] += scores[view] * rarity[at]
-            rare += rarity[at]
-        for each in range(len(levels)):
-            for view in range(levels.shape[1]):
-                sums[row, each, view] += (offsets[row + 1] - offsets[row]) * levels[each, view]
-                sums[row, each, view + levels.shape[1]] += rare * levels[each, view]
+    place = 0
+    for at, row in enumerate(rows):
+        for cell in range(starts[at], stops[at]):
+            label = u(classes[u(cell)])
+            for view in range(VIEWS // 2):
+                score = scores[u(place), view]
+                sums[row, label, view] += score
+                sums[row, label, view + VIEWS // 2] += score * rarity[at]
+            place += 1
