@@ -46,8 +46,9 @@ def read_taxonomy(path: str, options: ReadOptions) -> dict[str, str]:
     for batch in read_tables([path], wanted, replace(options, header=False)):
         rows = zip(batch.labels("1").to_pylist(), _lineages(batch).to_pylist(), strict=True)
         for index, (name, lineage) in enumerate(rows):
-            if ranks(taxonomy.setdefault(name, lineage or "")) != ranks(lineage or ""):
-                raise batch.error(index, f"{name!r} is repeated, with another lineage.")
+            if name and ranks(taxonomy.setdefault(name, lineage or "")) != ranks(lineage or ""):
+                advice = "The first column must identify each sequence."
+                raise batch.error(index, f"{name!r} is repeated, with another lineage. {advice}")
     return taxonomy
 
 
