@@ -13,6 +13,7 @@ from pseudocount.analysis.compare import compare_arms
 from pseudocount.analysis.curve import CurveModel
 from pseudocount.analysis.priors import PriorChoice
 from pseudocount.analysis.rates import Listing, estimate_rates
+from pseudocount.analysis.state import carried
 from pseudocount.analysis.totals import Totals
 from pseudocount.analysis.wording import counted
 from pseudocount.cluster import count_frame, is_dask
@@ -84,6 +85,8 @@ def rates(
     sort: str = "rank",
     reverse: bool = False,
     top: int | None = None,
+    state: StrPath | None = None,
+    decay: float | None = None,
     details: bool = False,
 ) -> Any:
     """Each group's raw rate, estimate, interval, shrinkage and rank, as a frame like `frame`.
@@ -109,9 +112,10 @@ def rates(
         prior_by=prior_by,
     )
     coverage, listing = Coverage(mass, hdi), Listing(sort, reverse, top)
-    totals, template = _totals(frame, columns)
-    result = estimate_rates(totals, columns, prior, coverage, listing, above)
-    return _returned(result, template, details, columns)
+    new, template = _totals(frame, columns)
+    with carried(state, new, columns, decay) as totals:
+        result = estimate_rates(totals, columns, prior, coverage, listing, above)
+        return _returned(result, template, details, columns)
 
 
 def compare(
@@ -247,7 +251,8 @@ def _typed(table: pa.Table, template: Any, columns: Columns) -> pa.Table:
     for field, name in sources.items():
         if name and field in table.column_names:
             kind = frame_batch(template, Wanted({name: field})).columns[name].type
-            with suppress(pa.ArrowNotImplementedError):
+            # Groups carried in a state file need not be of this frame's type.
+            with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
                 at = table.column_names.index(field)
                 table = table.set_column(at, field, table[field].cast(kind))
     return table

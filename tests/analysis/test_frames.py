@@ -75,3 +75,12 @@ def test_totals_do_not_depend_on_how_the_rows_are_cut(parts, monkeypatch):
         assert found.moments.mean_above(1e9) == pytest.approx(expected.mean().to_numpy())
         squares = expected.var(ddof=0) * expected.size()
         assert found.moments.squares == pytest.approx(squares.to_numpy())
+
+
+def test_counts_are_carried_in_a_state_file(tmp_path):
+    carry = {**FLAGS, "state": tmp_path / "state", "sort": "input"}
+    pc.rates(SHOPS, **carry)
+    found = pc.rates({"shop": [3], "k": [1], "n": [2]}, **carry, decay=0.5)
+    assert (found["group"], found["successes"], found["trials"]) == ([7, 3], [1.5, 8], [10, 22])
+    pc.rates({"shop": ["new"], "k": [1], "n": [2]}, **carry)
+    assert pc.rates(SHOPS, **carry)["group"] == ["7", "3", "new"]
