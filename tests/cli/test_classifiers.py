@@ -13,12 +13,6 @@ import pseudocount as pc
 KINDS = ["text", "table", "sequence"]
 
 
-@pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 def trained(kind, folder, name="a", seed=0):
     flags = made_up.write(kind, folder / name, seed)
     run("train", folder / name, *flags, "-o", folder / f"{name}.model")

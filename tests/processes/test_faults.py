@@ -33,13 +33,12 @@ main()
 
 
 @pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def here(here):
     for name, seed in (("a", 0), ("b", 1)):
         texts = made_up.texts(seed, rows=200)[0]
         rows = "".join(f"{text},{('yes', 'no')[n % 2]}\n" for n, text in enumerate(texts))
-        written(tmp_path / name, "text,label\n" + rows)
-    return tmp_path
+        written(here / name, "text,label\n" + rows)
+    return here
 
 
 @pytest.fixture(params=WRITERS)

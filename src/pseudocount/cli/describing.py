@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pseudocount.analysis.wording import compact
+from pseudocount.analysis.wording import compact, counted
 from pseudocount.classify.model import Model
 from pseudocount.classify.table.model import TableModel
 from pseudocount.cli import records, terminal
@@ -36,17 +36,11 @@ def name_of(model: Model[Any]) -> str:
     return f"{model.KIND} model ({variety})"
 
 
-def _counted(count: int, things: str) -> str:
-    thing = "class" if things == "classes" else things.removesuffix("s")
-    return f"{count:,} {thing if count == 1 else things}"
-
-
 def print_model(model: Model[Any], path: Path, described: dict[str, Any]) -> None:
-    sizes = {"rows": described["rows"], "classes": len(model.classes)} | described["size"]
-    counted = [
-        _counted(count, name.replace("_ngrams", " n-grams")) for name, count in sizes.items()
-    ]
-    terminal.paragraph(f"{path}: a {name_of(model)} of {', '.join(counted)}.")
+    sizes = [counted(described["rows"], "row"), counted(len(model.classes), "class", "classes")]
+    for name, count in described["size"].items():
+        sizes.append(counted(count, name.replace("_ngrams", " n-grams").removesuffix("s")))
+    terminal.paragraph(f"{path}: a {name_of(model)} of {', '.join(sizes)}.")
     if columns := described.get("columns"):
         shown = columns[:_MOST_COLUMNS].to_pydict()
         terminal.paragraph()

@@ -72,7 +72,7 @@ def check_unseen(evaluation: Evaluation, model: Model[Any]) -> None:
         f"such as {example[:200]!r}, so they count as wrong, and not in the log loss."
     )
     if isinstance(model, SequenceModel):
-        roots = {str(lineage).partition(";")[0] for lineage in model.classes}
+        roots = model.roots()
         if roots.isdisjoint(label.partition(";")[0] for label, _ in evaluation.pairs):
             warn(f"{message} The model's begin with {min(roots)!r}: is this another convention?")
         else:

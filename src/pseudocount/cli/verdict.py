@@ -7,7 +7,7 @@ import pyarrow as pa
 from pseudocount.analysis.wording import Summary, Table, compact, shortened
 from pseudocount.classify.evaluation import Evaluation
 from pseudocount.classify.model import Model
-from pseudocount.classify.sequence.evaluation import RankEvaluation
+from pseudocount.classify.sequence.evaluation import RankEvaluation, shared_ranks
 from pseudocount.cli.describing import name_of
 
 _MOST_CLASSES = 30
@@ -68,9 +68,8 @@ def _from_fork(mistakes: pa.Table) -> pa.Table:
     rows = mistakes.to_pylist()
     for row in rows:
         true, predicted = row["label"].split(";"), row["predicted"].split(";")
-        while len(true) > 1 and len(predicted) > 1 and true[0] == predicted[0]:
-            del true[0], predicted[0]
-        row.update(label=";".join(true), predicted=";".join(predicted))
+        fork = shared_ranks(true[:-1], predicted[:-1])
+        row.update(label=";".join(true[fork:]), predicted=";".join(predicted[fork:]))
     return pa.Table.from_pylist(rows)
 
 

@@ -104,11 +104,13 @@ def _counted_from_zero(names: Iterable[Any]) -> bool:
     return all(isinstance(name, Integral) for name in names) and min(names, default=1000) < 1000
 
 
+def _is_nameless_frame(X: Any) -> bool:
+    return hasattr(X, "rename") and _counted_from_zero(getattr(X, "columns", ()))
+
+
 def _counted_from_one(X: Any) -> Any:
     """Nameless columns must have the numbers that they would in a file or an array."""
-    if hasattr(X, "rename") and _counted_from_zero(getattr(X, "columns", ())):
-        return X.rename(columns={name: name + 1 for name in X.columns})
-    return X
+    return X.rename(columns={n: n + 1 for n in X.columns}) if _is_nameless_frame(X) else X
 
 
 class TableClassifier(Classifier):
@@ -165,7 +167,7 @@ class TableClassifier(Classifier):
 
     def _settings(self, X: Any) -> TableSettings:
         given = self.get_params()
-        if _counted_from_one(X) is not X:
+        if _is_nameless_frame(X):
             given |= {
                 kind: [int(n) + 1 for n in given[kind]] for kind in ("numeric", "categorical")
             }

@@ -34,9 +34,9 @@ def ranks(lineage: str) -> tuple[str, ...]:
     return tuple(names[1:] if names[1:] and names[0].lower() == "root" else names)
 
 
-def bare_root(lineage: str) -> str:
-    """The first rank, without the prefix that some conventions give it."""
-    return _EMPTY_RANK.sub("", lineage.partition(";")[0], count=1)
+def unprefixed(name: str) -> str:
+    """A name without the mark of its rank, such as ``k__`` or ``d:``."""
+    return _EMPTY_RANK.sub("", name, count=1)
 
 
 def read_taxonomy(path: str, options: ReadOptions) -> dict[str, str]:
@@ -44,9 +44,11 @@ def read_taxonomy(path: str, options: ReadOptions) -> dict[str, str]:
     taxonomy: dict[str, str] = {}
     wanted = Wanted(dict.fromkeys("12", "--taxonomy"), rest=True)
     for batch in read_tables([path], wanted, replace(options, header=False)):
-        rows = zip(batch.labels("1").to_pylist(), _lineages(batch).to_pylist(), strict=True)
+        lineages = _lineages(batch).fill_null("")
+        rows = zip(batch.labels("1").to_pylist(), lineages.to_pylist(), strict=True)
         for index, (name, lineage) in enumerate(rows):
-            if name and ranks(taxonomy.setdefault(name, lineage or "")) != ranks(lineage or ""):
+            known = taxonomy.setdefault(name, lineage) if name else lineage
+            if known != lineage and ranks(known) != ranks(lineage):
                 advice = "The first column must identify each sequence."
                 raise batch.error(index, f"{name!r} is repeated, with another lineage. {advice}")
     return taxonomy

@@ -44,7 +44,7 @@ class RankEvaluation(Evaluation):
         truths = [lineage.split(";") for lineage in lineages.to_pylist()]
         known = np.array(list(map(len, truths)))
         agreed = [
-            _shared_ranks(tree.lineages[taxon], true)
+            shared_ranks(tree.lineages[taxon], true)
             for taxon, true in zip(taxa, truths, strict=True)
         ]
         right = np.minimum(agreed, whole)
@@ -77,5 +77,5 @@ class RankEvaluation(Evaluation):
         )
 
 
-def _shared_ranks(first: Sequence[str], second: Sequence[str]) -> int:
+def shared_ranks(first: Sequence[str], second: Sequence[str]) -> int:
     return sum(takewhile(bool, map(operator.eq, first, second)))

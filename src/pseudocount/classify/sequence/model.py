@@ -33,7 +33,7 @@ from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.files.container import Saved, require
 from pseudocount.files.sequences import Records
-from pseudocount.files.taxonomy import bare_root
+from pseudocount.files.taxonomy import unprefixed
 
 UNASSIGNED = "Unassigned"
 DEFAULT_CONFIDENCE = 0.8
@@ -145,10 +145,14 @@ class SequenceModel(Model[SequenceSettings]):
         """A reference may well have one sequence for each taxon."""
         return super().label_mistake() if len(self.classes) == 1 else None
 
+    def roots(self) -> set[str]:
+        """The names at the first rank."""
+        return {str(lineage).partition(";")[0] for lineage in self.classes}
+
     def doubts(self) -> list[str]:
         first: dict[str, str] = {}
-        for root in sorted({str(lineage).partition(";")[0] for lineage in self.classes}):
-            if (twin := first.setdefault(bare_root(root), root)) != root:
+        for root in sorted(self.roots()):
+            if (twin := first.setdefault(unprefixed(root), root)) != root:
                 return [f"Lineages begin with both {twin!r} and {root!r}. Use one convention."]
         return []
 

@@ -24,8 +24,10 @@ def training_doubts(columns: Sequence[Column], values: Counts) -> Iterator[str]:
     named = not all(column.name.isdecimal() for column in columns)
     own_names = 0
     for column in used:
-        name, spelled = column.name, term_texts(values.terms.strings(column.terms))
-        texts = spelled[len(column.bins) :]
+        name, (bins, others) = column.name, np.split(column.terms, [len(column.bins)])
+        spelled = texts = term_texts(values.terms.strings(others))
+        if named and name.lstrip("-")[:1].isdigit():  # bins are many, and slow to spell
+            spelled = term_texts(values.terms.strings(bins)) + texts
         own_names += name in spelled or name.lower() in spelled
         if column.kind is Kind.NUMERIC and texts:
             yield (
