@@ -253,8 +253,10 @@ def _typed(table: pa.Table, template: Any, columns: Columns) -> pa.Table:
             kind = frame_batch(template, Wanted({name: field})).columns[name].type
             # Groups carried in a state file need not be of this frame's type.
             with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
-                at = table.column_names.index(field)
-                table = table.set_column(at, field, table[field].cast(kind))
+                labels = table[field]
+                typed = labels.cast(kind)
+                if typed.cast(labels.type).equals(labels):  # or "007" would become group 7
+                    table = table.set_column(table.column_names.index(field), field, typed)
     return table
 
 

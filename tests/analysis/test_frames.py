@@ -84,3 +84,13 @@ def test_counts_are_carried_in_a_state_file(tmp_path):
     assert (found["group"], found["successes"], found["trials"]) == ([7, 3], [1.5, 8], [10, 22])
     pc.rates({"shop": ["new"], "k": [1], "n": [2]}, **carry)
     assert pc.rates(SHOPS, **carry)["group"] == ["7", "3", "new"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "groups"),
+    [("007", 7, ["007", "7"]), ("1", True, ["1", "true"]), ("1.50", 1.5, ["1.50", "1.5"])],
+)
+def test_carried_groups_keep_their_names_under_another_type(old, new, groups, tmp_path):
+    carry = {**FLAGS, "state": tmp_path / "state", "sort": "input"}
+    pc.rates({"shop": [old], "k": [1], "n": [2]}, **carry)
+    assert pc.rates({"shop": [new], "k": [1], "n": [2]}, **carry)["group"] == groups
