@@ -19,7 +19,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def cases(section):
     return [
         pytest.param(index.parent / name, case, id=f"{index.parent.name}/{name}")
-        for index in sorted(FIXTURES.glob("*/expected.json"))
+        for index in sorted(FIXTURES.glob("format-*/expected.json"))
         for name, case in json.loads(index.read_text("utf-8"))[section].items()
     ]
 

@@ -1,0 +1,125 @@
+"""What a program can depend on: names, arguments, flags and output fields.
+
+``python tests/surface.py > tests/fixtures/surface-VERSION.json`` freezes a release.
+"""
+
+import contextlib
+import inspect
+import json
+import tempfile
+import warnings
+from pathlib import Path
+
+from commanding import answer, run
+from typer.main import get_command
+
+import pseudocount as pc
+from pseudocount.cli.app import app
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+COUNTS = "products.csv --by product --successes orders --trials visits"
+COMMANDS = [
+    f"rates {COUNTS} --above 0.1",
+    f"rates {COUNTS} --prior-by visits",
+    "rates products.csv --by product --events orders --exposure visits",
+    "rates loans.csv --by purpose --category repaid",
+    "compare 12/300 25/310",
+    "compare products.csv --by product --events orders --exposure visits",
+    "compare loans.csv --by repaid --category purpose",
+    "compare routes.csv --by route --value minutes",
+    "compare routes.csv --by route --value minutes --paired-by driver",
+    "compare routes.csv --by route --value minutes --noise-sd 5",
+    "curve harvest.csv --x fertiliser --y harvest",
+    "curve harvest.csv --x fertiliser --y harvest --weight-precision 1 --noise-precision 1",
+    "train messages.csv --text text -o text",
+    "train messages.csv --text text --model polya -o polya",
+    "train loans.csv --label repaid -o table",
+    "train reference.fasta -o dna",
+    "update text messages-test.csv -o more",
+    "forget more messages-test.csv",
+    "merge table table -o twice",
+    "predict text messages-test.csv --top 2 --keep label",
+    "predict table loans.csv",
+    "predict dna reads.fasta",
+    "evaluate text messages.csv --folds 3",
+    "evaluate table loans.csv",
+    "evaluate dna reference.fasta",
+    *(f"explain {pair}" for pair in ("text parcel", "table income=21000", "dna reads.fasta")),
+    *(f"inspect {model}" for model in ("text", "table", "dna")),
+]
+
+
+def arguments(function):
+    """How each argument may be given. One that can go by position has its place."""
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        default = "" if each.default is each.empty else f"={each.default!r}"
+        if each.kind is each.POSITIONAL_OR_KEYWORD:
+            yield f"{place}: {each.name}{default}"
+        elif each.kind is not each.VAR_KEYWORD:
+            yield each.name + default
+
+
+def library():
+    public = {name: getattr(pc, name) for name in pc.__all__}
+    public |= {f"estimators.{name}": getattr(pc.estimators, name) for name in pc.estimators.__all__}
+    for name, value in public.items():
+        yield "pseudocount", name
+        if inspect.isfunction(value):
+            yield from ((name, each) for each in arguments(value))
+        elif inspect.isclass(value) and issubclass(value, Exception):
+            yield from ((name, f"is {base.__name__}") for base in value.__mro__)
+        elif inspect.isclass(value):
+            yield from members(name, value)
+
+
+def members(name, kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("pseudocount")]
+    if kind is not pc.Answer:  # only the functions make one
+        yield from ((name, each) for each in arguments(kind))
+    for member in sorted({each for base in ours for each in vars(base)}):
+        if not member.startswith(("_", "set_")) and not member.isupper():
+            yield name, f".{member}"
+            if inspect.isroutine(value := getattr(kind, member)):
+                yield from ((name, f".{member}({each})") for each in arguments(value))
+
+
+def flags():
+    for name, command in get_command(app).commands.items():
+        for option in command.params:
+            for flag in filter(lambda flag: flag.startswith("-"), option.opts):
+                yield name, flag if option.is_flag else f"{flag} VALUE"
+                if option.multiple:
+                    yield name, f"{flag} repeats"
+
+
+def paths(value):
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield key
+            yield from (f"{key}.{path}" for path in paths(each))
+    elif isinstance(value, list):
+        for each in value:
+            yield from paths(each)
+
+
+def outputs():
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for file in EXAMPLES.iterdir():
+            Path(file.name).symlink_to(file)
+        for command in COMMANDS:
+            with warnings.catch_warnings(action="ignore"):
+                yield from ((command, path) for path in paths(answer(*command.split())))
+                if not command.startswith("forget"):  # it cannot be run twice
+                    header = run(*command.split(), "--format", "csv").partition("\n")[0]
+                    for place, name in enumerate(header.split(",")):
+                        yield command, f"CSV {place}: {name}"
+
+
+PARTS = {"library": library, "flags": flags, "outputs": outputs}
+
+if __name__ == "__main__":
+    frozen = {}
+    for name, part in PARTS.items():
+        for owner, item in sorted(set(part())):
+            frozen.setdefault(f"{name}: {owner}", []).append(item)
+    print("{", ",\n".join(json.dumps({key: frozen[key]})[1:-1] for key in frozen), "}", sep="\n")
