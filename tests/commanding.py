@@ -4,8 +4,10 @@ import json
 import subprocess
 import sys
 
+import pytest
 from typer.testing import CliRunner
 
+import pseudocount as pc
 from pseudocount.cli.app import app
 
 
@@ -35,3 +37,7 @@ def start(*words, python=(), **options):
 def written(path, text):
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def warns(match):
+    return pytest.warns(pc.PseudocountWarning, match=match)

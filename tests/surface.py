@@ -52,11 +52,11 @@ COMMANDS = [
 def arguments(function):
     """How each argument may be given. One that can go by position has its place."""
     for place, each in enumerate(inspect.signature(function).parameters.values()):
-        default = "" if each.default is each.empty else f"={each.default!r}"
-        if each.kind is each.POSITIONAL_OR_KEYWORD:
-            yield f"{place}: {each.name}{default}"
-        elif each.kind is not each.VAR_KEYWORD:
-            yield each.name + default
+        name = f"{place}: {each.name}" if each.kind is each.POSITIONAL_OR_KEYWORD else each.name
+        if each.kind is not each.VAR_KEYWORD:
+            yield name
+        if each.default is not each.empty:
+            yield f"{name}={each.default!r}"
 
 
 def library():

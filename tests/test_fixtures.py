@@ -10,7 +10,7 @@ from commanding import answer, written
 
 import pseudocount as pc
 from pseudocount.classify.registry import CLASSIFIERS
-from pseudocount.files import container
+from pseudocount.io import container
 from pseudocount.models.registry import FAMILIES
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,11 +1,65 @@
-"""The exceptions and the warning that users catch."""
+"""The exceptions and the warning that users catch.
+
+A message names an option as a keyword in backticks: `alpha=`, `prior=auto` or `no_header=True`.
+Python shows it so, and the command shows its flag.
+"""
 
 import importlib
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# Users' text is quoted in messages, and is matched first so that it is left alone.
+_OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|`([a-z_]+)=([^`]*)`")
+
+command_line: list[str] = []
+"""The words of the command that is running. It is empty in Python."""
 
 
-class PseudocountError(Exception):
-    """Base of every error that this package raises on purpose."""
+@contextmanager
+def in_command(words: list[str]) -> Iterator[None]:
+    command_line[:] = words
+    try:
+        yield
+    finally:
+        command_line.clear()
+
+
+def spelled(message: str, *, flags: bool | None = None) -> str:
+    """A message with its options as the user would write them.
+
+    >>> spelled("Try `prior=auto`."), spelled("Try `no_header=True` or `sep=`.", flags=True)
+    ("Try prior='auto'.", 'Try --no-header or --sep.')
+    """
+
+    def spell(match: re.Match[str]) -> str:
+        name, value = match.groups()
+        if name is None:
+            return match[0]
+        if command_line if flags is None else flags:
+            return f"--{name.replace('_', '-')} {value.removeprefix('True')}".rstrip()
+        return f"{name}={value!r}" if re.match("[a-z.,]", value) else f"{name}={value}"
+
+    return _OPTION.sub(spell, message)
+
+
+class _Message(Exception):
+    def __init__(self, message: str = "") -> None:
+        super().__init__(spelled(message))
+        self.unspelled = message
+        self.option: str | None = next(filter(None, (n for n, _ in _OPTION.findall(message))), None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.unspelled,)
+
+
+class PseudocountError(_Message):
+    """Base of every error that this package raises on purpose.
+
+    `option` is the keyword that it is about, such as ``"alpha"``, or None.
+    """
 
 
 class InputError(PseudocountError, ValueError):
@@ -20,13 +74,13 @@ class MissingExtraError(PseudocountError, ImportError):
     """A feature needs an optional dependency that is not installed."""
 
 
-class PseudocountWarning(UserWarning):
+class PseudocountWarning(_Message, UserWarning):
     """The answer stands, but something about it deserves a look."""
 
 
 def warn(message: str) -> None:
     """Issue a `PseudocountWarning`. Commands print it as one line on standard error."""
-    warnings.warn(message, PseudocountWarning, stacklevel=3)
+    warnings.warn(PseudocountWarning(message), stacklevel=3)
 
 
 def require_extra(extra: str, *modules: str) -> None:

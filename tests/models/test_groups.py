@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import pseudocount as pc
-from pseudocount.files import container
+from pseudocount.io import container
 
 FLAT = pc.BinomialModel(pc.Beta(1, 1))
 COLUMNS = {

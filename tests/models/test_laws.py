@@ -10,7 +10,7 @@ from oracles import assert_close
 from scipy import stats
 
 import pseudocount as pc
-from pseudocount.files import container
+from pseudocount.io import container
 from pseudocount.models.base import Model
 from pseudocount.models.registry import FAMILIES
 

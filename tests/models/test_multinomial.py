@@ -4,7 +4,7 @@ from oracles import assert_close
 from scipy import sparse
 
 import pseudocount as pc
-from pseudocount.files import container
+from pseudocount.io import container
 
 OPEN = pc.MultinomialModel(pc.Dirichlet(0.5))
 

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax
 
-from pseudocount.classify.weights import Floats, log_softmax
+from pseudocount.classify.weights import Floats
 
 _SCORES = 2**23
 _DIRECT_PARAMETERS = 600
@@ -57,7 +58,7 @@ class BlendProblem:
         floor = np.concatenate([np.where(self.nonnegative, 0, -np.inf), np.full(classes, -np.inf)])
 
         def assess(point: Floats) -> tuple[float, Floats]:
-            logs = log_softmax(self.log_shares + self._scores(point))
+            logs = log_softmax(self.log_shares + self._scores(point), axis=-1)
             return float(precision @ (point - mean) ** 2 / 2 - (self.targets * logs).sum()), logs
 
         point = mean

@@ -1,5 +1,6 @@
 """How well a classifier does on labelled rows, gathered a batch at a time."""
 
+import difflib
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -7,9 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
+from scipy.special import log_softmax
 
-from pseudocount.classify.weights import Floats, log_softmax
+from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
+from pseudocount.errors import InputError, warn
+from pseudocount.io.batch import Batch
 
 BINS = 15
 _LEAST_LOG = float(np.log(np.finfo(np.float64).eps))
@@ -26,9 +30,15 @@ class Outcomes(NamedTuple):
     @classmethod
     def of(cls, scores: Floats, truth: Ints) -> "Outcomes":
         """A truth of −1 is a label that the model lacks, and has no probability."""
-        logs, rows = log_softmax(scores), np.arange(len(truth))
+        logs, rows = log_softmax(scores, axis=-1), np.arange(len(truth))
         log_truth = np.where(truth >= 0, logs[rows, truth], np.nan)
         return cls(logs.argmax(axis=1), np.exp(logs.max(axis=1)), log_truth)
+
+
+def in_slices(rows: int, classes: int) -> list[slice]:
+    """Few enough rows at a time that their scores for every class fit easily in memory."""
+    size = max(2**22 // max(classes, 1), 1)
+    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 def truth_of(labels: pa.Array, classes: pa.Array) -> Ints:
@@ -38,13 +48,49 @@ def truth_of(labels: pa.Array, classes: pa.Array) -> Ints:
 
 
 @dataclass
-class Evaluation:
+class Scores:
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Rows by true and predicted label."""
     unseen: Counter[str] = field(default_factory=Counter)
     """Rows by true label, for the labels that the model lacks."""
     _bins: Floats = field(default_factory=lambda: np.zeros((3, BINS)))
     _loss: float = 0.0
+
+    def add_batch(self, model: Any, batch: Batch, labels: pa.Array, /) -> None:
+        classes = pa.array([str(label) for label in model.classes])
+        for rows in in_slices(len(batch), len(classes)):
+            outcomes = Outcomes.of(model.scores(batch[rows]), truth_of(labels[rows], classes))
+            self.add(labels[rows], classes.take(outcomes.predicted), outcomes)
+
+    def check_unseen(self, model: Any) -> None:
+        """Say when test labels are not the model's, since their rows can only be wrong."""
+        if not self.pairs:
+            raise InputError("No row has a label. Check `label=`.")
+        if self.unseen:
+            (example, _), (advice, fatal) = (
+                self.unseen.most_common(1)[0],
+                self.advice_on_unseen(model),
+            )
+            message = (
+                f"{self.unseen.total():,} of {self.pairs.total():,} rows have labels that the "
+                f"model has never seen, such as {example[:200]!r}, so they count as wrong, and not "
+                f"in the log loss.{advice}"
+            )
+            if fatal:
+                raise InputError(message)
+            warn(message)
+
+    def advice_on_unseen(self, model: Any) -> tuple[str, bool]:
+        """What to try, and whether the evaluation is worthless without it."""
+        known = {str(label).casefold(): str(label) for label in model.classes}
+        close = " ".join(
+            f"`relabel={f'{label}={known[match]}'!r}`"
+            for label, _ in self.unseen.most_common(4)
+            for match in difflib.get_close_matches(label.casefold()[:200], known, 1, 0.7)
+        )
+        fatal = self.unseen.total() == self.pairs.total()
+        otherwise = " Check `label=`, or use `relabel=OLD=NEW`." if fatal else ""
+        return f" If they are only spelled differently, pass {close}" if close else otherwise, fatal
 
     def add(
         self, labels: pa.Array, predicted: pa.Array, outcomes: Outcomes, borne_out: Any = None

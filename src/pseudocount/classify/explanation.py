@@ -1,14 +1,15 @@
 """Why a classifier chose one class over the next."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from pseudocount.classify.labels import Label
-from pseudocount.classify.weights import Floats, softmax
+from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError
 
 
@@ -26,6 +27,7 @@ class Explanation:
     log_odds: float
     baseline: float
     shares: dict[str, float]
+    caveat: str = ""
 
     @classmethod
     def of(
@@ -43,7 +45,7 @@ class Explanation:
         return cls(
             classes[first],
             classes[second],
-            float(softmax(scores)[first]),
+            float(softmax(scores, axis=-1)[first]),
             float(scores[first] - scores[second]),
             float(baseline[first] - baseline[second]),
             dict(sorted(shares.items(), key=lambda share: -abs(share[1]))),
@@ -51,10 +53,14 @@ class Explanation:
 
     def leading(self, top: int) -> list[tuple[str, float]]:
         """The `top` shares, all the others as one, and the baseline."""
+        return [*self.shortened(top).shares.items(), ("(baseline)", self.baseline)]
+
+    def shortened(self, top: int) -> Self:
+        """With all but the `top` shares as one."""
         shares = list(self.shares.items())
         if len(rest := shares[top:]) > 1:
             shares[top:] = [(f"({len(rest):,} others)", sum(share for _, share in rest))]
-        return [*shares, ("(baseline)", self.baseline)]
+        return replace(self, shares=dict(shares))
 
     def _repr_html_(self) -> str:
         title = f"{self.label} over {self.rival}: log odds {self.log_odds:+.3f}"

@@ -9,7 +9,7 @@ import pyarrow.compute as arrow
 
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
-from pseudocount.files.lookalikes import lookalikes, looks_missing
+from pseudocount.io.lookalikes import lookalikes, looks_missing
 
 Label = str | int | float
 
@@ -50,7 +50,7 @@ class LabelCodes:
         if len(self.codes) > self._limit:
             raise InputError(
                 _all_different(self.rows)
-                or f"There are over {self._limit:,} classes, which is the limit. Check --label."
+                or f"There are over {self._limit:,} classes, which is the limit. Check `label=`."
             )
         return codes
 
@@ -60,7 +60,7 @@ def _all_different(rows: Ints) -> str | None:
         return None
     return (
         f"The label has a different value on every one of {len(rows):,} rows, so it looks like an "
-        "identifier or the text itself. Check --label."
+        "identifier or the text itself. Check `label=`."
     )
 
 
@@ -69,7 +69,7 @@ def mistake_in(classes: Sequence[Label], rows: Ints) -> str | None:
     if len(classes) == 1:
         return (
             f"Every row has the label {classes[0]!r}, and a classifier needs two classes. "
-            "Check --label."
+            "Check `label=`."
         )
     return _all_different(rows)
 

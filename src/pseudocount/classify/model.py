@@ -9,18 +9,19 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import pyarrow as pa
 
+from pseudocount.classify.class_stats import ClassStats, Part, never_learned
 from pseudocount.classify.explanation import Explanation
 from pseudocount.classify.labels import MAX_CLASSES, Label, mistake_in, warn_of_lookalikes
 from pseudocount.classify.priors import checked_alpha
 from pseudocount.classify.sample import Sample
-from pseudocount.classify.stats import Part, Stats, never_learned
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError, warn
-from pseudocount.files import container
-from pseudocount.files.atomic import StrPath
+from pseudocount.io import container
+from pseudocount.io.atomic import StrPath
+from pseudocount.io.batch import Batch
 
-Examples = Iterable[tuple[Any, pa.Array]]
+Examples = Iterable[tuple[Batch, pa.Array]]
 """Batches of inputs, each with its labels."""
 
 
@@ -28,8 +29,10 @@ Examples = Iterable[tuple[Any, pa.Array]]
 class Settings(ABC):
     """How to count, and the priors. Two models can merge only if their settings are equal."""
 
+    KIND: ClassVar[str]
+
     @abstractmethod
-    def count(self, examples: Examples, cutoff: int | None = None) -> Stats:
+    def count(self, examples: Examples, cutoff: int | None = None) -> ClassStats:
         """The stats of the examples.
 
         With `cutoff`, their sample holds every row whose hash is below it, however many.
@@ -42,7 +45,7 @@ class Settings(ABC):
     @staticmethod
     def _checked_alpha(tuned: bool, alpha: Any, default: float | str) -> float | str | None:
         if tuned and alpha is not None:
-            raise InputError("--model auto tunes its own prior. Drop --alpha, or name a model.")
+            raise InputError("`model=auto` tunes its own prior. Drop `alpha=`, or name a model.")
         return None if tuned else checked_alpha("alpha", default if alpha is None else alpha)
 
     def _settle(self, **checked: Any) -> None:
@@ -53,7 +56,9 @@ class Settings(ABC):
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
     if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+        raise InputError(
+            f"`{name}=` must be a whole number from {least} to {most:,}, not {value!r}."
+        )
     return int(value)
 
 
@@ -70,15 +75,13 @@ S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True, eq=False)
-class Model(ABC, Generic[S]):
+class Classifier(ABC, Generic[S]):
     """An immutable classifier. Changes return a new one, so a refused change leaves it whole."""
 
-    KIND: ClassVar[str]
-    SETTINGS: ClassVar[type[Any]]
     MAX_CLASSES: ClassVar[int] = MAX_CLASSES
 
     settings: S
-    stats: Stats
+    stats: ClassStats
     origin: Origin = field(default_factory=Origin)
     inherited: Tuning | None = None
     """The tuning that it was saved with, or that outlives a dropped sample."""
@@ -91,6 +94,10 @@ class Model(ABC, Generic[S]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.settings, self.stats, self.origin, self.tuning)
+
+    @property
+    def kind(self) -> str:
+        return self.settings.KIND
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -113,22 +120,22 @@ class Model(ABC, Generic[S]):
         _ = self.tuning, self.scorer
         return self
 
-    def updated(self, stats: Stats) -> Self:
+    def updated(self, stats: ClassStats) -> Self:
         return self._with(self.stats + stats)
 
     def declaring(self, classes: Iterable[Label]) -> Self:
         return self._with(self.stats.declaring(classes))
 
-    def forgetting(self, counted: Stats) -> Self:
+    def forgetting(self, counted: ClassStats) -> Self:
         """Without some rows, which must have been counted with this model's `cutoff`."""
-        stats = self.stats - counted
-        if fault := self._fault(stats):
+        left = self._with(self.stats - counted)
+        if fault := left._fault():
             raise never_learned(fault)
-        return self._with(stats)
+        return left
 
-    def merged(self, other: "Model[Any]") -> Self:
-        if type(other) is not type(self):
-            raise InputError(f"A {self.KIND} model cannot merge with a {other.KIND} model.")
+    def merged(self, other: "Classifier[Any]") -> Self:
+        if other.kind != self.kind:
+            raise InputError(f"A {self.kind} model cannot merge with a {other.kind} model.")
         for each in fields(self.settings):
             ours, theirs = getattr(self.settings, each.name), getattr(other.settings, each.name)
             if ours != theirs:
@@ -138,8 +145,8 @@ class Model(ABC, Generic[S]):
                     f"The models differ in {each.name} ({ours!r:.80} and {theirs!r:.80}). "
                     "Only models trained with the same settings can merge."
                 )
-        larger = max(self, other, key=lambda model: int(model.stats.rows.sum()))
-        return replace(larger._with(self.stats + other.stats), origin=self.origin)
+        larger = other if other.stats.rows.sum() > self.stats.rows.sum() else self
+        return replace(self._with(self.stats + other.stats, larger), origin=self.origin)
 
     def without_sample(self) -> Self:
         """The same predictions, with no training row kept. It keeps its tuning through updates."""
@@ -148,16 +155,18 @@ class Model(ABC, Generic[S]):
         parts = {**self.stats.parts, "sample": self.stats.parts["sample"].empty(cutoff=0)}
         return replace(self, stats=replace(self.stats, parts=parts), inherited=self.tuning)
 
-    def _with(self, stats: Stats) -> Self:
+    def _with(self, stats: ClassStats, tuned: "Classifier[Any] | None" = None) -> Self:
         dropped = "sample" in stats.parts and not stats.parts["sample"].cutoff
-        return replace(self, stats=stats, inherited=self.tuning if dropped else None)
+        return replace(self, stats=stats, inherited=(tuned or self).tuning if dropped else None)
 
     @property
     def alpha(self) -> float | None:
         """A textbook model's pseudocount, given or learned."""
-        return (
-            None if "sample" in self.stats.parts or not self.classes else float(self.scorer.alpha)
-        )
+        return None
+
+    def column_types(self) -> dict[str, tuple[str, int]]:
+        """For a table, each column's type and missing cells, in the order of the training data."""
+        return {}
 
     def label_mistake(self) -> str | None:
         """Why its classes are probably not what the user meant to train on."""
@@ -169,9 +178,9 @@ class Model(ABC, Generic[S]):
         for doubt in self.doubts():
             warn(doubt)
 
+    @abstractmethod
     def doubts(self) -> list[str]:
         """What the user should know about how the inputs were taken."""
-        return []
 
     def require_classes(self) -> None:
         if not self.classes:
@@ -185,27 +194,26 @@ class Model(ABC, Generic[S]):
             "tuning": self.tuning and self.tuning.header(),
         }
         arrays = self.stats.arrays() | (self.tuning.arrays() if self.tuning else {})
-        container.save(path, self.KIND, header, arrays)
+        container.save(path, self.kind, header, arrays)
 
     @classmethod
-    def from_saved(cls, saved: container.Saved) -> Self:
-        settings = cls.SETTINGS(**saved.header["settings"])
+    def from_saved(cls, settings: S, saved: container.Saved) -> Self:
         where = saved.header["origin"]
         origin = Origin(
             str(where["label"]), tuple(map(str, where["inputs"])), bool(where["header"])
         )
-        model = cls(settings, Stats.from_saved(saved, settings.parts()), origin)
-        fault = model._fault(model.stats) or model._damage()
+        model = cls(settings, ClassStats.from_saved(saved, settings.parts()), origin)
+        fault = model._fault() or model._damage()
         container.require(not fault, str(fault))
         return replace(model, inherited=saved.header["tuning"] and model._read_tuning(saved))
 
-    def _fault(self, stats: Stats) -> str | None:
-        """What is impossible about these stats as a whole, if anything."""
-        return None
+    @abstractmethod
+    def _fault(self) -> str | None:
+        """What is impossible about the stats as a whole, if anything."""
 
+    @abstractmethod
     def _damage(self) -> str | None:
         """What only a damaged file could hold, if anything."""
-        return None
 
     @cached_property
     @abstractmethod
@@ -218,15 +226,15 @@ class Model(ABC, Generic[S]):
     def _read_tuning(self, saved: container.Saved) -> Tuning: ...
 
     @abstractmethod
-    def scores(self, inputs: Any) -> Floats:
+    def scores(self, inputs: Batch) -> Floats:
         """Rows × classes of log probabilities, each row up to a constant."""
 
     @abstractmethod
-    def explain(self, inputs: Any) -> Explanation:
+    def explain(self, inputs: Batch) -> Explanation:
         """For the one row in `inputs`."""
 
     @abstractmethod
-    def telling(self, top: int) -> pa.Table:
+    def top_terms(self, top: int) -> pa.Table:
         """Each class's most telling terms."""
 
     @abstractmethod

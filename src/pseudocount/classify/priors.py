@@ -23,7 +23,7 @@ def checked_alpha(name: str, value: Any, *, learnable: bool = True) -> float | s
     except (TypeError, ValueError):
         pass
     also = f" or {EVIDENCE!r}" if learnable else ""
-    raise InputError(f"{name} must be a positive number{also}, not {value!r}.")
+    raise InputError(f"`{name}=` must be a positive number{also}, not {value!r}.")
 
 
 def log_shares(rows: Any, alpha: float) -> Floats:

@@ -2,20 +2,32 @@
 
 from typing import Any
 
-from pseudocount.classify.model import Model
-from pseudocount.classify.sequence.model import SequenceModel
-from pseudocount.classify.table.model import TableModel
-from pseudocount.classify.text.model import TextModel
+from pseudocount.classify.blocks import BlockClassifier
+from pseudocount.classify.dna.model import DnaClassifier
+from pseudocount.classify.dna.settings import SequenceSettings
+from pseudocount.classify.model import Classifier
+from pseudocount.classify.settings import TableSettings, TextSettings
 from pseudocount.errors import ModelFileError
-from pseudocount.files import container
-from pseudocount.files.atomic import StrPath
+from pseudocount.io import container
+from pseudocount.io.atomic import StrPath
 
-_ALL: list[type[Model[Any]]] = [TextModel, TableModel, SequenceModel]
-CLASSIFIERS = {kind.KIND: kind for kind in _ALL}
+TEXT, TABLE, DNA = TextSettings.KIND, TableSettings.KIND, SequenceSettings.KIND
+
+SETTINGS: dict[str, Any] = {TEXT: TextSettings, TABLE: TableSettings, DNA: SequenceSettings}
+CLASSIFIERS: dict[str, type[Classifier[Any]]] = {
+    TEXT: BlockClassifier,
+    TABLE: BlockClassifier,
+    DNA: DnaClassifier,
+}
 
 
-def load_classifier(path: StrPath) -> Model[Any]:
+def from_saved(saved: container.Saved) -> Classifier[Any]:
+    settings = SETTINGS[saved.kind](**saved.header["settings"])
+    return CLASSIFIERS[saved.kind].from_saved(settings, saved)
+
+
+def load_classifier(path: StrPath) -> Classifier[Any]:
     with container.opened(path) as saved:
         if saved.kind not in CLASSIFIERS:
             raise ModelFileError(f"{path} is not a classifier: its kind is {saved.kind!r}.")
-        return CLASSIFIERS[saved.kind].from_saved(saved)
+        return from_saved(saved)

@@ -17,13 +17,13 @@ _SCALE = 5.0
 """Brings a fitted class indicator to about the size of a log odds."""
 
 
-def ridge_view(features: Any, targets: Floats, precision: float) -> tuple[Floats, Floats]:
+def ridge_view(features: Any, targets: Floats, precision: Floats | float) -> tuple[Floats, Floats]:
     """The coefficients (features × classes), and each row's scores had it been left out."""
     aims = _SCALE * targets / targets.sum(axis=1, keepdims=True)
     rows = sparse.csr_array(features).sorted_indices()
     columns = sparse.csr_array((np.arange(rows.nnz), rows.indices, rows.indptr), rows.shape).tocsc()
     pairs = columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data
-    gram = precision * np.eye(rows.shape[1])
+    gram = np.diag(precision * np.ones(rows.shape[1]))
     _add_products(*pairs, gram)
     factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
     coefficients = linalg.cho_solve((factor, True), rows.T @ aims, check_finite=False)

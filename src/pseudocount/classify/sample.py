@@ -10,13 +10,14 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
-from pseudocount.classify.counts import pack_terms, unpack_terms
-from pseudocount.classify.stats import never_learned
+from pseudocount.classify.class_stats import never_learned
+from pseudocount.classify.term_counts import pack_terms, unpack_terms
 from pseudocount.counting.spans import Ints, Spans, binary_array, buffers
 from pseudocount.counting.vocabulary import Words64, content_hashes
-from pseudocount.files.container import Arrays, Saved, require
+from pseudocount.io.container import Arrays, Saved, require
 
 EVERYTHING = 2**64 - 1
 
@@ -52,8 +53,7 @@ class Sample:
         hashes = content_hashes(contents)
         fits = contents.stops - contents.starts <= self.ROW_BYTES
         chosen = np.flatnonzero(fits & (hashes < np.uint64(self.cutoff)))
-        rows = binary_array(contents.data, np.append(contents.starts[:1], contents.stops))
-        copies = np.ones(len(chosen), np.int64)
+        rows, copies = _array(contents), np.ones(len(chosen), np.int64)
         return type(self)(rows.take(chosen), hashes[chosen], classes[chosen], copies, self.cutoff)
 
     def joined(self, others: Sequence[Self], bounded: bool = False) -> Self:
@@ -152,3 +152,28 @@ def _changes(values: Words64 | Ints) -> NDArray[np.bool_]:
     changes = np.ones(len(values), np.bool_)
     changes[1:] = values[1:] != values[:-1]
     return changes
+
+
+def joined(contents: Sequence[Spans]) -> Spans:
+    """Each row's contents from several blocks as one, with a length before all but the last."""
+    if len(contents) == 1:
+        return contents[0]
+    parts = []
+    for each in contents:
+        sizes = (each.stops - each.starts).astype("<i8")
+        parts += [binary_array(sizes.view(np.uint8), 8 * np.arange(len(sizes) + 1)), _array(each)]
+    nothing = pa.scalar(b"", pa.large_binary())
+    return Spans.of(arrow.binary_join_element_wise(*parts[:-2], parts[-1], nothing))
+
+
+def unjoined(contents: pa.Array, blocks: int) -> list[pa.Array]:
+    """The inverse of `joined`."""
+    if blocks == 1:
+        return [contents]
+    rows = [(row, 8 + int.from_bytes(row[:8], "little")) for row in contents.to_pylist()]
+    first = pa.array([row[8:end] for row, end in rows], contents.type)
+    return [first, *unjoined(pa.array([row[end:] for row, end in rows], contents.type), blocks - 1)]
+
+
+def _array(contents: Spans) -> pa.Array:
+    return binary_array(contents.data, np.append(contents.starts[:1], contents.stops))

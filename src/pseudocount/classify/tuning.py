@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from pseudocount.classify.class_stats import positions
 from pseudocount.classify.labels import Label
-from pseudocount.classify.stats import positions
 from pseudocount.classify.weights import Floats
-from pseudocount.files.container import Arrays, Saved, require
+from pseudocount.io.container import Arrays, Saved, require
 
 
 @dataclass(frozen=True)

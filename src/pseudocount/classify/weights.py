@@ -28,7 +28,7 @@ def with_values(cells: csr_array, values: Floats) -> csr_array:
     return csr_array((values, cells.indices, cells.indptr), shape=cells.shape)
 
 
-class Evidence(NamedTuple):
+class WeightedTerms(NamedTuple):
     """Row `r` holds ``amounts[i]`` of ``terms[i]``, for `i` from ``offsets[r]`` to the next."""
 
     weights: Weights
@@ -47,18 +47,6 @@ class Evidence(NamedTuple):
         scores = np.zeros((len(self.terms), len(self.weights.level)))
         self._replace(offsets=np.arange(len(self.terms) + 1)).add_to(scores)
         return scores
-
-
-def softmax(scores: Floats) -> Floats:
-    shares: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    shares /= shares.sum(axis=-1, keepdims=True)
-    return shares
-
-
-def log_softmax(scores: Floats) -> Floats:
-    shifted: Floats = scores - scores.max(axis=-1, keepdims=True)
-    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return shifted
 
 
 @kernel

@@ -11,19 +11,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from pseudocount import __version__
 from pseudocount.cli import terminal
-from pseudocount.cli.compare import compare
-from pseudocount.cli.curve import curve
-from pseudocount.cli.evaluate import evaluate
-from pseudocount.cli.explain import explain
-from pseudocount.cli.inspect import inspect
-from pseudocount.cli.merge import merge
-from pseudocount.cli.predict import predict
-from pseudocount.cli.rates import rates
+from pseudocount.cli.commands.compare import compare
+from pseudocount.cli.commands.curve import curve
+from pseudocount.cli.commands.evaluate import evaluate
+from pseudocount.cli.commands.explain import explain
+from pseudocount.cli.commands.inspect import inspect
+from pseudocount.cli.commands.predict import predict
+from pseudocount.cli.commands.rates import rates
+from pseudocount.cli.commands.train import train
+from pseudocount.cli.commands.update import forget, merge, update
 from pseudocount.cli.startup import start_lightly
-from pseudocount.cli.train import train
-from pseudocount.cli.update import forget, update
-from pseudocount.errors import PseudocountError, PseudocountWarning
+from pseudocount.errors import PseudocountError, PseudocountWarning, in_command
 
 app = typer.Typer(
     help="Exact Bayesian learning from counts: rates, A/B tests and classifiers that say how sure "
@@ -43,7 +43,12 @@ class _Command(TyperCommand):
         for option in self.params:
             if option.metavar == "COL" and not option.multiple and given[option.opts[0]] > 1:
                 ctx.fail(f"{option.opts[0]} takes one column. To combine several, join them first.")
+        ctx.meta["words"] = ["pseudocount", ctx.info_name, *args]
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with in_command(ctx.meta["words"]):
+            return super().invoke(ctx)
 
 
 for command in (
@@ -64,9 +69,7 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"pseudocount {version('pseudocount')}")
+        print(f"pseudocount {__version__}")
         raise typer.Exit
 
 

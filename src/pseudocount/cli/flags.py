@@ -1,15 +1,24 @@
-"""Flags that several commands share."""
+"""A command's flags are the keywords of the function of the same name."""
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from pseudocount.files.options import ReadOptions
+from pseudocount.api.functions import documented
+from pseudocount.api.keywords import Several
+from pseudocount.cli import terminal
+from pseudocount.errors import spelled
+
+Call = functools.partial[Any]
+"""The function, with the user's arguments."""
+Command = Callable[..., None]
+
+_PARSED = (bool, int, float, str, int | None, float | None)
 
 
 class Format(StrEnum):
@@ -18,66 +27,25 @@ class Format(StrEnum):
     JSON = "json"
 
 
-def column(description: str) -> Any:
-    """A flag that names a column."""
-    return Option(metavar="COL", help=description)
-
-
-Files = Annotated[
-    list[str],
-    Argument(metavar="FILE...", help="Data files or folders; - is standard input."),
-]
-OutputFormat = Annotated[
+Output = Annotated[
     Format, Option("--format", help="CSV and JSON carry full precision and every row.")
 ]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the figure: PNG, SVG or PDF.")]
-Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Write a self-contained page to share.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Share the files among a Dask cluster's workers.")
-]
-
-_SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-def _read_options(
-    *,
-    encoding: Annotated[str, Option(metavar="NAME", help="The input's text encoding.")] = "utf-8",
-    sep: Annotated[
-        str | None, Option(metavar="CHAR", help="The separator, such as ';', tab or space.")
-    ] = None,
-    decimal: Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: . or ,")] = None,
-    no_header: Annotated[
-        bool, Option("--no-header", help="There is no header; columns go by number from 1.")
-    ] = False,
-    no_quotes: Annotated[
-        bool, Option("--no-quotes", help="Quotes are ordinary characters.")
-    ] = False,
-    skip_rows: Annotated[
-        int, Option(metavar="N", min=0, help="Rows to pass over at the top.", show_default=False)
-    ] = 0,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None,
-) -> ReadOptions:
-    separator = _SPELLED.get(sep, sep) if sep else None
-    return ReadOptions(encoding, separator, not no_header, skip_rows, not no_quotes, decimal, sheet)
-
-
-Command = Callable[..., None]
-
-
-def flag_group(name: str, build: Callable[..., Any]) -> Callable[[Command], Command]:
-    """A decorator: the command takes `build`'s arguments as flags, and its result as `name`."""
-    shared = inspect.signature(build).parameters
+def flags_of(function: Any, *required: str) -> Callable[[Command], Command]:
+    """A decorator. The command takes a `Call` of the function, and then any flags of its own."""
+    entries, keywords = documented(function.__wrapped__), inspect.signature(function).parameters
+    flags = [_flag(k, *entries[n], n in required) for n, k in keywords.items() if n != "details"]
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def run(**flags: Any) -> None:
-            built = build(**{flag: flags.pop(flag) for flag in shared})
-            command(**flags, **{name: built})
+        def run(**given: Any) -> None:
+            call = functools.partial(function.call, **{f.name: given.pop(f.name) for f in flags})
+            with terminal.progress(call.keywords.get("data") or call.keywords.get("frame") or []):
+                command(call, **given)
 
-        own = inspect.signature(command).parameters.values()
-        parameters = [*(each for each in own if each.name != name), *shared.values()]
+        _, *own = inspect.signature(command).parameters.values()
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*flags, *own)]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
@@ -85,4 +53,15 @@ def flag_group(name: str, build: Callable[..., Any]) -> Callable[[Command], Comm
     return decorate
 
 
-reads_files = flag_group("reading", _read_options)
+def _flag(keyword: inspect.Parameter, value: str, text: str, required: bool) -> inspect.Parameter:
+    text = spelled(re.sub(r" Python also takes [^.]*\.", "", text), flags=True)
+    kind: Any = keyword.annotation if keyword.annotation in _PARSED else str | None
+    if keyword.kind is keyword.KEYWORD_ONLY:
+        names = [f"--{keyword.name.replace('_', '-')}", *["-o"] * (keyword.name == "output")]
+        kind = list[str] | None if keyword.annotation == Several else kind
+        flag = Option(*names, metavar=value or None, help=text)
+    else:
+        kind = list[str] | None if value.endswith("...") else str
+        flag = Argument(metavar=value, help=text)
+    default = keyword.empty if required else keyword.default
+    return keyword.replace(annotation=Annotated[kind, flag], default=default)

@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.files.batch import is_text
-from pseudocount.files.frames import as_column
+from pseudocount.cli import terminal
+from pseudocount.io.batch import is_text
+from pseudocount.io.frames import as_column
 
 _CHUNK_ROWS = 2**16
 _FORMULA = r"^\s*[-+=@]|^[\t\r]"
@@ -126,4 +127,5 @@ def _write_joined(rows: pa.Array, before: str, after: str) -> None:
 
 
 def _write(data: bytes | pa.Buffer) -> None:
+    terminal.clear()
     sys.stdout.buffer.write(data)

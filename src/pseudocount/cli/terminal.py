@@ -1,13 +1,16 @@
 """What a person reads: tables, messages and progress. Users' text is only ever text here."""
 
+import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_bars: list[Any] = []
 
 
 def printable(text: str) -> str:
@@ -29,6 +32,7 @@ def paragraph(text: str = "") -> None:
     import shutil
     import textwrap
 
+    clear()
     width = min(shutil.get_terminal_size().columns, 100)
     print(textwrap.fill(printable(text), width, break_long_words=False, break_on_hyphens=False))
 
@@ -51,6 +55,7 @@ def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> 
         )
     for row in zip(*columns.values(), strict=True):
         grid.add_row(*(Text(printable(cell)) for cell in row))
+    clear()
     console = Console(highlight=False)
     with console.capture() as drawn:
         console.print(grid)
@@ -58,16 +63,25 @@ def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> 
 
 
 @contextmanager
-def progress(task: str, paths: Sequence[str]) -> Iterator[Callable[[int], None] | None]:
-    """A bar that the reader advances as it goes through `paths`, if a person is watching."""
-    if not sys.stderr.isatty():
-        yield None
+def progress(paths: Sequence[str]) -> Iterator[None]:
+    """A bar that the reader advances through `paths`, if a person is watching."""
+    files = [Path(path) for path in paths if os.path.isfile(path)]  # noqa: PTH113 (a long text is no error here)
+    if not (files and sys.stderr.isatty()):
+        yield
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    files = [Path(path) for path in paths]
-    total = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
+    from pseudocount.io.streams import on_read
+
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        handle = bar.add_task(task, total=total)
-        yield lambda size: bar.advance(handle, size)
+        task = bar.add_task("Reading", total=sum(file.stat().st_size for file in files))
+        _bars.append(bar)
+        on_read.set(lambda size: bar.advance(task, size))
+        yield
+
+
+def clear() -> None:
+    """Take down the bar, if output is about to go to the same screen."""
+    while _bars and sys.stdout.isatty():
+        _bars.pop().stop()

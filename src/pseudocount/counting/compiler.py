@@ -4,6 +4,7 @@ Kernels are serial and release the GIL; `threads` runs them side by side. Numba'
 would break after a fork. Kernels that call each other share a file, or the cache goes stale.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -12,6 +13,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.extending import intrinsic
+
+from pseudocount.errors import command_line
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,19 +35,21 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 
 
-def on_first_compile(callback: Callable[[], None]) -> None:
-    """Call back once, when a kernel turns out not to be cached."""
-    pending = [callback]
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Tells a user of the command, once, when a kernel turns out not to be cached."""
 
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: Any) -> None:
-            if pending:
-                pending.pop()()
+    told = False
 
-        def on_end(self, _: Any) -> None:
-            pass
+    def on_start(self, _: Any) -> None:
+        if command_line and not self.told:
+            self.told = True
+            print("Compiling. This takes a few seconds, on the first run only.", file=sys.stderr)
 
-    event.register("numba:compile", Listener())
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

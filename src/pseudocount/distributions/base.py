@@ -97,13 +97,16 @@ class Univariate(Distribution):
     """A distribution of one number. Subclasses give its log tails and its quantiles."""
 
     @abstractmethod
-    def mean(self) -> Floats: ...
+    def mean(self) -> Floats:
+        """The expected value."""
 
     @abstractmethod
-    def var(self) -> Floats: ...
+    def var(self) -> Floats:
+        """The variance."""
 
     @abstractmethod
-    def mode(self) -> Floats: ...
+    def mode(self) -> Floats:
+        """The most probable value."""
 
     @abstractmethod
     def to_scipy(self) -> Any:
@@ -126,9 +129,11 @@ class Univariate(Distribution):
         return numbers
 
     def std(self) -> Floats:
+        """The standard deviation."""
         return floats(np.sqrt(self.var()))
 
     def logcdf(self, x: ArrayLike) -> Floats:
+        """``log P(X ≤ x)``, finite even where the probability underflows."""
         return floats(self._log_tails(self._checked(checks.number, "x", x))[0])
 
     def logsf(self, x: ArrayLike) -> Floats:
@@ -178,9 +183,11 @@ class Continuous(Univariate):
     def _logpdf(self, x: Floats) -> Floats: ...
 
     def logpdf(self, x: ArrayLike) -> Floats:
+        """The log density."""
         return self._logpdf(self._checked(checks.number, "x", x))
 
     def pdf(self, x: ArrayLike) -> Floats:
+        """The density."""
         return floats(np.exp(self.logpdf(x)))
 
 

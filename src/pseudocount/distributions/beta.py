@@ -11,7 +11,7 @@ from pseudocount.distributions.elicit import positive_root, stated_interval
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, elementwise, floats, select
 from pseudocount.numerics.exact import log_cross_ratio
-from pseudocount.numerics.hills import LogitBeta
+from pseudocount.numerics.log_concave import LogitBeta
 
 
 class Beta(Continuous):

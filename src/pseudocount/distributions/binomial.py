@@ -10,7 +10,7 @@ from pseudocount.distributions.base import scipy_stats
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.discrete import Discrete
 from pseudocount.numerics import checks
-from pseudocount.numerics.arrays import Counts, Floats, elementwise, floats, select
+from pseudocount.numerics.arrays import Floats, Ints, elementwise, floats, select
 from pseudocount.numerics.contest import beta_contest
 from pseudocount.numerics.counts import log_beta_binomial, log_binomial
 from pseudocount.numerics.special import log_complement
@@ -42,7 +42,7 @@ class Binomial(Discrete):
     def to_scipy(self) -> Any:
         return scipy_stats().binom(np.int64(self.trials), self.p)
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Ints:
         return rng.binomial(np.int64(self.trials), self.p, size)
 
     def _largest(self) -> Floats:
@@ -89,7 +89,7 @@ class BetaBinomial(Discrete):
     def to_scipy(self) -> Any:
         return scipy_stats().betabinom(np.int64(self.trials), self.a, self.b)
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Ints:
         return rng.binomial(np.int64(self.trials), rng.beta(self.a, self.b, size))
 
     def _largest(self) -> Floats:

@@ -43,9 +43,11 @@ class Dirichlet(Distribution):
         return Beta(self.alpha, sum_of_others(self.alpha))
 
     def mean(self) -> Floats:
+        """The expected value."""
         return self.alpha / self._strength()
 
     def var(self) -> Floats:
+        """The variance."""
         strength = self._strength()
         return self.mean() * sum_of_others(self.alpha) / (strength * (strength + 1))
 
@@ -65,6 +67,7 @@ class Dirichlet(Distribution):
         return self.marginals().hdi(mass)
 
     def logpdf(self, x: ArrayLike) -> Floats:
+        """The log density."""
         x, alpha, strength = shares("x", x), self.alpha, self._strength()
         checks.common_shape(x=x, alpha=alpha)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -75,6 +78,7 @@ class Dirichlet(Distribution):
         return select((terms == -np.inf).any(axis=-1), -np.inf, total)
 
     def to_scipy(self) -> Any:
+        """The same distribution, frozen, from `scipy.stats`."""
         return scipy_stats().dirichlet(self.alpha)
 
     def _strength(self) -> Floats:

@@ -30,11 +30,13 @@ class Discrete(Univariate):
         """As `_log_tails`, for whole k from 0 to one less than the largest."""
 
     def logpmf(self, k: ArrayLike) -> Floats:
+        """The log probability of each value."""
         k = self._checked(checks.number, "k", k)
         possible = checks.whole.holds(k) & (k <= self._largest())
         return select(possible, self._logpmf(select(possible, k, 0)), -np.inf)
 
     def pmf(self, k: ArrayLike) -> Floats:
+        """The probability of each value."""
         return floats(np.exp(self.logpmf(k)))
 
     def _log_tails(self, x: Floats) -> Floats:

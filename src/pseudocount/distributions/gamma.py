@@ -11,7 +11,7 @@ from pseudocount.distributions.elicit import positive_root, stated_interval
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, elementwise, floats
 from pseudocount.numerics.exact import log_cross_ratio
-from pseudocount.numerics.hills import LogGamma
+from pseudocount.numerics.log_concave import LogGamma
 
 
 class Gamma(Continuous):

@@ -12,7 +12,7 @@ from pseudocount.distributions.dirichlet import Dirichlet, shares
 from pseudocount.distributions.discrete import Discrete
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
-from pseudocount.numerics.arrays import Counts, Floats, floats, select
+from pseudocount.numerics.arrays import Floats, Ints, floats, select
 from pseudocount.numerics.counts import log_beta_binomial
 from pseudocount.numerics.exact import cross
 from pseudocount.numerics.special import deviance, log_poisson_peak
@@ -29,25 +29,29 @@ class Categorical(Discrete):
         super().__init__(shares("p", p))
 
     def mean(self) -> Floats:
+        """The expected value."""
         return floats(self.p @ self._positions())
 
     def var(self) -> Floats:
+        """The variance."""
         return floats((self.p * (self._positions() - self.mean()[..., None]) ** 2).sum(axis=-1))
 
     def mode(self) -> Floats:
+        """The most probable value."""
         return floats(self.p.argmax(axis=-1))
 
     def to_scipy(self) -> Any:
+        """The same distribution, frozen, from `scipy.stats`."""
         return scipy_stats().rv_discrete(values=(self._positions(), self.p))
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Ints:
         levels, draws = rng.random(size), np.empty(size, np.int64)
         for index in np.ndindex(self.batch_shape):
             edges = np.cumsum(self.p[index])[:-1]
             draws[:, *index] = np.searchsorted(edges, levels[:, *index], side="right")
         return draws
 
-    def _positions(self) -> Counts:
+    def _positions(self) -> Ints:
         return np.arange(self.p.shape[-1])
 
     def _largest(self) -> Floats:
@@ -80,15 +84,19 @@ class _Tally(Distribution):
     def _logpmf(self, counts: Floats) -> Floats: ...
 
     def mean(self) -> Floats:
+        """The expected value."""
         return self.marginals().mean()
 
     def var(self) -> Floats:
+        """The variance."""
         return self.marginals().var()
 
     def interval(self, mass: ArrayLike = 0.95) -> Interval:
+        """The equal-tailed interval of each count."""
         return self.marginals().interval(mass)
 
     def hdi(self, mass: ArrayLike = 0.95) -> Interval:
+        """The shortest interval of each count."""
         return self.marginals().hdi(mass)
 
     def logpmf(self, counts: ArrayLike) -> Floats:
@@ -100,6 +108,7 @@ class _Tally(Distribution):
         return select(counts.sum(axis=-1) == self.trials, self._logpmf(counts), -np.inf)
 
     def pmf(self, counts: ArrayLike) -> Floats:
+        """The probability of each value."""
         return floats(np.exp(self.logpmf(counts)))
 
 
@@ -117,9 +126,10 @@ class Multinomial(_Tally):
         return Binomial(self.trials[..., None], self.p)
 
     def to_scipy(self) -> Any:
+        """The same distribution, frozen, from `scipy.stats`."""
         return scipy_stats().multinomial(np.int64(self.trials), self.p)
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Ints:
         return rng.multinomial(np.int64(self.trials), self.p, size)
 
     def _logpmf(self, counts: Floats) -> Floats:
@@ -143,9 +153,10 @@ class DirichletMultinomial(_Tally):
         return BetaBinomial(self.trials[..., None], share.a, share.b)
 
     def to_scipy(self) -> Any:
+        """The same distribution, frozen, from `scipy.stats`."""
         return scipy_stats().dirichlet_multinomial(self.alpha, np.int64(self.trials))
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Ints:
         return rng.multinomial(np.int64(self.trials), Dirichlet(self.alpha)._draw(rng, size))
 
     def _logpmf(self, counts: Floats) -> Floats:

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from pseudocount.distributions.base import scipy_stats
 from pseudocount.distributions.discrete import Discrete
 from pseudocount.numerics import checks
-from pseudocount.numerics.arrays import Counts, Floats, elementwise, floats
+from pseudocount.numerics.arrays import Floats, Ints, elementwise, floats
 from pseudocount.numerics.counts import log_gamma_poisson
 from pseudocount.numerics.exact import log_cross_ratio
-from pseudocount.numerics.hills import LogitBeta
+from pseudocount.numerics.log_concave import LogitBeta
 
 
 class NegativeBinomial(Discrete):
@@ -48,7 +48,7 @@ class NegativeBinomial(Discrete):
     def to_scipy(self) -> Any:
         return scipy_stats().nbinom(self.shape, self.rate / (self.rate + self.exposure))
 
-    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Counts:
+    def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Ints:
         return rng.poisson(rng.standard_gamma(self.shape, size) * self.exposure / self.rate)
 
     def _largest(self) -> Floats:

@@ -11,7 +11,7 @@ from pseudocount.distributions.base import Continuous, Interval, scipy_stats
 from pseudocount.distributions.elicit import stated_interval
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, elementwise, floats, select
-from pseudocount.numerics.hills import LogitBeta
+from pseudocount.numerics.log_concave import LogitBeta
 from pseudocount.numerics.special import LOG_2PI, log_complement, log_rising
 
 

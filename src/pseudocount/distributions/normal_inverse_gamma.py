@@ -43,22 +43,27 @@ class NormalInverseGamma(Distribution):
         return Gamma(self.shape, self.scale)
 
     def mean(self) -> tuple[Floats, Floats]:
+        """The expected value."""
         return self.marginal_mean().mean(), self._expected_variance()
 
     def var(self) -> tuple[Floats, Floats]:
+        """The variance."""
         spread = divide(self._expected_variance() ** 2, np.maximum(self.shape - 2, 0), np.inf)
         return self.marginal_mean().var(), spread
 
     def mode(self) -> tuple[Floats, Floats]:
+        """The most probable value."""
         return self.marginal_mean().mode(), self.scale / (self.shape + 1.5)
 
     def logpdf(self, mean: ArrayLike, variance: ArrayLike) -> Floats:
+        """The log density."""
         variance = checks.positive("variance", variance)
         given_variance = Normal(self.loc, np.sqrt(variance / self.strength)).logpdf(mean)
         of_variance = self.marginal_precision().logpdf(1 / variance) - 2 * np.log(variance)
         return floats(given_variance + of_variance)
 
     def to_scipy(self) -> Any:
+        """The same distribution, frozen, from `scipy.stats`."""
         return scipy_stats().normal_inverse_gamma(self.loc, self.strength, self.shape, self.scale)
 
     def _expected_variance(self) -> Floats:

@@ -9,25 +9,32 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
 
+from pseudocount.classify.class_stats import ClassStats
 from pseudocount.classify.explanation import Explanation
 from pseudocount.classify.labels import in_order
-from pseudocount.classify.model import Model, Origin, Settings
-from pseudocount.classify.stats import Stats
+from pseudocount.classify.model import Classifier, Origin, Settings
+from pseudocount.classify.registry import CLASSIFIERS, from_saved
 from pseudocount.classify.tuning import LeaveOneOut
 from pseudocount.classify.weights import Floats
-from pseudocount.cluster import is_dask, sum_over_partitions
 from pseudocount.errors import InputError, warn
 from pseudocount.estimators.scoring import ScoringClassifier
-from pseudocount.files.atomic import StrPath
-from pseudocount.files.container import Saved
-from pseudocount.files.frames import as_column, frame_columns
+from pseudocount.io.atomic import StrPath
+from pseudocount.io.batch import Batch
+from pseudocount.io.cluster import is_dask, sum_over_partitions
+from pseudocount.io.container import Saved
+from pseudocount.io.frames import as_column, frame_columns
 
 
 def one_column(values: Any, what: str) -> Any:
     """A column as a list or an Arrow array, from any sequence or from a table of one column."""
     if isinstance(values, str | bytes):
         raise InputError(f"Expected a list of {what}, not one string.")
+    if values is None:
+        raise InputError("This classifier requires y to be passed, but the target y is None.")
+    if hasattr(values, "__array__") and not hasattr(values, "__iter__"):
+        values = np.asarray(values)
     if len(getattr(values, "shape", ())) == 2:
         columns = list(frame_columns(values).values())
         if len(columns) != 1:
@@ -41,6 +48,8 @@ def one_column(values: Any, what: str) -> Any:
 
 
 def _labels(y: Any) -> pa.Array:
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        y = column_or_1d(y, warn=True)
     labels = one_column(y, "labels")
     if isinstance(labels, list):
         given = {label.item() if isinstance(label, np.generic) else label for label in set(labels)}
@@ -53,21 +62,20 @@ def _name_of(column: Any, otherwise: str) -> str:
     return name if isinstance(name, str) and name else otherwise
 
 
-class Classifier(ScoringClassifier):
-    MODEL: ClassVar[type[Model[Any]]]
+class Estimator(ScoringClassifier):
+    KIND: ClassVar[str]
 
     @abstractmethod
     def _settings(self, X: Any) -> Settings: ...
 
     @abstractmethod
-    def _inputs(self, X: Any) -> Any:
-        """The rows in the form that the model takes."""
+    def _inputs(self, X: Any) -> Batch: ...
 
     def _input_names(self, X: Any) -> tuple[str, ...]:
         return (_name_of(X, "text"),)
 
     @property
-    def _model(self) -> Model[Any]:
+    def _model(self) -> Classifier[Any]:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
@@ -75,20 +83,20 @@ class Classifier(ScoringClassifier):
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
-    def _become(self, model: Model[Any]) -> Self:
+    def _become(self, model: Classifier[Any]) -> Self:
         self.model_ = model
         textual = any(isinstance(label, str) for label in model.classes[:1])
         self.classes_: NDArray[Any] = np.array(model.classes, object if textual else None)
         self.class_count_ = model.stats.rows.copy()
         return self
 
-    def _examples(self, X: Any, y: Any) -> list[tuple[Any, pa.Array]]:
+    def _examples(self, X: Any, y: Any) -> list[tuple[Batch, pa.Array]]:
         inputs, labels = self._inputs(X), _labels(y)
         if len(inputs) != len(labels):
             raise InputError(f"X has {len(inputs)} rows but y has {len(labels)}.")
         return [(inputs, labels)] if len(labels) else []
 
-    def _count(self, settings: Settings, X: Any, y: Any, cutoff: int | None = None) -> Stats:
+    def _count(self, settings: Settings, X: Any, y: Any, cutoff: int | None = None) -> ClassStats:
         if not is_dask(X):
             return settings.count(self._examples(X, y), cutoff)
         if not is_dask(y):
@@ -97,9 +105,9 @@ class Classifier(ScoringClassifier):
             lambda _, X, y: settings.count(self._examples(X, y), cutoff), X, y
         )
 
-    def _started(self, X: Any, y: Any) -> Model[Any]:
+    def _started(self, X: Any, y: Any) -> Classifier[Any]:
         settings, origin = self._settings(X), Origin(_name_of(y, "label"), self._input_names(X))
-        return self.MODEL(settings, self._count(settings, X, y), origin)
+        return CLASSIFIERS[self.KIND](settings, self._count(settings, X, y), origin)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from these rows alone."""
@@ -109,6 +117,8 @@ class Classifier(ScoringClassifier):
                 f"A classifier needs two classes, and y has {len(model.classes)} class(es)."
             )
         if mistake := model.label_mistake():
+            if any(isinstance(label, float) and label % 1 for label in model.classes):
+                raise InputError(f"y is continuous, and a classifier needs classes. {mistake}")
             warn(mistake)
         model.warn_of_slips()
         return self._become(model.prepared())
@@ -131,9 +141,9 @@ class Classifier(ScoringClassifier):
         model = self._model
         return self._become(model.forgetting(self._count(model.settings, X, y, model.cutoff)))
 
-    def merge(self, other: "Classifier") -> Self:
+    def merge(self, other: "Estimator") -> Self:
         """A new classifier, as if trained on the rows of both."""
-        if not isinstance(other, Classifier):
+        if not isinstance(other, Estimator):
             raise InputError(f"A classifier cannot merge with a {type(other).__name__}.")
         merged: Self = clone(self)._become(self._model.merged(other._model))
         return merged
@@ -150,7 +160,7 @@ class Classifier(ScoringClassifier):
 
     def telling_terms(self, top: int = 10) -> pa.Table:
         """Each class's most telling terms, judged with their uncertainty."""
-        return self._model.telling(top)
+        return self._model.top_terms(top)
 
     @property
     def leave_one_out_(self) -> LeaveOneOut | None:
@@ -164,7 +174,11 @@ class Classifier(ScoringClassifier):
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        model = cls.MODEL.from_saved(saved)
+        """The estimator in an opened file. `pseudocount.load` opens one."""
+        return cls._holding(from_saved(saved))
+
+    @classmethod
+    def _holding(cls, model: Classifier[Any]) -> Self:
         settings = asdict(model.settings)
         return cls(
             **{name: settings[name] for name in cls._get_param_names() if name in settings}

@@ -7,24 +7,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.utils import check_array
 
-from pseudocount.classify.sequence.model import DEFAULT_CONFIDENCE, UNASSIGNED, SequenceModel
-from pseudocount.classify.sequence.settings import SequenceSettings
-from pseudocount.classify.table.model import TableModel
-from pseudocount.classify.table.settings import TableSettings
-from pseudocount.classify.text.model import TextModel
-from pseudocount.classify.text.settings import TextSettings
-from pseudocount.classify.text.terms import Texts, as_strings
-from pseudocount.cluster import is_dask
+from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, UNASSIGNED, DnaClassifier
+from pseudocount.classify.dna.settings import SequenceSettings
+from pseudocount.classify.features.text.terms import as_strings
+from pseudocount.classify.settings import JOINED, TableSettings, TextSettings
 from pseudocount.errors import InputError
-from pseudocount.estimators.base import Classifier, one_column
-from pseudocount.files.batch import Batch
-from pseudocount.files.frames import frame_batch, frame_columns
-from pseudocount.files.options import Wanted
-from pseudocount.files.sequences import Records
+from pseudocount.estimators.base import Estimator, one_column
+from pseudocount.io.batch import Batch
+from pseudocount.io.cluster import is_dask
+from pseudocount.io.frames import frame_batch, frame_columns, lone_column
+from pseudocount.io.options import Wanted, numbered
+from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
 
 
-class _OfStrings(Classifier):
+class _OfStrings(Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
@@ -60,7 +59,7 @@ class TextClassifier(_OfStrings):
         The only words to tell apart. All others count as one unknown word.
     """
 
-    MODEL = TextModel
+    KIND = TextSettings.KIND
 
     def __init__(
         self,
@@ -86,16 +85,11 @@ class TextClassifier(_OfStrings):
         self.vocabulary = vocabulary
 
     def _settings(self, X: Any) -> TextSettings:
-        stop_words = () if self.stop_words is None else self.stop_words
-        if isinstance(stop_words, str) and stop_words == "english":
-            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+        return TextSettings(**self.get_params())
 
-            stop_words = ENGLISH_STOP_WORDS
-        return TextSettings(**self.get_params() | {"stop_words": stop_words})
-
-    def _inputs(self, X: Any) -> Texts:
+    def _inputs(self, X: Any) -> Batch:
         texts = one_column(X, "texts")
-        return texts if isinstance(texts, list) else as_strings(texts)
+        return lone_column(JOINED, texts if isinstance(texts, list) else as_strings(texts))
 
 
 def _counted_from_zero(names: Iterable[Any]) -> bool:
@@ -108,12 +102,16 @@ def _is_nameless_frame(X: Any) -> bool:
     return hasattr(X, "rename") and _counted_from_zero(getattr(X, "columns", ()))
 
 
-def _counted_from_one(X: Any) -> Any:
+def _as_table(X: Any) -> Any:
     """Nameless columns must have the numbers that they would in a file or an array."""
+    if isinstance(X, np.ndarray) and (X.dtype.kind == "c" or not X.shape[-1:] > (0,)):
+        check_array(X)  # which refuses it in scikit-learn's words
+    if issparse(X):
+        raise InputError("A sparse matrix is not supported here. Use pseudocount.estimators.")
     return X.rename(columns={n: n + 1 for n in X.columns}) if _is_nameless_frame(X) else X
 
 
-class TableClassifier(Classifier):
+class TableClassifier(Estimator):
     """Naive Bayes on a table as it is: numbers, categories, booleans and missing cells together.
 
     >>> sizes = TableClassifier().fit({"cm": [1, 2, 9]}, ["a", "a", "b"])
@@ -133,7 +131,7 @@ class TableClassifier(Classifier):
         those of a data frame by its own labels.
     """
 
-    MODEL = TableModel
+    KIND = TableSettings.KIND
 
     def __init__(
         self,
@@ -153,16 +151,23 @@ class TableClassifier(Classifier):
     @property
     def column_types_(self) -> dict[str, str]:
         """What each column was taken for."""
-        model = self._model
-        assert isinstance(model, TableModel)
-        return {row["column"]: row["type"] for row in model.column_table().to_pylist()}
+        return {name: kind for name, (kind, _) in self._model.column_types().items()}
 
     @property
     def n_features_in_(self) -> int:
+        """How many columns it was trained on."""
         return len(self._model.settings.columns)
 
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        """Their names, in the order of the training data, if they had any."""
+        names = self._model.origin.inputs
+        if all(map(str.isdecimal, names)):
+            raise AttributeError("The training columns had no names.")
+        return np.array(names, object)
+
     def _input_names(self, X: Any) -> tuple[str, ...]:
-        X = _counted_from_one(X)
+        X = _as_table(X)
         return tuple(map(str, X.columns) if is_dask(X) else frame_columns(X))
 
     def _settings(self, X: Any) -> TableSettings:
@@ -174,13 +179,16 @@ class TableClassifier(Classifier):
         return TableSettings(self._input_names(X), **given)
 
     def _inputs(self, X: Any) -> Batch:
-        batch = frame_batch(_counted_from_one(X), Wanted(rest=True))
-        unnamed = list(batch.columns) == [str(at + 1) for at in range(len(batch.columns))]
+        batch = frame_batch(_as_table(X), Wanted(rest=True))
+        unnamed = list(batch.columns) == numbered(len(batch.columns))
         if not (unnamed and self.__sklearn_is_fitted__()):
             return batch
         names = self._model.origin.inputs
         if len(names) != len(batch.columns):
-            raise InputError(f"X has {len(batch.columns)} columns, and the model has {len(names)}.")
+            raise InputError(
+                f"X has {len(batch.columns)} features, but TableClassifier is expecting "
+                f"{len(names)} features as input."
+            )
         return replace(batch, columns=dict(zip(names, batch.columns.values(), strict=True)))
 
     def _as_batch(self, x: Any) -> Any:
@@ -208,7 +216,7 @@ class SequenceClassifier(_OfStrings):
     `predict` gives each read's whole lineage; `classify` stops at the rank that can be trusted.
     """
 
-    MODEL = SequenceModel
+    KIND = SequenceSettings.KIND
 
     def __init__(self, k: int = 8) -> None:
         self.k = k
@@ -216,13 +224,13 @@ class SequenceClassifier(_OfStrings):
     def _settings(self, X: Any) -> SequenceSettings:
         return SequenceSettings(self.k)
 
-    def _inputs(self, X: Any) -> Records:
-        return Records.of(as_strings(one_column(X, "sequences")))
+    def _inputs(self, X: Any) -> Batch:
+        return SequenceBatch(**vars(lone_column(SEQUENCE, as_strings(one_column(X, "sequences")))))
 
     def classify(self, X: Any, confidence: float = DEFAULT_CONFIDENCE) -> list[tuple[str, float]]:
         """Each read's lineage to the deepest rank that reaches `confidence`, and its confidence."""
         model = self._model
-        assert isinstance(model, SequenceModel)
+        assert isinstance(model, DnaClassifier)
         placed = model.place(self._inputs(X))
         depths = placed.depths(confidence)
         return list(zip(model.names(placed.taxa, depths), placed.at(depths).tolist(), strict=True))
@@ -230,11 +238,11 @@ class SequenceClassifier(_OfStrings):
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable lineage of each read, or ``"Unassigned"`` if it has too few words."""
         model = self._model
-        assert isinstance(model, SequenceModel)
+        assert isinstance(model, DnaClassifier)
         placed = model.place(self._inputs(X))
         labels, short = self.classes_[placed.taxa], placed.depths(0) == 0
         return np.where(short, UNASSIGNED, labels.astype(object)) if short.any() else labels
 
 
-_ALL: list[type[Classifier]] = [TextClassifier, TableClassifier, SequenceClassifier]
-ESTIMATORS = {estimator.MODEL.KIND: estimator for estimator in _ALL}
+_ALL: list[type[Estimator]] = [TextClassifier, TableClassifier, SequenceClassifier]
+ESTIMATORS = {estimator.KIND: estimator for estimator in _ALL}

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from pseudocount.classify.weights import Floats, log_softmax, softmax
+from pseudocount.classify.weights import Floats
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -22,7 +24,8 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""
-        return softmax(self._scores(X))
+        return np.asarray(softmax(self._scores(X), axis=-1))
 
     def predict_log_proba(self, X: Any) -> Floats:
-        return log_softmax(self._scores(X))
+        """The logarithms of `predict_proba`, finite even where those underflow."""
+        return np.asarray(log_softmax(self._scores(X), axis=-1))

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from pseudocount.distributions.base import Distribution, brief
 from pseudocount.errors import InputError, warn
-from pseudocount.files import container
-from pseudocount.files.atomic import StrPath
-from pseudocount.files.container import Arrays, Saved
+from pseudocount.io import container
+from pseudocount.io.atomic import StrPath
+from pseudocount.io.container import Arrays, Saved
 from pseudocount.models.groups import Column, Keys, factorise, pack_keys, unite, unpack_keys
 from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics import checks
@@ -43,11 +43,13 @@ class Model(ABC, Generic[P, S]):
 
     @property
     def stats(self) -> S:
+        """The sufficient statistics of the data seen, for each group."""
         return self._table[0] if self.groups is None else self._table
 
     @property
     @abstractmethod
-    def posterior(self) -> Distribution: ...
+    def posterior(self) -> Distribution:
+        """Belief about the parameter after the data, for each group."""
 
     @abstractmethod
     def log_evidence(self) -> Floats:

@@ -72,9 +72,11 @@ class BinomialModel(Model[Beta, BinomialStats]):
         return _log_evidence(self.prior.a, self.prior.b, self.stats.successes, self.stats.failures)
 
     def mle(self) -> Floats:
+        """The maximum-likelihood estimate: NaN, with a warning, where there are no data."""
         return estimate(self.stats.successes, self.stats.trials)
 
     def map_estimate(self) -> Floats:
+        """The mode of the posterior."""
         return self.posterior.mode()
 
     def shrinkage(self) -> Floats:

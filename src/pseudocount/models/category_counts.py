@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pseudocount.errors import InputError
-from pseudocount.files.container import Arrays, Saved, require
+from pseudocount.io.container import Arrays, Saved, require
 from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Indices, Mask, floats
@@ -72,8 +72,8 @@ class CategoryCounts(Stats):
         wrong[self.entry_rows()[~checks.nonnegative.holds(self.counts.data)]] = True
         return wrong
 
-    def followed_by(self, other: Self) -> Self:
-        return type(self)(sparse.vstack([self.counts, other.counts], format="csr"))
+    def followed_by(self, *others: Self) -> Self:
+        return type(self)(sparse.vstack([each.counts for each in (self, *others)], format="csr"))
 
     def arrays(self) -> Arrays:
         rows = sparse.csr_array(self.counts.reshape(-1, self.counts.shape[-1]))

@@ -65,9 +65,11 @@ class ExponentialModel(Model[Gamma, ExponentialStats]):
         )
 
     def mle(self) -> Floats:
+        """The maximum-likelihood estimate: NaN, with a warning, where there are no data."""
         return estimate(self.stats.count, self.stats.time)
 
     def map_estimate(self) -> Floats:
+        """The mode of the posterior."""
         return self.posterior.mode()
 
     def shrinkage(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pseudocount.errors import InputError
-from pseudocount.files.container import Arrays, Saved, pack_strings, require
+from pseudocount.io.container import Arrays, Saved, pack_strings, require
 from pseudocount.numerics.arrays import Indices
 
 Keys = NDArray[Any]

@@ -14,7 +14,7 @@ from pseudocount.numerics.arrays import Floats, Indices, distinct, floats
 from pseudocount.numerics.special import digamma_rising, log_rising
 
 
-class _Fit(NamedTuple):
+class AtStrength(NamedTuple):
     """The best prior of one strength."""
 
     mean: Floats
@@ -36,7 +36,7 @@ def best_dirichlet(category: Indices, counts: Floats, totals: Floats, size: int)
     def shares(weights: Floats) -> Floats:
         return floats(spare + (1 - spare.sum()) * weights / weights.sum())
 
-    def fit(strength: float) -> _Fit:
+    def fit(strength: float) -> AtStrength:
         def pull(mean: Floats) -> Floats:
             rise = digamma_rising(strength * mean[category], counts)
             return mean * np.bincount(category, repeats * rise, size)
@@ -44,11 +44,11 @@ def best_dirichlet(category: Indices, counts: Floats, totals: Floats, size: int)
         mean = _settle(lambda mean: shares(pull(mean)), shares(pooled))
         gain = repeats @ log_rising(strength * mean[category], counts)
         slope = pull(mean).sum() - total_repeats @ digamma_rising(strength, totals)
-        return _Fit(mean, float(gain - total_repeats @ log_rising(strength, totals)), slope)
+        return AtStrength(mean, float(gain - total_repeats @ log_rising(strength, totals)), slope)
 
     if np.count_nonzero(pooled) < 2:
         return _no_peak(alike=True, seen=seen) * (pooled + 0.5) / (seen + size / 2)
-    strength = _best_strength(fit, seen)
+    strength = best_strength(fit, seen)
     return strength * fit(strength).mean
 
 
@@ -58,7 +58,7 @@ def best_gamma(events: Floats, exposure: Floats) -> tuple[float, float]:
     (counts,), count_repeats = _tallied(events, repeats=repeats)
     seen, all_exposure = float(repeats @ events), float(repeats @ exposure)
 
-    def fit(shape: float) -> _Fit:
+    def fit(shape: float) -> AtStrength:
         def reweighted(mean: Floats) -> Floats:
             weights = repeats / (shape + mean * exposure)
             return floats(weights @ events / (weights @ exposure))
@@ -67,12 +67,12 @@ def best_gamma(events: Floats, exposure: Floats) -> tuple[float, float]:
         growth = repeats * np.log1p(mean * exposure / shape)
         gain = count_repeats @ log_rising(shape, counts) - seen * np.log(shape / mean)
         slope = count_repeats @ digamma_rising(shape, counts) - growth.sum()
-        return _Fit(mean, float(gain - growth @ (shape + events)), float(slope))
+        return AtStrength(mean, float(gain - growth @ (shape + events)), float(slope))
 
     if not seen:
         _no_peak(alike=True, seen=seen)
         return 0.5, all_exposure
-    shape = _best_strength(fit, seen)
+    shape = best_strength(fit, seen)
     return shape, shape / float(fit(shape).mean)
 
 
@@ -89,7 +89,7 @@ def _settle(improve: Callable[[Floats], Floats], mean: Floats) -> Floats:
     return mean
 
 
-def _best_strength(fit: Callable[[float], _Fit], seen: float) -> float:
+def best_strength(fit: Callable[[float], AtStrength], seen: float) -> float:
     from scipy.optimize import brentq
 
     strengths = 10.0 ** np.arange(-4, np.log10(seen + 1) + 3)

@@ -102,6 +102,7 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
         return _solve(self.stats.root)
 
     def map_estimate(self) -> Floats:
+        """The mode of the posterior."""
         return _solve(self._updated_root())
 
     def _settings(self) -> dict[str, Any]:

@@ -27,7 +27,11 @@ class Moments(Stats):
     @classmethod
     def of(cls, values: ArrayLike) -> Self:
         """An entry for each value."""
-        values = column(checks.finite, "values", values)
+        return cls.each(column(checks.finite, "values", values))
+
+    @classmethod
+    def each(cls, values: Floats) -> Self:
+        """As `of`, unchecked."""
         return cls(np.ones_like(values), values, *np.zeros((3, len(values))))
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pseudocount.distributions.dirichlet import Dirichlet
 from pseudocount.distributions.multinomial import Categorical, DirichletMultinomial
 from pseudocount.errors import InputError
-from pseudocount.files.container import Arrays, Saved, require
+from pseudocount.io.container import Arrays, Saved, require
 from pseudocount.models.base import Model, estimate
 from pseudocount.models.category_counts import CategoryCounts
 from pseudocount.models.groups import Column, Keys, factorise, pack_keys, unite, unpack_keys
@@ -86,9 +86,11 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
         return floats(total[0] if self.groups is None else total)
 
     def mle(self) -> Floats:
+        """The maximum-likelihood estimate: NaN, with a warning, where there are no data."""
         return estimate(self.stats.dense(), self.stats.weight()[..., None])
 
     def map_estimate(self) -> Floats:
+        """The mode of the posterior."""
         return self.posterior.mode()
 
     def shrinkage(self) -> Floats:

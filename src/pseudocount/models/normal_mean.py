@@ -55,9 +55,11 @@ class NormalMeanModel(Model[Normal, Moments]):
         return floats(0 - misfit / 2 - stats.count * (LOG_2PI / 2 + np.log(self.noise_sd)))
 
     def mle(self) -> Floats:
+        """The maximum-likelihood estimate: NaN, with a warning, where there are no data."""
         return self.stats.origin + estimate(self.stats.offset * self.stats.count, self.stats.count)
 
     def map_estimate(self) -> Floats:
+        """The mode of the posterior."""
         return self.posterior.mode()
 
     def shrinkage(self) -> Floats:

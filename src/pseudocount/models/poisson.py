@@ -87,9 +87,11 @@ class PoissonModel(Model[Gamma, PoissonStats]):
         return log_gamma_poisson(stats.events, stats.exposure, prior.shape, prior.rate) + split
 
     def mle(self) -> Floats:
+        """The maximum-likelihood estimate: NaN, with a warning, where there are no data."""
         return estimate(self.stats.events, self.stats.exposure)
 
     def map_estimate(self) -> Floats:
+        """The mode of the posterior."""
         return self.posterior.mode()
 
     def shrinkage(self) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from pseudocount.distributions.base import brief
-from pseudocount.files.container import Arrays, Saved
+from pseudocount.io.container import Arrays, Saved
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Indices, Mask, floats
 
@@ -70,9 +70,9 @@ class Stats(ABC):
     def empty(cls, size: int) -> Self:
         return cls(*(np.zeros(size) for _ in fields(cls)))
 
-    def followed_by(self, other: Self) -> Self:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return type(self)(*map(np.concatenate, pairs))
+    def followed_by(self, *others: Self) -> Self:
+        columns = zip(*(vars(each).values() for each in (self, *others)), strict=True)
+        return type(self)(*map(np.concatenate, columns))
 
     def arrays(self) -> Arrays:
         """For a model file."""

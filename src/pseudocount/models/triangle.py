@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pseudocount.errors import InputError
-from pseudocount.files.container import Saved, require
+from pseudocount.io.container import Saved, require
 from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Mask, divide, floats
@@ -53,7 +53,8 @@ class Triangle(Stats):
     def impossible(self) -> Mask:
         return (self.count < 0) | np.isnan(self.root).any(axis=(-2, -1))
 
-    def followed_by(self, other: Self) -> Self:
+    def followed_by(self, *others: Self) -> Self:
+        (other,) = others
         mine, theirs = self.root.shape[-1], other.root.shape[-1]
         if mine and theirs and mine != theirs:
             raise InputError(f"features has {theirs - 1} columns, but the model has {mine - 1}.")

@@ -14,7 +14,7 @@ from scipy import special
 from pseudocount.errors import InputError
 from pseudocount.numerics.arrays import Floats, Mask, floats, sum_of_others
 from pseudocount.numerics.exact import log_cross_ratio
-from pseudocount.numerics.hills import LogGamma, LogitBeta
+from pseudocount.numerics.log_concave import LogGamma, LogitBeta
 
 _NODES, _WEIGHTS = legendre.leggauss(20)
 # Values at the nodes → Legendre coefficients → the integral from the panel's start to each node.

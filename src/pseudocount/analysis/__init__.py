@@ -1,1 +1,0 @@
-"""Answers built on the models: rankings, comparisons, model choice and Monte Carlo."""

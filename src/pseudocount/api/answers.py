@@ -1,0 +1,138 @@
+"""What the functions return. Each field of the command's JSON is an attribute."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pyarrow as pa
+
+from pseudocount.errors import MissingExtraError
+from pseudocount.io.atomic import StrPath
+from pseudocount.io.frames import frame_batch, frame_like
+from pseudocount.io.options import Wanted
+from pseudocount.report.base import Report
+from pseudocount.report.page import save_pictures, summary_html
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Frame: TypeAlias = Any
+"""A table in the library of the data: pandas for Dask, and Arrow for files and streams."""
+
+_NOTEBOOK_ROWS = 10
+
+
+class Answer:
+    """The main `table`, and all that goes with it. `fields` has every attribute by name."""
+
+    table: Frame
+    fields: dict[str, Any]
+    sentence: str
+    prior: dict[str, Any]
+    rows: int
+    rows_left_out: int
+    mass: float
+    interval: str
+
+    def __init__(
+        self, report: Report, template: Any = None, labels: Mapping[str, str | None] | None = None
+    ) -> None:
+        """`labels` names the columns of `template` that the table's labels came from."""
+        self._report, main = report, report.table
+        self.table = frame_like(_typed(main, template, labels or {}), template)
+        self.fields = report.fields()
+        for name, value in self.fields.items():
+            if isinstance(value, pa.Table):
+                self.fields[name] = self.table if value is main else frame_like(value, template)
+        vars(self).update(self.fields)
+
+    def figure(self) -> "Figure":
+        """The command's figure, from Matplotlib. Needs the ``plot`` extra."""
+        return self._report.figure()
+
+    def save_report(self, path: StrPath) -> None:
+        """Write one self-contained page to share. Needs the ``plot`` extra."""
+        save_pictures(self._report, None, path)
+
+    def __repr__(self) -> str:
+        summary = self._report.summary(_NOTEBOOK_ROWS)
+        prior = f"Prior: {summary.prior}\n" if summary.prior else ""
+        return f"{summary.sentence}\n{prior}{self.table!r}"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return summary_html(self._report.summary(_NOTEBOOK_ROWS))
+        except MissingExtraError:
+            return None  # the notebook then shows the plain text
+
+
+class RatesAnswer(Answer):
+    """From `rates`. `above` is there if it was asked for."""
+
+    groups: Frame
+    above: float
+
+
+class CompareAnswer(Answer):
+    """From `compare`."""
+
+    arms: Frame
+    control: str
+    best_is: str
+    lift_kind: str
+    bayes_factor_same: float
+    log_bayes_factor_same: float
+    sensitivity: list[dict[str, Any]]
+
+
+class CurveAnswer(Answer):
+    """From `curve`."""
+
+    degrees: Frame
+    best: dict[str, Any]
+    band: Frame
+
+
+class Evaluation(Answer):
+    """From `evaluate`. The last four fields are for sequences."""
+
+    accuracy: float
+    macro_f1: float
+    log_loss: float
+    ece: float
+    unseen_rows: int
+    classes: Frame
+    confusions: Frame
+    reliability: Frame
+    confidence: float
+    called: float
+    right_when_called: float
+    ranks: Frame
+
+
+class Description(Answer):
+    """From `inspect`. `columns` is for tables."""
+
+    kind: str
+    settings: dict[str, Any]
+    alpha: float | None
+    size: dict[str, int]
+    sample_rows: int
+    leave_one_out: dict[str, float] | None
+    classes: Frame
+    terms: Frame
+    columns: Frame
+
+
+def _typed(table: pa.Table, template: Any, sources: Mapping[str, str | None]) -> pa.Table:
+    """Labels that were numbers or dates are so again, so that the result joins to its source."""
+    for field, name in sources.items():
+        if name and template is not None and field in table.column_names:
+            kind = frame_batch(template, Wanted({name: field})).columns[name].type
+            # Groups carried in a state file need not be of this frame's type.
+            with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
+                labels = table[field]
+                typed = labels.cast(kind)
+                if typed.cast(labels.type).equals(labels):  # or "007" would become group 7
+                    table = table.set_column(table.column_names.index(field), field, typed)
+    return table

@@ -1,0 +1,72 @@
+"""`pseudocount.evaluate`."""
+
+from typing import Any, Unpack
+
+import pseudocount as pc
+from pseudocount.api.functions import public
+from pseudocount.api.keywords import Data, File, Several, Training, within
+from pseudocount.api.models import opened
+from pseudocount.errors import InputError
+
+
+@public
+def evaluate(
+    classifier: Any = None,
+    data: Data = None,
+    *,
+    folds: int | None = None,
+    relabel: Several = None,
+    confidence: float | None = None,
+    plot: File | None = None,
+    report: File | None = None,
+    **options: Unpack[Training],
+) -> "pc.Evaluation":
+    """A classifier's accuracy and the honesty of its probabilities, on labelled rows.
+
+    With `folds` the classifier may be left out, and the keywords of `train` then say what to learn.
+
+    >>> notes = {"text": ["win cash", "at noon"] * 4, "label": ["spam", "ham"] * 4}
+    >>> evaluate(notes, text="text", folds=2).accuracy
+    1.0
+
+    Parameters
+    ----------
+    classifier : [MODEL]
+        A model file. Python also takes a fitted estimator.
+    data : FILE...
+        Labelled data to test it on.
+    folds : K
+        Cross-validate: train afresh, with the settings given or those of the model.
+    """
+    from pseudocount.classify.cross_validation import cross_validate
+    from pseudocount.classify.dna.evaluation import RankScores
+    from pseudocount.classify.evaluation import Scores
+    from pseudocount.classify.registry import DNA
+    from pseudocount.classify.training import Plan
+    from pseudocount.io.container import is_model_file
+    from pseudocount.io.source import Source, names_a_file
+    from pseudocount.report.evaluation import EvaluationReport
+
+    within("folds", folds, 2, 100)
+    is_file = names_a_file(classifier) and is_model_file(classifier)
+    if folds and classifier is not None and not (is_file or hasattr(classifier, "fit")):
+        more = Source(data).paths
+        classifier, data = None, [classifier, *more] if more else classifier
+    if data is None or (classifier is None and not folds):
+        raise InputError("Give a model and a test file, or a training file with `folds=K`.")
+    if classifier is None:
+        plan = Plan.of(data, options)
+    else:
+        plan = Plan.like(model := opened(classifier), data, options, relabel)
+    scores = Scores()
+    if plan.inputs.kind == DNA:
+        scores = RankScores() if confidence is None else RankScores(confidence=confidence)
+    if folds:
+        model = cross_validate(
+            scores, plan.examples(), folds, lambda some: plan.model(plan.settings.count(some))
+        )
+    else:
+        for batch, labels in plan.examples():
+            scores.add_batch(model, batch, labels)
+    scores.check_unseen(model)
+    return pc.Evaluation(EvaluationReport(scores, model, folds), plan.source.template)

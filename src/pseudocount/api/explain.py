@@ -1,0 +1,39 @@
+"""`pseudocount.explain`."""
+
+from typing import Unpack
+
+import pseudocount as pc
+from pseudocount.api.functions import public
+from pseudocount.api.keywords import Data, Reading, Several, within
+from pseudocount.api.models import Given, opened
+
+
+@public
+def explain(
+    classifier: Given,
+    data: Data,
+    *,
+    row: int = 1,
+    top: int | None = None,
+    text: Several = None,
+    **options: Unpack[Reading],
+) -> "pc.Explanation":
+    """Each word's or column's share of the log odds between the two leading classes.
+
+    Parameters
+    ----------
+    data : INPUT...
+        A text, a sequence, COLUMN=VALUE pairs, or a file. Python also takes a dict or a frame.
+    row : N
+        Which of a file's rows of data.
+    top : K
+        Take all but the K largest shares as one. The command's table shows 12 by default.
+    """
+    from pseudocount.classify.inputs import Inputs
+
+    within("row", row, 1)
+    within("top", top, 1)
+    model = opened(classifier)
+    inputs, source = Inputs.of(model, data, {**options, "text": text})
+    found = model.explain(inputs.one_row(source, row))
+    return found if top is None else found.shortened(top)

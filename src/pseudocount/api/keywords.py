@@ -1,0 +1,175 @@
+"""The keywords that several functions share.
+
+Each keyword is documented once: below, or in the docstring of the one function that has it. The
+word after its name is what the command's help shows for its value.
+
+Parameters
+----------
+encoding : NAME
+    The input's text encoding. UTF-8 by default.
+sep : CHAR
+    The separator, such as ';', tab or space.
+decimal : CHAR
+    The decimal mark: . or ,
+no_header
+    There is no header; columns go by number from 1.
+no_quotes
+    Quotes are ordinary characters.
+skip_rows : N
+    Rows to pass over at the top.
+sheet : NAME
+    The workbook's sheet.
+successes : COL
+    Counts of successes, with `trials=`.
+trials : COL
+    Counts of trials.
+outcome : COL
+    One trial a row: 1/0, true/false or yes/no.
+success : VALUE
+    The outcome that is a success; others are failures.
+events : COL
+    Counts of events.
+exposure : COL
+    The time or population at risk. One a row by default.
+category : COL
+    Categories, whose shares are estimated.
+count : COL
+    How many times a row's outcome or category was seen.
+label : COL
+    The column of labels.
+text : COL
+    The column of texts. Several are joined.
+taxonomy : FILE
+    The lineages of FASTA records, if not in their headers.
+model : NAME
+    auto (the default); multinomial, bernoulli or polya for text; plain for a table.
+alpha : A
+    A textbook model's pseudocount, or 'evidence' to learn it.
+class_alpha : A
+    The pseudocount of each class. 1 by default.
+ngrams : N
+    Text: the longest run of words to count.
+char_ngrams : N
+    Text: the longest run of characters to count.
+min_length : N
+    Text: ignore words with fewer characters.
+min_count : N
+    Text: ignore terms with fewer uses.
+stop_words : FILE
+    Text: words to ignore. Python also takes a list.
+vocabulary : FILE
+    Text: the only words to tell apart. Python also takes a list.
+drop : COL
+    Table: a column to leave out.
+numeric : COL
+    Table: a column to take as numbers.
+categorical : COL
+    Table: a column to take as categories.
+k : N
+    Sequences: bases in a word. 8 by default.
+frame : FILE...
+    Data files or folders; - is standard input. Python also takes a frame or an Arrow stream.
+data : FILE...
+    Data files or folders; - is standard input. Python also takes a frame or an Arrow stream.
+classifier : MODEL
+    A model file. Python also takes a fitted estimator.
+output : MODEL
+    The model file to write.
+no_sample
+    Leave out the training rows that the model tuned itself on.
+relabel : OLD=NEW
+    Read the label OLD as the model's NEW.
+confidence : P
+    For sequences: the confidence that a rank must reach. 0.8 by default.
+mass : P
+    The probability that an interval holds.
+hdi
+    Shortest intervals, in place of equal tails.
+plot : FILE
+    Draw the figure: PNG, SVG or PDF.
+report : FILE.html
+    Write a self-contained page to share.
+scheduler : ADDRESS
+    Share the files among a Dask cluster's workers.
+details
+    Return an `Answer`, which has the sentence, the prior, every field and the figure.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from pseudocount.errors import InputError
+
+Data: TypeAlias = Any
+"""A path, a list of paths, a data frame of any library, a dict of columns or an Arrow stream."""
+File: TypeAlias = str | os.PathLike[str]
+Column: TypeAlias = str | int | None
+Several: TypeAlias = str | Sequence[str] | None
+"""What a repeated flag is. The function itself always gets a list."""
+
+
+class Reading(TypedDict, total=False):
+    encoding: str | None
+    sep: str | None
+    decimal: str | None
+    no_header: bool
+    no_quotes: bool
+    skip_rows: int | None
+    sheet: str | None
+
+
+class Pictured(Reading, total=False):
+    plot: File | None
+    report: File | None
+
+
+class Counting(Pictured, total=False):
+    successes: Column
+    trials: Column
+    outcome: Column
+    success: object
+    events: Column
+    exposure: Column
+    category: Column
+    count: Column
+    scheduler: str | None
+
+
+class Labelled(Reading, total=False):
+    label: Column
+    text: Several
+    taxonomy: File | None
+
+
+class Training(Labelled, total=False):
+    model: str | None
+    alpha: float | str | None
+    class_alpha: float | None
+    ngrams: int | None
+    char_ngrams: int | None
+    min_length: int | None
+    min_count: int | None
+    stop_words: File | Iterable[str] | None
+    vocabulary: File | Iterable[str] | None
+    drop: Several
+    numeric: Several
+    categorical: Several
+    k: int | None
+
+
+def checked(name: str, kind: Any, value: Any) -> Any:
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    if value is None or kind not in (Column, Several):
+        return value
+    if kind == Several:
+        return list(map(str, value if several else [value]))
+    if several:
+        raise InputError(f"`{name}=` takes one column. To combine several, join them first.")
+    return str(value)
+
+
+def within(name: str, value: float | None, least: float, most: float = float("inf")) -> None:
+    if value is not None and not least <= value <= most:
+        limits = f"from {least} to {most}" if most < float("inf") else f"{least} or more"
+        raise InputError(f"`{name}=` must be {limits}, not {value}.")

@@ -1,0 +1,51 @@
+"""Classifiers on their way in and out of the functions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pseudocount as pc
+from pseudocount.api.keywords import File
+from pseudocount.errors import InputError
+from pseudocount.io.atomic import transaction
+
+if TYPE_CHECKING:
+    from pseudocount.classify.model import Classifier
+
+Learned: TypeAlias = "Classifier[Any]"
+Fitted: TypeAlias = "pc.TextClassifier | pc.TableClassifier | pc.SequenceClassifier"
+Given: TypeAlias = "File | Fitted"
+
+
+def opened(given: Any) -> Learned:
+    """The classifier in a file or an estimator."""
+    from pseudocount.classify.registry import load_classifier
+
+    model: Learned = given._model if hasattr(given, "fit") else load_classifier(given)
+    return model
+
+
+def estimator(model: Learned) -> Fitted:
+    from pseudocount.estimators.classifiers import ESTIMATORS
+
+    return ESTIMATORS[model.kind]._holding(model)
+
+
+def saved(model: Learned, output: File | None, no_sample: bool) -> Learned:
+    model = model.without_sample() if no_sample else model
+    if output:
+        model.save(output)
+    return model
+
+
+def claim(output: File | None, data_files: Sequence[Any]) -> None:
+    """Lock a model file, or refuse one that could not or should not be written."""
+    if output is None:
+        return
+    path, named = Path(output), f"`output={str(output)!r}`"
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{named}: name a file in a folder that exists.")
+    if path.exists() and any(f and Path(f).exists() and path.samefile(f) for f in data_files):
+        raise InputError(f"{named} would overwrite the training data.")
+    with transaction() as pending:
+        pending.lock(path)

@@ -1,0 +1,44 @@
+"""`pseudocount.train`."""
+
+from typing import Unpack
+
+from pseudocount.api.functions import presented
+from pseudocount.api.keywords import Data, File, Training
+from pseudocount.api.models import Learned, claim, estimator, saved
+from pseudocount.errors import InputError
+
+
+@presented(estimator)
+def train(
+    data: Data,
+    *,
+    output: File | None = None,
+    any_labels: bool = False,
+    no_sample: bool = False,
+    scheduler: str | None = None,
+    **options: Unpack[Training],
+) -> Learned:
+    """An estimator that has learned from labelled texts, table rows or DNA.
+
+    With `text` it is a `TextClassifier`, given FASTA a `SequenceClassifier`, and otherwise a
+    `TableClassifier` on all the other columns.
+
+    >>> notes = {"note": ["win cash now", "lunch at noon"], "label": ["spam", "ham"]}
+    >>> train(notes, text="note").predict(["Cash!"]).tolist()
+    ['spam']
+
+    Parameters
+    ----------
+    any_labels
+        Allow a single class, as in a shard, or one row a class.
+    """
+    from pseudocount.classify.training import Plan
+    from pseudocount.io.source import Source
+
+    claim(output, [*Source(data).paths, options.get("taxonomy")])
+    plan = Plan.of(data, {**options, "scheduler": scheduler})
+    model = plan.model(plan.count())
+    if not any_labels and (mistake := model.label_mistake()):
+        raise InputError(f"{mistake} To train all the same, pass `any_labels=True`.")
+    model.warn_of_slips()
+    return saved(model, output, no_sample)

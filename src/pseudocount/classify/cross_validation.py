@@ -1,0 +1,39 @@
+"""Testing each row on a model that was trained without it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.classify.evaluation import Scores
+from pseudocount.classify.model import Classifier, Examples
+from pseudocount.errors import InputError
+from pseudocount.io.batch import Batch
+
+
+def cross_validate(
+    scores: Scores, examples: Examples, folds: int, train: Callable[[Examples], Classifier[Any]]
+) -> Classifier[Any]:
+    """Deal each class's rows to the folds in turn. Returns the last fold's model."""
+    batches = list(examples)
+    ends = np.cumsum([0, *(len(rows) for rows, _ in batches)])
+    if folds > (total := ends[-1]):
+        raise InputError(f"`folds={folds}` needs at least that many rows, and there are {total}.")
+    everything = pa.concat_arrays([labels for _, labels in batches])
+    dealt = np.empty(total, np.int64)
+    dealt[np.asarray(arrow.sort_indices(everything))] = np.arange(total) % folds
+
+    def chosen(keep: Any) -> Iterator[tuple[Batch, pa.Array]]:
+        for (rows, labels), mask in zip(batches, np.split(keep, ends[1:-1]), strict=True):
+            if mask.any():
+                yield rows.filter(mask), labels.filter(mask)
+
+    for fold in range(folds):
+        model = train(chosen(dealt != fold))
+        if mistake := model.label_mistake():
+            raise InputError(mistake)
+        for rows, labels in chosen(dealt == fold):
+            scores.add_batch(model, rows, labels)
+    return model

@@ -1,0 +1,1 @@
+"""The DNA classifier, which keeps a scorer of its own."""

@@ -1,0 +1,88 @@
+"""How well a sequence classifier does, rank by rank."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, Placements
+from pseudocount.classify.dna.scorer import Matches
+from pseudocount.classify.dna.tree import MAX_RANKS
+from pseudocount.classify.evaluation import Outcomes, Scores, truth_of
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.spans import Ints
+from pseudocount.io.batch import Batch
+
+
+@dataclass
+class RankScores(Scores):
+    """The usual figures are for the whole lineage; these are for calls at `confidence`.
+
+    A call is right if the true lineage starts with it.
+    """
+
+    confidence: float = DEFAULT_CONFIDENCE
+    _ranks: Ints = field(default_factory=lambda: np.zeros((4, MAX_RANKS), np.int64))
+    _to_the_end: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+
+    def add_batch(self, model: Any, reads: Batch, lineages: pa.Array) -> None:
+        tree = model.scorer.tree
+        truth = truth_of(lineages, pa.array([";".join(names) for names in tree.lineages]))
+
+        def judge(rows: slice, matches: Matches, scores: Floats) -> tuple[Ints | Floats, ...]:
+            return *model.placing(matches, scores), Outcomes.of(scores, truth[rows]).log_truth
+
+        taxa, confidences, log_truth = map(
+            np.concatenate, zip(*model.scored(reads, judge), strict=True)
+        )
+        placed = Placements(taxa, confidences)
+        whole, called = placed.depths(0), placed.depths(self.confidence)
+        names = model.names(taxa, whole)
+        truths = [lineage.split(";") for lineage in lineages.to_pylist()]
+        known = np.array(list(map(len, truths)))
+        agreed = [
+            shared_ranks(tree.lineages[taxon], true)
+            for taxon, true in zip(taxa, truths, strict=True)
+        ]
+        right = np.minimum(agreed, whole)
+        borne_out = (right == whole) & (whole > 0)
+        self.add(lineages, pa.array(names), Outcomes(taxa, placed.at(whole), log_truth), borne_out)
+        reaches = np.array([known, right, np.minimum(called, known), np.minimum(called, right)])
+        self._ranks += (reaches[:, :, None] > np.arange(MAX_RANKS)).sum(axis=1)
+        to_the_end = (called == whole) & (whole > 0)
+        self._to_the_end += (to_the_end.sum(), (to_the_end & borne_out).sum())
+
+    def advice_on_unseen(self, model: Any) -> tuple[str, bool]:
+        roots = model.roots()
+        if roots.isdisjoint(label.partition(";")[0] for label, _ in self.pairs):
+            return f" The model's begin with {min(roots)!r}: is this another convention?", False
+        return " They may still be right at the higher ranks.", False
+
+    def figures(self) -> dict[str, float]:
+        called, right = self._to_the_end
+        return super().figures() | {
+            "confidence": self.confidence,
+            "called": called / self.pairs.total(),
+            "right_when_called": right / called if called else np.nan,
+        }
+
+    def by_rank(self) -> pa.Table:
+        """Over the reads whose true lineage reaches each rank."""
+        rows, right, called, right_calls = self._ranks[:, self._ranks[0] > 0]
+        return pa.table(
+            {
+                "rank": np.arange(len(rows)) + 1,
+                "rows": rows,
+                "accuracy": right / rows,
+                "called": called / rows,
+                "right_when_called": right_calls / np.where(called, called, np.nan),
+            }
+        )
+
+
+def shared_ranks(first: Sequence[str], second: Sequence[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, first, second)))

@@ -1,0 +1,77 @@
+"""A sequence classifier's settings, and the one pass that counts its reference."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.dna.profiles import EMPTY, Profile, Profiles, profiles_of
+from pseudocount.classify.labels import LabelCodes
+from pseudocount.classify.model import Examples, Settings, whole
+from pseudocount.classify.sample import Sample, Sampler
+from pseudocount.counting.kmers import Bases, ForeignLetterError
+from pseudocount.counting.spans import Ints, buffers
+from pseudocount.counting.threads import in_threads, pieces
+from pseudocount.io.batch import Batch
+from pseudocount.io.readers.sequences import SEQUENCE
+
+MAX_TAXA = 1_000_000
+MAX_K = 12
+
+_PIECE_BASES = 2**18
+
+
+class SequenceSample(Sample):
+    ROWS: ClassVar[int] = 3_000
+
+
+def record_pieces(records: Batch, row_cost: int = 0) -> list[slice]:
+    """Slices of the records, each a fair share of work for a thread."""
+    return pieces(np.diff(buffers(records.columns[SEQUENCE])[1]) + 32 + row_cost, _PIECE_BASES)
+
+
+def bases_of(records: Batch, piece: slice) -> Bases:
+    try:
+        return Bases.of(records.columns[SEQUENCE][piece])
+    except ForeignLetterError as error:
+        index, letter = error.args
+        guess = " Is this a protein file?" if letter.isalpha() or letter == "*" else ""
+        raise records.error(
+            piece.start + index, f"{letter!r} is not a DNA or RNA letter.{guess}"
+        ) from None
+
+
+@dataclass(frozen=True)
+class SequenceSettings(Settings):
+    KIND = "sequence"
+
+    k: int = 8
+
+    def __post_init__(self) -> None:
+        self._settle(k=whole("k", self.k, 2, MAX_K))
+
+    def parts(self) -> dict[str, type[Part]]:
+        return {"profiles": Profiles, "sample": SequenceSample}
+
+    def count(self, examples: Examples, cutoff: int | None = None) -> ClassStats:
+        labels, sampler = LabelCodes(MAX_TAXA), Sampler(SequenceSample, cutoff)
+
+        def labelled_pieces() -> Iterator[tuple[Batch, slice, Ints]]:
+            for records, lineages in examples:
+                taxa = labels.encode(lineages)
+                yield from ((records, piece, taxa[piece]) for piece in record_pieces(records))
+
+        def count_piece(work: tuple[Batch, slice, Ints]) -> tuple[dict[int, Profile], Sample]:
+            records, piece, taxa = work
+            bases = bases_of(records, piece)
+            return profiles_of(*bases.words(self.k), taxa), sampler.candidates(bases.spans(), taxa)
+
+        totals: dict[int, Profile] = {}
+        for profiles, candidates in in_threads(count_piece, labelled_pieces()):
+            sampler.add(candidates)
+            for taxon, profile in profiles.items():
+                totals[taxon] = totals.get(taxon, EMPTY).plus(profile)
+        by_taxon = [totals.get(taxon, EMPTY) for taxon in range(len(labels.codes))]
+        return ClassStats.of(labels, {"profiles": Profiles(by_taxon), "sample": sampler.sample()})

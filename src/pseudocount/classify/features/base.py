@@ -1,0 +1,169 @@
+"""What a feature block is. A classifier is a list of them, and one tuner.
+
+A `Block` says what to count. Given the counts, its `Features` offer views of the evidence to the
+tuner, and score rows under the weights that come back.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.spans import Ints, Spans
+from pseudocount.io.batch import Batch
+
+Rows = Any
+"""A block's own form of some rows. They can be sliced."""
+
+PIECE = 2**19
+"""The work that a thread takes at a time, in bytes of text: it stays in the processor's cache."""
+
+
+class BlockCounter(Protocol):
+    def read(self, batch: Batch) -> Rows:
+        """Called for one batch at a time, in order."""
+
+    def count(self, rows: Rows, classes: Ints) -> Spans:
+        """Count some rows, on any thread. Returns what a sample must keep of each."""
+
+    def parts(self, classes: int) -> Mapping[str, Part]: ...
+
+
+class Trials(NamedTuple):
+    """Sampled rows to score as if they had never been seen."""
+
+    rows: Ints
+    """Which of the sample's rows each trial scores."""
+    removed: Ints
+    """Trials × classes: the copies to take out first."""
+    targets: Floats
+    """Trials × classes: how much it counts as an example of each."""
+    copies: Ints
+    """The sample's rows × classes."""
+    repeats: int
+    """How many times over every row was learned."""
+    log_shares: Floats
+
+
+class Kernel(NamedTuple):
+    """How alike the trials are: the products of these named features, over `precision`."""
+
+    features: csr_array
+    names: list[str]
+    precision: float
+
+
+class LeftOut(NamedTuple):
+    """What goes with a block's views: its kernel, and the prior on their weights."""
+
+    engaged: Floats
+    """For each trial, from 0 if nothing in it is known, to 1."""
+    kernel: Kernel
+    mean: Floats
+    precision: Floats
+    """For each view, and last for those that the blocks share."""
+    nonnegative: NDArray[np.bool_]
+    bias_precision: float
+    tuned: Callable[[Floats], dict[str, Floats]]
+    """From the views' weights to the arrays that the block keeps."""
+
+
+class Share(Protocol):
+    """Part of the scores of some rows."""
+
+    def add_to(self, scores: Floats) -> None: ...
+
+    def named(self) -> Iterable[tuple[str, Floats]]:
+        """For one row, each term and its score for each class."""
+
+
+class Evidence(NamedTuple):
+    shares: Iterable[Share]
+    engaged: Floats | float = 0.0
+    baseline: Floats | float = 0.0
+    """The scores that belong to no term."""
+
+
+class Scorer(Protocol):
+    @property
+    def alpha(self) -> float | None:
+        """A textbook model's pseudocount."""
+
+    def evidence(self, rows: Rows) -> Evidence: ...
+
+
+class Features(ABC):
+    """A block, with what has been counted for it."""
+
+    @abstractmethod
+    def read(self, batch: Batch) -> Rows:
+        """Rows to score."""
+
+    @abstractmethod
+    def restore(self, contents: pa.Array) -> Rows:
+        """Rows, from what the sample kept of them."""
+
+    def log_chance(self, rows: Rows) -> Floats | float:
+        """The log probability that a new row would equal each of these by chance."""
+        return -np.inf
+
+    @property
+    @abstractmethod
+    def view_count(self) -> int: ...
+
+    @abstractmethod
+    def left_out_views(self, rows: Rows, trials: Trials, views: Floats) -> LeftOut:
+        """Fill `views`, which is trials × classes × `view_count`."""
+
+    @abstractmethod
+    def scorer(self, tuning: Tuning | None) -> Scorer:
+        """Under the tuner's weights, or else as the textbook has it."""
+
+    @abstractmethod
+    def top_terms(self, top: int) -> pa.Table: ...
+
+    @abstractmethod
+    def size(self) -> dict[str, int]: ...
+
+    def column_types(self) -> dict[str, tuple[str, int]]:
+        """What each column of a table was taken for, and how many of its cells were missing."""
+        return {}
+
+    def doubts(self) -> Iterator[str]:
+        """What the user should know about how the inputs were taken."""
+        return iter(())
+
+    @abstractmethod
+    def fault(self) -> str | None:
+        """What is impossible about the counts, if anything."""
+
+    @abstractmethod
+    def damage(self) -> str | None:
+        """What only a damaged file could hold, if anything."""
+
+
+class Block(ABC):
+    @abstractmethod
+    def parts(self) -> Mapping[str, type[Part]]:
+        """The parts of the stats that are this block's."""
+
+    @abstractmethod
+    def tuned_shapes(self) -> Mapping[str, tuple[int, ...]]:
+        """The arrays that `LeftOut.tuned` gives."""
+
+    @abstractmethod
+    def costs(self, rows: Rows) -> Ints:
+        """The work of each row, in the units of `PIECE`."""
+
+    @abstractmethod
+    def counter(self) -> BlockCounter: ...
+
+    @abstractmethod
+    def features(self, stats: ClassStats) -> Features: ...

@@ -1,0 +1,1 @@
+"""The block for columns of numbers and categories."""

@@ -1,0 +1,139 @@
+"""Columns of numbers and categories as a feature block."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array, vstack
+
+from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.features.base import PIECE, Block, Features, LeftOut, Scorer, Trials
+from pseudocount.classify.features.columns.cells import Encoded, Encoder, Terms
+from pseudocount.classify.features.columns.columns import VIEWS, LearnedColumn, columns_of
+from pseudocount.classify.features.columns.diagnostics import scoring_doubts, training_doubts
+from pseudocount.classify.features.columns.plain import TextbookColumns
+from pseudocount.classify.features.columns.power_sums import MAX_ROWS, PowerSums
+from pseudocount.classify.features.columns.tuned import BlendedColumns, decoded, left_out_views
+from pseudocount.classify.term_counts import TermCounter, TermCounts
+from pseudocount.classify.top_terms import telling_terms
+from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.bags import Bags
+from pseudocount.counting.spans import Ints, Spans, buffers
+from pseudocount.errors import warn
+from pseudocount.io.batch import Batch
+
+
+@dataclass(frozen=True)
+class ColumnsBlock(Encoder, Block):
+    alpha: float | str | None = None
+
+    def parts(self) -> dict[str, type[Part]]:
+        return {"values": TermCounts, "moments": PowerSums}
+
+    def tuned_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"views": (len(self.columns), VIEWS), "repeats": ()}
+
+    def costs(self, rows: Encoded) -> Ints:
+        return np.full(rows.ids.shape[1], PIECE // MAX_ROWS)
+
+    def counter(self) -> "_ColumnsCounter":
+        return _ColumnsCounter(self)
+
+    def features(self, stats: ClassStats) -> "ColumnFeatures":
+        return ColumnFeatures(self, stats, stats.parts["values"])
+
+
+class _ColumnsCounter:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder, self._values, self._lock = encoder, TermCounter(), threading.Lock()
+        self._sums = PowerSums(np.zeros((len(encoder.columns), 0, 3), object))
+
+    def read(self, batch: Batch) -> Encoded:
+        return self._encoder.encode(batch, self._values.terms.add)
+
+    def count(self, rows: Encoded, classes: Ints) -> Spans:
+        terms = rows.ids.T[rows.ids.T >= 0]
+        offsets = np.concatenate([[0], np.cumsum((rows.ids >= 0).sum(axis=0))])
+        self._values.add(Bags(offsets, terms, np.ones_like(terms)), classes)
+        sums = PowerSums.of(rows.numbers, classes, classes.max(initial=-1) + 1)
+        with self._lock:
+            size = max(sums.sums.shape[1], self._sums.sums.shape[1])
+            self._sums = self._sums.widened(size).combined(sums.widened(size), 1)
+        bounds = 8 * len(rows.numbers) * np.arange(len(classes) + 1)
+        return Spans(np.append(rows.numbers.T, [0.0, 0.0]).view(np.uint8), bounds[:-1], bounds[1:])
+
+    def parts(self, classes: int) -> dict[str, Part]:
+        return {"values": self._values.counts(classes), "moments": self._sums.widened(classes)}
+
+
+@dataclass(frozen=True)
+class ColumnFeatures(Features):
+    block: ColumnsBlock
+    stats: ClassStats
+    values: TermCounts
+
+    @cached_property
+    def columns(self) -> list[LearnedColumn]:
+        return columns_of(self.block, self.stats)
+
+    def read(self, batch: Batch) -> Encoded:
+        encoded = self.block.encode(batch, self.values.terms.find)
+        for doubt in scoring_doubts(self.columns, encoded):
+            warn(doubt)
+        return encoded
+
+    def restore(self, contents: pa.Array) -> Encoded:
+        return decoded(contents, self.values, len(self.columns))
+
+    def log_chance(self, rows: Encoded) -> Floats:
+        shares = np.append(self.values.documents / max(self.stats.rows.sum(), 1), 1.0)
+        return np.asarray(np.log(shares[rows.ids]).sum(axis=0))
+
+    @property
+    def view_count(self) -> int:
+        return sum(column.view_count for column in self.columns)
+
+    def left_out_views(self, rows: Encoded, trials: Trials, views: Floats) -> LeftOut:
+        return left_out_views(self.columns, self.stats.rows.sum(), rows, trials, views)
+
+    def scorer(self, tuning: Tuning | None) -> Scorer:
+        if tuning:
+            return BlendedColumns.of(self.columns, self.stats, tuning)
+        return TextbookColumns.of(self.columns, self.block.alpha or 1.0)
+
+    def top_terms(self, top: int) -> pa.Table:
+        described = [each.described(self.values) for each in self.columns if each.view_count]
+        names, classes = [name for some, _ in described for name in some], self.stats.classes
+        nothing = csr_array((0, len(classes)), dtype=np.int64)
+        cells = vstack([nothing, *(cells for _, cells in described)], format="csr")
+        return telling_terms(
+            cells, cells.sum(axis=1), classes, lambda ids: [names[at] for at in ids], top
+        )
+
+    def size(self) -> dict[str, int]:
+        return {"columns": len(self.columns)}
+
+    def doubts(self) -> Iterator[str]:
+        return training_doubts(self.columns, self.values)
+
+    def column_types(self) -> dict[str, tuple[str, int]]:
+        rows = int(self.stats.rows.sum())
+        return {each.name: (str(each.kind), rows - int(each.filled.sum())) for each in self.columns}
+
+    def fault(self) -> str | None:
+        if any(np.any(column.filled > self.stats.rows) for column in self.columns):
+            return "a column would have more values than there are rows"
+        return None
+
+    def damage(self) -> str | None:
+        width = len(self.block.columns)
+        if "sample" in self.stats.parts:
+            sizes = np.diff(buffers(self.stats.parts["sample"].contents)[1])
+            if np.any(sizes != 8 * width):
+                return "its sample has rows of the wrong length"
+        known = Terms.of(self.values.terms.strings()).columns < width
+        return None if known.all() else "it counts a column that it does not have"

@@ -1,0 +1,156 @@
+"""A table's cells as numbers and terms.
+
+Every cell is counted for what it is, a number or a piece of text, whatever its column turns out to
+be. A column's type can then be read off the counts, and does not depend on which rows came first.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+from numpy.typing import NDArray
+
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.spans import PADDING, Ids, Ints, Spans, buffers
+from pseudocount.counting.vocabulary import Words64, content_hashes
+from pseudocount.io.batch import Batch
+from pseudocount.io.numbers import is_missing
+from pseudocount.io.options import Wanted
+
+BOOLEANS = ("true", "false", "yes", "no")
+
+_NUMBER_TERM = np.dtype([("column", "<u4"), ("mark", "u1"), ("value", "<f8")])
+"""A term is its column, then a mark of 1 and a number's bin, or a mark of 0 and UTF-8 text."""
+_PREFIX = 5
+_EXACT_BELOW = 2**17
+_DROPPED_BITS = 44
+_NAN = np.uint64(0x7FF8 << 48)
+
+
+def binned(numbers: Floats) -> Floats:
+    """Small whole numbers as they are; others to their leading nine bits, about three digits."""
+    bits = numbers.view(np.uint64) >> _DROPPED_BITS << _DROPPED_BITS | 1 << (_DROPPED_BITS - 1)
+    exact = (np.abs(numbers) < _EXACT_BELOW) & (numbers == np.floor(numbers))
+    return np.where(exact, numbers, bits.view(np.float64))
+
+
+def number_terms(columns: Ints | int, numbers: Floats) -> Spans:
+    size = _NUMBER_TERM.itemsize
+    data = np.zeros(size * len(numbers) + PADDING, np.uint8)
+    terms = data[:-PADDING].view(_NUMBER_TERM)
+    terms["column"], terms["mark"], terms["value"] = columns, 1, binned(numbers)
+    starts = size * np.arange(len(numbers))
+    return Spans(data, starts, starts + size)
+
+
+def text_keys(terms: Spans) -> Words64:
+    """What stands for a text cell in a row of numbers: a NaN that carries the term's hash."""
+    return np.asarray(_NAN | content_hashes(terms) >> 13 | 1, np.uint64)
+
+
+def missing(numbers: Floats) -> NDArray[np.bool_]:
+    """Which of the `Encoded` numbers stand for neither a number nor a text."""
+    return np.asarray(numbers.view(np.uint64) == _NAN)
+
+
+class Terms(NamedTuple):
+    """The column of each term, and its number if it has one."""
+
+    columns: Ints
+    numbers: Floats
+
+    @classmethod
+    def of(cls, strings: pa.Array) -> "Terms":
+        data, offsets = buffers(strings)
+        if np.diff(offsets).min(initial=_PREFIX) < _PREFIX:
+            raise ValueError("a term is too short")
+        places = np.minimum(offsets[:-1, None] + np.arange(_NUMBER_TERM.itemsize), len(data) - 1)
+        fields = data[places].view(_NUMBER_TERM)[:, 0]
+        numbers = np.where(fields["mark"] == 1, fields["value"], np.nan)
+        return cls(fields["column"].astype(np.int64), numbers)
+
+
+def term_texts(strings: pa.Array) -> list[str]:
+    """Terms as a reader would write them, without their columns."""
+    pairs = zip(strings.to_pylist(), Terms.of(strings).numbers.tolist(), strict=True)
+    return [
+        term[_PREFIX:].decode(errors="replace")
+        if np.isnan(number)
+        else f"{number:.{6 if number.is_integer() else 3}g}"
+        for term, number in pairs
+    ]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Columns × rows: each cell's number (else NaN), and the id of its term (else −1)."""
+
+    numbers: Floats
+    ids: Ids
+
+    def __getitem__(self, rows: slice | Ints) -> "Encoded":
+        return Encoded(self.numbers[:, rows], self.ids[:, rows])
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Some columns, and those among them whose type was given."""
+
+    columns: tuple[str, ...]
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+    def encode(self, batch: Batch, identify: Callable[[Spans], Ids]) -> Encoded:
+        """A NaN in `numbers` is one of `text_keys`, unless the cell is missing."""
+        names = list(batch.columns)
+        positions = Wanted(dict.fromkeys(self.columns, "the model's columns")).locate(
+            names, batch.source
+        )
+        numbers = np.full((len(self.columns), len(batch)), _NAN).view(np.float64)
+        ids = np.full(numbers.shape, -1, np.int32)
+        for column, (wanted, at) in enumerate(positions.items()):
+            name = names[at]
+            if wanted in self.numeric:
+                values, texts = batch.numbers(name), np.zeros(len(batch), np.bool_)
+            elif wanted in self.categorical or pa.types.is_boolean(batch.columns[name].type):
+                values, texts = np.full(len(batch), np.nan), np.ones(len(batch), np.bool_)
+            else:
+                values, texts = batch.numbers_and_others(name)
+            finite = np.isfinite(values)
+            numbers[column, finite] = values[finite] + 0.0  # −0 is 0
+            ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
+            if texts.any():
+                rows, terms, codes = _text_terms(batch.text(name), texts, column)
+                numbers[column].view(np.uint64)[rows] = text_keys(terms)[codes]
+                ids[column, rows] = identify(terms)[codes]
+        return Encoded(numbers, ids)
+
+
+class ColumnShare(NamedTuple):
+    name: str
+    scores: Floats
+
+    def add_to(self, scores: Floats) -> None:
+        scores += self.scores
+
+    def named(self) -> list[tuple[str, Floats]]:
+        return [(self.name, self.scores[0])]
+
+
+def _text_terms(
+    cells: pa.Array, chosen: NDArray[np.bool_], column: int
+) -> tuple[Ints, Spans, Ints]:
+    """The chosen rows that are not missing, some terms, and which of them each row has."""
+    encoded = arrow.dictionary_encode(cells.filter(chosen), null_encoding="encode")
+    distinct = arrow.utf8_trim_whitespace(encoded.dictionary).cast(pa.string())
+    lowered = arrow.ascii_lower(distinct)
+    distinct = arrow.if_else(arrow.is_in(lowered, pa.array(BOOLEANS)), lowered, distinct)
+    present = ~np.asarray(is_missing(distinct))
+    prefix = np.array([(column, 0, 0)], _NUMBER_TERM).tobytes()[:_PREFIX]
+    terms = arrow.binary_join_element_wise(prefix, distinct.filter(present).cast(pa.binary()), b"")
+    codes = np.asarray(encoded.indices)
+    filled = present[codes]
+    return np.flatnonzero(chosen)[filled], Spans.of(terms), (np.cumsum(present) - 1)[codes[filled]]

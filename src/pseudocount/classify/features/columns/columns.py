@@ -1,0 +1,187 @@
+"""What each column turned out to be, and the evidence that one of its cells gives."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import log_softmax
+
+from pseudocount.classify.class_stats import ClassStats
+from pseudocount.classify.features.columns.cells import BOOLEANS, Encoder, Terms, term_texts
+from pseudocount.classify.features.columns.power_sums import Scale
+from pseudocount.classify.gaussian import ClassMoments
+from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.spans import Ids, Ints
+
+VIEWS = 4
+"""Of a numeric column. Any other has the first two."""
+
+_MOSTLY = 0.8
+_FEWEST_IDENTIFIERS = 20
+_WINDOWS = (1 / 32, 1 / 8)
+"""How far each side of a value to look, as shares of the rows."""
+_MOST_NATS = 8.0
+
+
+class ColumnType(StrEnum):
+    NUMERIC = "numeric"
+    CATEGORICAL = "categorical"
+    BOOLEAN = "boolean"
+    CONSTANT = "constant"
+    IDENTIFIER = "identifier"
+    EMPTY = "empty"
+
+
+@dataclass(frozen=True)
+class LearnedColumn:
+    name: str
+    kind: ColumnType
+    cells: csr_array
+    """Terms × classes, for the whole table."""
+    terms: Ints
+    """This column's, with the numeric bins first and in order."""
+    bins: Floats
+    spread: tuple[Scale, ClassMoments] | None
+
+    @property
+    def view_count(self) -> int:
+        return {ColumnType.NUMERIC: VIEWS, ColumnType.CATEGORICAL: 2, ColumnType.BOOLEAN: 2}.get(
+            self.kind, 0
+        )
+
+    @cached_property
+    def filled(self) -> Floats:
+        """The rows of each class that have a value here."""
+        return np.asarray(self.cells[self.terms].sum(axis=0), np.float64)
+
+    @cached_property
+    def _running(self) -> Floats:
+        """The rows of each class below each bin, and in all of them."""
+        counts = self.cells[self.terms[: len(self.bins)]].toarray()
+        return np.concatenate([np.zeros((1, counts.shape[1])), np.cumsum(counts, axis=0)])
+
+    def described(self, values: TermCounts) -> tuple[list[str], csr_array]:
+        """Its values in words, and their counts by class. Numbers go by fifths."""
+        if self.kind is not ColumnType.NUMERIC:
+            texts = term_texts(values.terms.strings(self.terms))
+            return [f"{self.name} = {text}" for text in texts], self.cells[self.terms]
+        below = self._running.sum(axis=1)
+        fifths = np.searchsorted((below[:-1] + below[1:]) / 2, np.linspace(0, below[-1], 6))
+        cuts = np.unique(fifths)
+        ends = (
+            term_texts(values.terms.strings(self.terms[at])) for at in (cuts[:-1], cuts[1:] - 1)
+        )
+        names = [
+            f"{self.name} = {low}" if low == high else f"{self.name} from {low} to {high}"
+            for low, high in zip(*ends, strict=True)
+        ]
+        return names, csr_array(np.diff(self._running[cuts], axis=0).astype(np.int64))
+
+    def counts_of(self, ids: Ids) -> Floats:
+        """Rows × classes: how often each cell's value was seen."""
+        return np.asarray(
+            self.cells[np.maximum(ids, 0)].toarray() * (ids >= 0)[:, None], np.float64
+        )
+
+    def views(
+        self, numbers: Floats, bins: Floats, ids: Ids, removed: Ints | None, repeats: int
+    ) -> Floats:
+        """Rows × classes × views: log likelihood ratios, all 0 where a cell is missing.
+
+        `removed` copies of each row are first taken out of each class. Every row was learned
+        `repeats` times over, which is no more evidence than once.
+        """
+        own = 0.0 if removed is None else removed * (ids >= 0)[:, None]
+        shares = (self.filled / repeats + 0.5) / (self.filled / repeats + 0.5).sum()
+        # As for text, what is left of a class is scaled back up to its size.
+        boost = self.filled / np.maximum(self.filled - own, 1) / repeats
+
+        def lift(counts: Floats, strength: float) -> Floats:
+            counts = np.maximum(counts - own, 0) * boost
+            prior = strength * len(shares)
+            return np.asarray(
+                np.log((counts / shares + prior) / (counts.sum(axis=1, keepdims=True) + prior))
+            )
+
+        same = self.counts_of(ids)
+        if self.kind is not ColumnType.NUMERIC or self.spread is None:
+            return np.dstack([lift(same, 0.25), lift(same, 4.0)])
+        views = np.zeros((*same.shape, VIEWS))
+        views[..., 0] = lift(same, 4.0)
+        for view, width in enumerate(_WINDOWS, 1):
+            views[..., view] = lift(self._nearby(bins, width), 1.0)
+        views[..., -1] = np.maximum(
+            log_softmax(self.log_density(numbers, removed, repeats), axis=-1), -_MOST_NATS
+        )
+        views[..., -1] += np.log(len(shares))
+        views[np.isnan(numbers), :, 1:] = 0
+        return views
+
+    def _nearby(self, bins: Floats, width: float) -> Floats:
+        """Rows × classes: the training rows whose rank is close to each value's."""
+        below = self._running.sum(axis=1)
+        ranks = (
+            below[np.searchsorted(self.bins, bins)]
+            + below[np.searchsorted(self.bins, bins, "right")]
+        ) / 2
+        middles, reach = (below[:-1] + below[1:]) / 2, width * below[-1] + 1
+        first, last = (
+            np.searchsorted(middles, ranks - reach),
+            np.searchsorted(middles, ranks + reach, "right"),
+        )
+        return np.asarray(self._running[last] - self._running[first])
+
+    def log_density(self, numbers: Floats, removed: Ints | None = None, repeats: int = 1) -> Floats:
+        """Rows × classes: the Student-t predictive, 0 where there is no number."""
+        assert self.spread
+        scale, moments = self.spread
+        present = ~np.isnan(numbers)[:, None]
+        values = np.where(present, scale.standard(numbers)[:, None], 0)
+        moments = ClassMoments(moments.rows / repeats, moments.mean, moments.squares / repeats)
+        variance = moments.usual_variance()
+        if removed is not None:
+            moments = moments.without(values, removed * present / repeats)
+        return np.where(present, moments.log_predictive(values, variance), 0)
+
+
+def columns_of(settings: Encoder, stats: ClassStats) -> list[LearnedColumn]:
+    values: TermCounts = stats.parts["values"]
+    terms = Terms.of(values.terms.strings())
+    order = np.lexsort((terms.numbers, terms.columns))
+    bounds = np.searchsorted(terms.columns[order], np.arange(len(settings.columns) + 1))
+    columns = []
+    for at, name in enumerate(settings.columns):
+        ids = order[bounds[at] : bounds[at + 1]]
+        bins = terms.numbers[ids][~np.isnan(terms.numbers[ids])]
+        spread = stats.parts["moments"].standardised(at)
+        kind = _kind(values, ids, bins, spread)
+        if kind not in (ColumnType.EMPTY, ColumnType.CONSTANT):
+            kind = ColumnType.NUMERIC if name in settings.numeric else kind
+            kind = ColumnType.CATEGORICAL if name in settings.categorical else kind
+        columns.append(LearnedColumn(name, kind, values.cells, ids, bins, spread))
+    return columns
+
+
+def _kind(
+    values: TermCounts, ids: Ints, bins: Floats, spread: tuple[Scale, ClassMoments] | None
+) -> ColumnType:
+    counts = values.documents[ids]
+    if len(ids) < 2 and not spread:
+        return ColumnType.CONSTANT if len(ids) else ColumnType.EMPTY
+    if len(ids) <= 2 and set(term_texts(values.terms.strings(ids))) <= {*BOOLEANS, "0", "1"}:
+        return ColumnType.BOOLEAN
+    counts = counts // np.gcd.reduce(counts)
+    rows = counts.sum()
+    if spread and counts[: len(bins)].sum() >= _MOSTLY * rows:
+        # Row numbers: whole, all different, and with few gaps. Large ones share bins, but then
+        # only consecutive numbers have just this variance.
+        n = spread[1].rows.sum()
+        dense = len(bins) == rows and np.all(bins == np.floor(bins)) and np.ptp(bins) < 1.5 * rows
+        consecutive = abs(spread[0].unit / np.sqrt((n * n - 1) / 12) - 1) < 1e-9
+        numbered = max(rows * dense, n * consecutive)
+        return ColumnType.IDENTIFIER if numbered >= _FEWEST_IDENTIFIERS else ColumnType.NUMERIC
+    unique = rows >= _FEWEST_IDENTIFIERS and len(ids) >= 0.99 * rows
+    return ColumnType.IDENTIFIER if unique else ColumnType.CATEGORICAL

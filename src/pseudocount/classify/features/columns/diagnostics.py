@@ -1,0 +1,61 @@
+"""Signs that a table was not read as its user meant, in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.features.columns.cells import Encoded, missing, term_texts
+from pseudocount.classify.features.columns.columns import ColumnType, LearnedColumn
+from pseudocount.classify.term_counts import TermCounts
+from pseudocount.io.lookalikes import lookalikes
+
+_WORDS_IN_A_SENTENCE = 6
+_MANY = 20
+
+
+def training_doubts(columns: Sequence[LearnedColumn], values: TermCounts) -> Iterator[str]:
+    used = [column for column in columns if column.view_count]
+    if not used:
+        yield (
+            "No column is of any use: each is empty, constant or an identifier. "
+            "For free text, train with `text=COL`."
+        )
+    named = not all(column.name.isdecimal() for column in columns)
+    own_names = 0
+    for column in used:
+        name, (bins, others) = column.name, np.split(column.terms, [len(column.bins)])
+        spelled = texts = term_texts(values.terms.strings(others))
+        if named and name.lstrip("-")[:1].isdigit():  # bins are many, and slow to spell
+            spelled = term_texts(values.terms.strings(bins)) + texts
+        own_names += name in spelled or name.lower() in spelled
+        if column.kind is ColumnType.NUMERIC and texts:
+            yield (
+                f"Column {name!r} is numeric, but {len(texts):,} of its values are text, "
+                f"such as {texts[0][:40]!r}. They are not read as numbers."
+            )
+        elif column.kind is ColumnType.NUMERIC and named and name in ("1", "Unnamed: 0"):
+            yield f"Column {name!r} has no name. If it only numbers the rows, `drop=` it."
+        elif (
+            len(texts) >= _MANY and np.mean([len(t.split()) for t in texts]) >= _WORDS_IN_A_SENTENCE
+        ):
+            yield f"Each text in column {name!r} is one category. To count its words, use `text=`."
+        elif remark := lookalikes(pa.array(texts, pa.large_string())):
+            yield f"In column {name!r}, {remark}. They are two categories."
+    if named and 2 * own_names > len(used):
+        yield "The column names look like data. If there is no header, pass `no_header=True`."
+
+
+def scoring_doubts(columns: Sequence[LearnedColumn], encoded: Encoded) -> Iterator[str]:
+    """An unseen category is ordinary, but a column of nothing else is spelled in a new way."""
+    for column, numbers, ids in zip(columns, encoded.numbers, encoded.ids, strict=True):
+        unknown = (ids < 0) & ~missing(numbers)
+        if column.kind is ColumnType.NUMERIC and (unknown & np.isnan(numbers)).any():
+            yield f"Column {column.name!r} is numeric, so text in it is taken as missing."
+        elif (column.kind is ColumnType.BOOLEAN and unknown.any()) or (
+            column.kind is ColumnType.CATEGORICAL and unknown.sum() >= _MANY and ids.max() < 0
+        ):
+            yield (
+                f"Column {column.name!r} has values that the model never saw, which count as "
+                "missing. Are they spelled as in training?"
+            )

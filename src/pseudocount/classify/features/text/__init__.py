@@ -1,0 +1,1 @@
+"""The block for a column of texts."""

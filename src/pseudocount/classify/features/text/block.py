@@ -1,0 +1,111 @@
+"""A column of texts as a feature block."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.features.base import Block, Features, LeftOut, Scorer, Trials
+from pseudocount.classify.features.text.counter import TextCounter
+from pseudocount.classify.features.text.plain import TextbookTerms
+from pseudocount.classify.features.text.terms import (
+    LENGTHS,
+    WORDS,
+    Texts,
+    TextTerms,
+    shown,
+    text_costs,
+)
+from pseudocount.classify.features.text.tuned import BlendedTerms, left_out_views
+from pseudocount.classify.features.text.views import UNIT, VIEWS
+from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.top_terms import telling_terms
+from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.spans import Ints, buffers
+from pseudocount.io.batch import Batch
+
+
+class TextBlock(TextTerms, Block):
+    def costs(self, rows: Texts) -> Ints:
+        return text_costs(rows)
+
+    def parts(self) -> dict[str, type[Part]]:
+        return dict.fromkeys(self.counted, TermCounts)
+
+    def tuned_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"views": (len(self.tokeniser.families), VIEWS)}
+
+    def counter(self) -> TextCounter:
+        return TextCounter(self)
+
+    def features(self, stats: ClassStats) -> "TextFeatures":
+        return TextFeatures(self, stats)
+
+
+@dataclass(frozen=True)
+class TextFeatures(Features):
+    block: TextBlock
+    stats: ClassStats
+
+    @cached_property
+    def known(self) -> dict[str, TermCounts]:
+        """The counts of the terms that take part in a prediction, by family."""
+        block, known = self.block, {}
+        for family in block.tokeniser.families:
+            counts: TermCounts = self.stats.parts[family]
+            known[family] = counts.only(counts.uses >= block.min_count)
+        if block.tokeniser.vocabulary is not None and block.model != "auto":
+            known[WORDS] = known[WORDS].including(block.tokeniser.fixed_words)
+        return known
+
+    def read(self, batch: Batch) -> Texts:
+        return self.block.read(batch)
+
+    def restore(self, contents: pa.Array) -> pa.Array:
+        return contents
+
+    @property
+    def view_count(self) -> int:
+        return VIEWS * len(self.known)
+
+    def left_out_views(self, rows: pa.Array, trials: Trials, views: Floats) -> LeftOut:
+        return left_out_views(self.block, self.stats, self.known, rows, trials, views)
+
+    def scorer(self, tuning: Tuning | None) -> Scorer:
+        if tuning:
+            return BlendedTerms.of(self.block, self.stats, self.known, tuning)
+        return TextbookTerms.of(self.block, self.stats, self.known)
+
+    def top_terms(self, top: int) -> pa.Table:
+        words = self.known[WORDS]
+        return telling_terms(
+            words.cells,
+            words.documents,
+            self.stats.classes,
+            lambda ids: shown(WORDS, words.terms.strings(ids)),
+            top,
+        )
+
+    def size(self) -> dict[str, int]:
+        return {family: len(counts.terms) for family, counts in self.known.items()}
+
+    def fault(self) -> str | None:
+        ceiling = self.stats.rows * (UNIT if self.block.model == "auto" else 1)
+        for family in self.block.tokeniser.families:
+            counts: TermCounts = self.stats.parts[family]
+            too_many = counts.documents.max(initial=0) > self.stats.rows.sum()
+            if self.block.model != "multinomial":
+                too_many |= np.any(counts.cells.data > ceiling[counts.cells.indices])
+            if too_many:
+                return "a word would be in more documents than there are"
+        return None
+
+    def damage(self) -> str | None:
+        if LENGTHS in self.stats.parts:
+            data, offsets = buffers(self.stats.parts[LENGTHS].terms.strings())
+            if np.any(np.diff(offsets) != 8) or np.any(data.view("<i8") < 0):
+                return "its document lengths are wrong"
+        return None

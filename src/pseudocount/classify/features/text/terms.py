@@ -1,0 +1,155 @@
+"""From texts to their terms: words, runs of words and runs of characters."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.weights import Floats, WeightedTerms
+from pseudocount.counting.bags import Bags, bag
+from pseudocount.counting.spans import Ints, Spans, buffers
+from pseudocount.counting.vocabulary import Vocabulary
+from pseudocount.counting.words import UNKNOWN, Words, split
+from pseudocount.errors import InputError
+from pseudocount.io import limits
+from pseudocount.io.batch import Batch, is_text
+from pseudocount.io.frames import as_column
+
+WORDS, WORD_NGRAMS, CHARACTER_NGRAMS = "words", "word_ngrams", "character_ngrams"
+LENGTHS = "lengths"
+MAX_NGRAM = 10
+
+_ROW_COST = 32
+
+Texts: TypeAlias = pa.Array | Sequence[Any]
+"""A list is converted a piece at a time, while other pieces are being counted."""
+
+
+def folded_words(name: str, given: Iterable[str]) -> tuple[str, ...]:
+    """A list of words as the tokeniser would find them, sorted."""
+    if isinstance(given, str):
+        raise InputError(f"`{name}=` must be a list of words, not one string.")
+    joined = split(pa.array([" ".join(given)])).joined()
+    return tuple(sorted(set(joined[0].as_py().decode().split())))
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    stop_words: tuple[str, ...]
+    vocabulary: tuple[str, ...] | None
+    min_length: int
+    ngrams: int
+    char_ngrams: int
+
+    @cached_property
+    def families(self) -> list[str]:
+        wanted = {WORDS: True, WORD_NGRAMS: self.ngrams > 1, CHARACTER_NGRAMS: self.char_ngrams}
+        return [family for family, present in wanted.items() if present]
+
+    @cached_property
+    def fixed_words(self) -> Vocabulary:
+        return Vocabulary.of(pa.array([*(self.vocabulary or ()), UNKNOWN]))
+
+    @cached_property
+    def _stop_words(self) -> Vocabulary:
+        return Vocabulary.of(pa.array(self.stop_words))
+
+    def words(self, texts: Texts) -> Words:
+        """The words that count: not stop words, long enough, and unknown unless listed."""
+        words = split(as_strings(texts))
+        if not self.stop_words and self.vocabulary is None and self.min_length == 1:
+            return words
+        spans = words.spans()
+        keep = np.ones(len(spans.starts), np.bool_)
+        if self.stop_words:
+            keep &= self._stop_words.find(spans) < 0
+        if self.min_length > 1:
+            keep &= words.lengths() >= self.min_length
+        unlisted = ~keep if self.vocabulary is None else self.fixed_words.find(spans) < 0
+        return words.edited(keep, unlisted)
+
+    def terms(self, words: Words) -> Iterator[tuple[str, Spans, Ints]]:
+        """Each family's terms, and where each text's terms begin among them."""
+        yield WORDS, words.spans(), words.texts
+        if self.ngrams > 1:
+            yield WORD_NGRAMS, *words.word_ngrams(self.ngrams)
+        if self.char_ngrams:
+            yield CHARACTER_NGRAMS, *words.character_ngrams(self.char_ngrams)
+
+
+@dataclass(frozen=True)
+class TextTerms:
+    """Which column holds the texts, and how their terms are found and weighed."""
+
+    column: str
+    tokeniser: Tokeniser
+    model: str = "auto"
+    alpha: float | str | None = None
+    min_count: int = 1
+
+    @property
+    def counted(self) -> list[str]:
+        return [*self.tokeniser.families, *([LENGTHS] if self.model == "polya" else [])]
+
+    def read(self, batch: Batch) -> Texts:
+        column = batch.columns[self.column]
+        return column if isinstance(column, list) else batch.text(self.column)
+
+    def bags(self, texts: Texts, known: Mapping[str, TermCounts]) -> dict[str, Bags]:
+        """The known terms of each text, by family."""
+        found = self.tokeniser.terms(self.tokeniser.words(texts))
+        return {
+            family: bag(known[family].terms.find(spans), starts, len(known[family].terms))
+            for family, spans, starts in found
+        }
+
+
+class TermShare(NamedTuple):
+    """The evidence of one family's terms."""
+
+    family: str
+    counts: TermCounts
+    weighted: WeightedTerms
+
+    def add_to(self, scores: Floats) -> None:
+        self.weighted.add_to(scores)
+
+    def named(self) -> Iterable[tuple[str, Floats]]:
+        names = shown(self.family, self.counts.terms.strings(self.weighted.terms))
+        return zip(names, self.weighted.by_term(), strict=True)
+
+
+def text_costs(texts: Texts) -> Ints:
+    if isinstance(texts, pa.Array):
+        sizes = np.diff(buffers(texts)[1])
+    else:
+        sizes = np.array([len(text) if isinstance(text, str) else 0 for text in texts], np.int64)
+    if sizes.max(initial=0) > limits.ROW_BYTES:
+        raise InputError(
+            f"Text {sizes.argmax() + 1} is over the limit of {limits.ROW_BYTES >> 20} MB."
+        )
+    return sizes + _ROW_COST
+
+
+def as_strings(texts: Texts) -> pa.Array:
+    column = as_column(texts)
+    try:
+        return column if is_text(column) else column.cast(pa.large_string())
+    except pa.ArrowException as error:
+        raise InputError(
+            f"Expected one string for each text, in UTF-8; not {column.type}."
+        ) from error
+
+
+def shown(family: str, terms: pa.Array) -> list[str]:
+    """Terms as a reader would write them. Runs of characters are set in brackets."""
+    names = [
+        unicodedata.normalize("NFC", term.decode(errors="replace")) for term in terms.to_pylist()
+    ]
+    names = [name.replace(UNKNOWN, "<unknown>") for name in names]
+    return [f"[{name}]" for name in names] if family == CHARACTER_NGRAMS else names

@@ -1,0 +1,157 @@
+"""From a source's batches to what each kind of classifier takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.classify.labels import Label
+from pseudocount.classify.model import Classifier, Examples, Origin
+from pseudocount.classify.registry import DNA, TABLE, TEXT
+from pseudocount.classify.settings import JOINED
+from pseudocount.errors import InputError, warn
+from pseudocount.io.batch import Batch
+from pseudocount.io.frames import as_column, is_column
+from pseudocount.io.options import Form, Wanted
+from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
+from pseudocount.io.source import Source, names_a_file
+from pseudocount.io.taxonomy import read_taxonomy
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where a classifier's inputs are. With no `kind`, a file's content decides."""
+
+    kind: str | None
+    origin: Origin
+    keep: Mapping[str, str] = field(default_factory=dict)
+    """Further columns, with the options that name them."""
+    taxonomy: Mapping[str, str] | None = None
+    relabel: Mapping[str, Label] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, model: Classifier[Any], data: Any, options: Mapping[str, Any]
+    ) -> tuple[Self, Source]:
+        """The columns that the model remembers, unless the options name others."""
+        text, label, origin = options.get("text") or [], options.get("label"), model.origin
+        if model.kind != TEXT and (text or options.get("lines")):
+            raise InputError(
+                f"`text=` and `lines=` are for text models, and this is a {model.kind} model."
+            )
+        renamed = any(not name.isdecimal() for name in filter(None, [*text, label]))
+        header = not options.get("no_header") and (origin.header or renamed)
+        origin = Origin(label or origin.label, tuple(text or origin.inputs), header)
+        source = Source.of(data, {**options, "no_header": not header})
+        keep = dict.fromkeys(options.get("keep") or (), "keep")
+        return cls(model.kind, origin, keep).with_taxonomy(source, options), source
+
+    def with_taxonomy(self, source: Source, options: Mapping[str, Any]) -> Self:
+        if not (path := options.get("taxonomy")):
+            return self
+        if self.kind not in (None, DNA):
+            raise InputError(
+                "`taxonomy=` gives the lineages of FASTA sequences, and has no use here."
+            )
+        return replace(self, taxonomy=read_taxonomy(path, source.options))
+
+    def relabelling(self, pairs: Sequence[str] | None, classes: Sequence[Label]) -> Self:
+        """From ``OLD=NEW``. Labels may hold ``=`` themselves, so NEW must be a class."""
+        known = {str(label): label for label in classes}
+        found = dict(known)
+        for pair in pairs or ():
+            cuts = [at for at, mark in enumerate(pair) if mark == "=" and pair[at + 1 :] in known]
+            if not cuts:
+                raise InputError(
+                    f"`relabel={pair!r}` must be OLD=NEW, where NEW is one of the model's labels."
+                )
+            found[pair[: cuts[0]]] = known[pair[cuts[0] + 1 :]]
+        return replace(self, relabel=found)
+
+    def wanted(self, *, labelled: bool = True, lines: bool = False) -> Wanted:
+        """Without a header, a table of just the inputs has them in order, whatever its numbers."""
+        advice = "text" if self.kind == TEXT else "that these are the columns it was trained on"
+        inputs = (SEQUENCE,) if self.kind == DNA else self.origin.inputs
+        label = {self.origin.label: "label"} if labelled else {}
+        forms = {None: Form.TABLE_OR_SEQUENCES, DNA: Form.SEQUENCES}
+        return Wanted(
+            {**label, **self.keep, **dict.fromkeys(inputs, advice)},
+            rest=not inputs,
+            in_order=() if labelled else inputs,
+            form=Form.LINES if lines else forms.get(self.kind, Form.TABLE),
+            taxonomy=self.taxonomy,
+        )
+
+    def bare(self, source: Source) -> Source:
+        """Texts or reads may come as a list or a column of their own, with no table around them."""
+        data = source.data
+        strings = isinstance(data, list | tuple) and all(isinstance(each, str) for each in data)
+        if strings and not any(map(names_a_file, data)):
+            column = pa.array(data, pa.large_string())
+        elif is_column(data):
+            column = as_column(data)
+        else:
+            return source
+        return source if self.kind == TABLE else replace(source, data={"1": column})
+
+    def one_row(self, source: Source, row: int) -> Batch:
+        """A row of a file or frame, or one that is written out as words, pairs or a dict."""
+        data, words, passed = source.data, source.paths, 0
+        if words and not (len(words) == 1 and names_a_file(words[0])):
+            if self.kind == TABLE and (stray := [each for each in words if "=" not in each]):
+                raise InputError(f"{stray[0]!r} is neither a file nor COLUMN=VALUE.")
+            pairs = (each.split("=", 1) for each in words)
+            data = dict(pairs) if self.kind == TABLE else {"1": [" ".join(words)]}
+        if isinstance(data, Mapping) and not any(map(np.ndim, data.values())):
+            data = [completed(data, self.origin.inputs)]
+        for batch in replace(source, data=data).batches(self.wanted(labelled=False)):
+            if row <= passed + len(batch):
+                return self.prepared(batch[row - passed - 1 : row - passed])
+            passed += len(batch)
+        raise InputError(f"`row={row}`: there are only {passed:,} rows.")
+
+    def prepared(self, batch: Batch) -> Batch:
+        if isinstance(batch, SequenceBatch) and self.kind == TABLE:
+            raise InputError(f"{batch.source} is not the same kind of file as the first.")
+        if self.kind != TEXT:
+            return batch
+        texts = [batch.text(name) for name in self.origin.inputs]
+        if len(texts) > 1:
+            filled = (column.cast(pa.string()).fill_null("") for column in texts)
+            texts = [arrow.binary_join_element_wise(*filled, "\n")]
+        return batch.with_column(JOINED, texts[0])
+
+    def examples(self, batches: Iterable[Batch]) -> Examples:
+        """Each batch with its labels, less any rows that have none."""
+        blank = 0
+        for batch in batches:
+            labels = batch.labels(self.origin.label).cast(pa.string())
+            blank += labels.null_count
+            if labels.null_count < len(labels):
+                rows = self.prepared(batch.filter(np.asarray(labels.is_valid())))
+                yield rows, self._relabelled(labels.drop_null())
+        if blank:
+            warn(f"Left out {blank:,} row(s) with nothing in the column {self.origin.label!r}.")
+
+    def _relabelled(self, labels: pa.Array) -> pa.Array:
+        if not self.relabel:
+            return labels
+        encoded = arrow.dictionary_encode(labels)
+        names = [self.relabel.get(name, name) for name in encoded.dictionary.to_pylist()]
+        try:
+            return pa.array(names).take(encoded.indices)
+        except pa.ArrowException:
+            raise InputError(
+                "The model's labels are numbers or booleans, and the file has one that it lacks. "
+                "Add new classes to such a model with partial_fit."
+            ) from None
+
+
+def completed(cells: Mapping[Any, Any], names: Sequence[str]) -> dict[str, Any]:
+    """One row, with nothing in the columns that it does not mention."""
+    values = {str(name): value for name, value in cells.items()}
+    found = Wanted(dict.fromkeys(values, "the spelling")).locate(names, "The model")
+    return dict.fromkeys(names) | {names[at]: values[name] for name, at in found.items()}

@@ -1,0 +1,99 @@
+"""From the keywords of `train` and the first rows, to a classifier's kind and settings."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from pseudocount.classify.class_stats import ClassStats
+from pseudocount.classify.inputs import Inputs
+from pseudocount.classify.model import Classifier, Examples, Origin, Settings
+from pseudocount.classify.registry import CLASSIFIERS, DNA, SETTINGS, TABLE, TEXT
+from pseudocount.errors import InputError
+from pseudocount.io.batch import Batch
+from pseudocount.io.readers import folders
+from pseudocount.io.readers.sequences import SequenceBatch
+from pseudocount.io.source import Source
+from pseudocount.io.streams import decoding
+
+SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} | {"drop"}
+
+_COLUMN_NAMES = {TEXT: {"label"}, TABLE: {"label", "drop"}, DNA: {"taxonomy"}}
+
+
+@dataclass(frozen=True)
+class Plan:
+    inputs: Inputs
+    settings: Settings
+    source: Source
+    batches: Iterator[Batch]
+    """The source's own, of which the first may already have been read."""
+
+    @classmethod
+    def of(cls, data: Any, options: Mapping[str, Any]) -> Self:
+        source = Source.of(data, options)
+        documents = any(Path(path).is_dir() for path in folders.expand(source.paths)[:1])
+        text = tuple(options.get("text") or ([folders.TEXT] if documents else []))
+        origin = Origin(options.get("label") or folders.LABEL, text, not source.options.no_header)
+        if origin.label in text:
+            raise InputError("`label=` and `text=` name the same column.")
+        dropped = dict.fromkeys(options.get("drop") or (), "drop")
+        inputs = Inputs(TEXT if text else None, origin, dropped).with_taxonomy(source, options)
+        batches = source.batches(inputs.wanted())
+        first = next(batches)
+        names = SETTING_NAMES | {"label", "taxonomy"}
+        given = {name: each for name, each in options.items() if name in names and each is not None}
+        if isinstance(first, SequenceBatch):
+            inputs = replace(inputs, kind=DNA)
+        elif not text:
+            given["columns"] = tuple(n for n in first.columns if n not in (origin.label, *dropped))
+            inputs = replace(inputs, kind=TABLE, origin=replace(origin, inputs=given["columns"]))
+        settings = _settings(str(inputs.kind), given, source.options.encoding)
+        return cls(inputs, settings, source, chain([first], batches))
+
+    @classmethod
+    def like(
+        cls, model: Classifier[Any], data: Any, options: Mapping[str, Any], relabel: Any
+    ) -> Self:
+        """With a model's own settings. Its labels are read as text."""
+        if any(options.get(name) is not None for name in SETTING_NAMES):
+            raise InputError(
+                "The model's settings are fixed. To try others, drop the model and use `folds=K`."
+            )
+        inputs, source = Inputs.of(model, data, options)
+        inputs = inputs.relabelling(relabel, list(map(str, model.classes)))
+        return cls(inputs, model.settings, source, source.batches(inputs.wanted()))
+
+    def examples(self) -> Examples:
+        return self.inputs.examples(self.batches)
+
+    def count(self) -> ClassStats:
+        if not self.source.is_shared:
+            return self.settings.count(self.examples())
+        inputs, settings = self.inputs, self.settings
+        return self.source.total(
+            lambda some: settings.count(inputs.examples(some)), inputs.wanted()
+        )
+
+    def model(self, stats: ClassStats) -> Classifier[Any]:
+        if not stats.classes:
+            raise InputError("No row has a label. Check `label=`.")
+        return CLASSIFIERS[self.settings.KIND](self.settings, stats, self.inputs.origin)
+
+
+def _settings(kind: str, given: dict[str, Any], encoding: str) -> Settings:
+    names = {each.name for each in fields(SETTINGS[kind])}
+    if kind == DNA and given.get("model") == "auto":
+        del given["model"]
+    if stray := sorted(given.keys() - names - _COLUMN_NAMES[kind]):
+        hint = " For text, add `text=COL`." if kind == TABLE else ""
+        raise InputError(f"`{stray[0]}=` has no use in a {kind} model.{hint}")
+    for name in ("stop_words", "vocabulary"):
+        words = given.get(name)
+        if isinstance(words, str | os.PathLike) and (words != "english" or Path(words).exists()):
+            with decoding(str(words), encoding):
+                given[name] = Path(words).read_text(encoding).split()
+    settings: Settings = SETTINGS[kind](**{name: given[name] for name in given.keys() & names})
+    return settings

@@ -1,0 +1,19 @@
+"""``pseudocount rates``."""
+
+import pseudocount as pc
+from pseudocount.cli.flags import Call, Format, Output, flags_of
+from pseudocount.cli.output import print_report
+
+
+@flags_of(pc.rates)
+def rates(call: Call, output_format: Output = Format.TABLE) -> None:
+    """Estimate and rank rates, fairly to groups with few trials.
+
+    Each group's rate is drawn towards the rest, by as much as its own data leave in doubt.
+
+    \b
+    pseudocount rates sales.csv --by shop --successes orders --trials visits
+    pseudocount rates visits.csv --by page --outcome clicked
+    pseudocount rates faults.csv --by site --events faults --exposure hours
+    """
+    print_report(call()._report, output_format)

@@ -1,0 +1,70 @@
+"""Printing a report: as text for a person, or as CSV or JSON for a program."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pseudocount.cli import terminal
+from pseudocount.cli.flags import Call, Format
+from pseudocount.errors import InputError
+from pseudocount.formats import probability, shortened
+
+TERMINAL_ROWS = 20
+_PREDICTED_ROWS = 40
+
+
+def print_report(report: Any, output: Format, most_rows: int = TERMINAL_ROWS) -> None:
+    from pseudocount.cli import records
+
+    if output is Format.JSON:
+        records.write_json(report.fields())
+    elif output is Format.CSV:
+        records.write_csv(report.table)
+        for aside in report.asides():
+            terminal.say(aside)
+    else:
+        _print_summary(report.summary(most_rows))
+
+
+def print_model(call: Call, output: Format) -> None:
+    """Describe the model that a call saves."""
+    from pseudocount.report.model import ModelReport
+
+    name = call.keywords["output"] or call.keywords["classifier"]
+    print_report(ModelReport(call(), name), output)
+
+
+def _print_summary(summary: Any) -> None:
+    terminal.paragraph(summary.sentence)
+    for table in summary.tables:
+        terminal.paragraph()
+        if table.caption:
+            terminal.paragraph(table.caption)
+        terminal.table(table.columns, text=table.text)
+    notes = [f"Prior: {summary.prior}"] * bool(summary.prior) + [*summary.notes]
+    for note in [""] * bool(summary.tables and notes) + notes:
+        terminal.paragraph(note)
+
+
+def print_rows(tables: Iterator[Any]) -> None:
+    shown: list[dict[str, Any]] = []
+    total = 0
+    for table in tables:
+        shown += table[: _PREDICTED_ROWS - len(shown)].to_pylist()
+        total += len(table)
+    if not shown:
+        raise InputError("The input has no rows.")
+    numbers = [
+        name
+        for name, value in shown[0].items()
+        if isinstance(value, float) and not name.startswith("label")
+    ]
+
+    def cell(name: str, value: Any) -> str:
+        if name in numbers:
+            return probability(value)
+        return "-" if value is None else shortened(str(value), 200)
+
+    columns = {name: [cell(name, row[name]) for row in shown] for name in shown[0]}
+    terminal.table(columns, text=[name for name in columns if name not in numbers])
+    if total > len(shown):
+        terminal.paragraph(f"And {total - len(shown):,} more rows; --format csv has them all.")

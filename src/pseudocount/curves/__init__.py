@@ -1,0 +1,1 @@
+"""How complex a curve the points support."""

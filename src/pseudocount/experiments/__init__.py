@@ -1,0 +1,1 @@
+"""Which arm is best, by how much, and what to do about it."""

@@ -1,1 +1,0 @@
-"""Bytes to Arrow batches, and arrays to model files."""

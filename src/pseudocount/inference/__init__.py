@@ -1,0 +1,1 @@
+"""Questions put to models and distributions, for library users."""

@@ -1,0 +1,1 @@
+"""Any source to Arrow batches, and arrays to model files."""

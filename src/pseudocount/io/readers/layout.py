@@ -1,0 +1,161 @@
+"""Where a table starts, what its columns are called, and what separates them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from pseudocount.errors import InputError, warn
+from pseudocount.io import limits
+from pseudocount.io.options import ReadOptions, Wanted, numbered, plain_name
+
+SAMPLE_ROWS = 200
+_SEPARATORS = ",\t;|"
+
+Row = Sequence[str]
+
+
+def records(
+    lines: Iterable[str], separator: str, quotes: bool, strict: bool
+) -> Iterator[list[str]]:
+    """The rows of delimited text."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.ROW_BYTES))
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
+    )
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last one that is not blank."""
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip()), 0)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The top of a table: `above` rows of titles or notes, then the header if there is one."""
+
+    names: list[str]
+    above: int
+    header: bool
+    width: int
+    """Cells in a row, the empty ones at the end included."""
+    named: bool
+    """Whether every required column is there."""
+    regularity: float
+    """The share of the sampled rows that are `width` long."""
+
+    @property
+    def first_row(self) -> int:
+        """The number of the first row of data."""
+        return self.above + self.header + 1
+
+
+def _usual(sizes: Iterable[int]) -> int:
+    tally = Counter(sizes)
+    return max(tally, key=lambda size: (tally[size], size))
+
+
+def find_heading(rows: Sequence[Row], wanted: Wanted, options: ReadOptions) -> Heading | None:
+    """Find the header among the first rows, by the wanted names or else by its shape."""
+    filled = {at: row for at, row in enumerate(rows) if at >= options.skip_rows and extent(row)}
+    if not filled:
+        return None
+    reach, width = _usual(map(extent, filled.values())), _usual(map(len, filled.values()))
+    asked = {plain_name(name) for name in wanted.required if not name.isdecimal()}
+    if not options.no_header:
+        full = [at for at, row in filled.items() if extent(row) >= reach]
+        asked = asked or {plain_name(name) for name in wanted.optional[:1]}
+        named = [at for at, row in filled.items() if asked <= set(map(plain_name, row))]
+        start = next(iter([at for at in full if at in named] or named or full))
+        top = filled[start][: extent(filled[start])]
+        names = [cell.strip() or str(number) for number, cell in enumerate(top, 1)]
+    else:
+        whole = [at for at, row in filled.items() if len(row) == width]
+        start = next((at for at in whole if extent(filled[at]) >= min(reach, 2)), whole[0])
+        names = numbered(max(extent(filled[at]) for at in whole))
+    body = [row for at, row in filled.items() if at >= start]
+    width = len(filled[start])
+    known = {*map(plain_name, names), *numbered(len(names))}
+    if options.no_header and wanted.in_order:
+        known |= set(map(plain_name, wanted.required))
+    return Heading(
+        names,
+        start,
+        not options.no_header,
+        width,
+        named=all(plain_name(name) in known for name in wanted.required),
+        regularity=sum(len(row) == width for row in body) / len(body),
+    )
+
+
+def report_skipped(
+    rows: Sequence[Row], heading: Heading, source: str, options: ReadOptions
+) -> None:
+    """Say what lies outside the table, so that nothing goes unread in silence."""
+    titles = [row for row in rows[options.skip_rows : heading.above] if extent(row)]
+    if titles:
+        first = " ".join(titles[0]).strip()
+        warn(f"{source}: skipped {len(titles)} row(s) above the table, from {first[:50]!r}.")
+    if any(len(heading.names) < extent(row) <= heading.width for row in rows[heading.above :]):
+        warn(f"{source}: some rows have cells beyond the last named column. These are not read.")
+
+
+def find_layout(
+    head: str, source: str, wanted: Wanted, options: ReadOptions
+) -> tuple[str, Heading, int]:
+    """The separator and heading of delimited text, and how many characters precede its data."""
+    separators = options.separator or _SEPARATORS
+    if declared := re.match(r'"?sep=(.)"?[,;\t|]*(\r\n|\r|\n)', head, re.IGNORECASE):
+        separators = options.separator or declared[1]
+    begin = declared.end() if declared else 0
+
+    def sample(separator: str, count: int) -> tuple[list[list[str]], int]:
+        lines = io.StringIO(head[begin:], newline="")
+        return list(
+            islice(records(lines, separator, not options.no_quotes, False), count)
+        ), lines.tell()
+
+    def headings(separators: str) -> dict[str, Heading]:
+        count = options.skip_rows + SAMPLE_ROWS
+        found = {each: find_heading(sample(each, count)[0], wanted, options) for each in separators}
+        # A file of bare separators has no rows, though another separator would find some.
+        return {} if None in found.values() else {each: h for each, h in found.items() if h}
+
+    found = headings(separators)
+    if not found:
+        raise InputError(f"{source} has no rows.")
+    if len(separators) > 1 and all(len(heading.names) == 1 for heading in found.values()):
+        spaced = headings(" ")
+        if not found[","].named and spaced[" "].named:
+            found = spaced
+    separator = _choose(found, head, source)
+    heading = found[separator]
+    if heading.named:
+        report_skipped(sample(separator, SAMPLE_ROWS)[0], heading, source, options)
+    return separator, heading, begin + sample(separator, heading.first_row - 1)[1]
+
+
+def _choose(found: dict[str, Heading], head: str, source: str) -> str:
+    """The separator that finds the wanted columns and cuts the rows evenly."""
+
+    def merit(separator: str) -> tuple[bool, bool, float, int]:
+        heading = found[separator]
+        is_table = heading.width > 1 and heading.regularity > 0.5
+        return heading.named, is_table, heading.regularity, -heading.above
+
+    best = max(map(merit, found))
+    tied = [separator for separator in found if merit(separator) == best]
+    if len(tied) == 1 or not (best[0] and best[1]):
+        return max(tied, key=lambda separator: found[separator].width)
+    if "\t" in tied:
+        return "\t"
+    if len(tied) == 2 and tied[0] == "," and not re.search(r"\D,|,\D", head):
+        return tied[1]  # every comma is inside a number
+    raise InputError(
+        f"{source} could be separated by {tied[0]!r} or by {tied[1]!r}. Say which with `sep=`."
+    )

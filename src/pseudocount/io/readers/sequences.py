@@ -1,0 +1,104 @@
+"""FASTA and FASTQ files, a batch of records at a time."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.errors import InputError
+from pseudocount.io import limits
+from pseudocount.io.batch import Batch
+from pseudocount.io.lineages import Lineages
+from pseudocount.io.options import Wanted
+from pseudocount.io.streams import BLOCK_BYTES, decoding, utf8_blocks
+
+IDENTIFIER, SEQUENCE = "id", "sequence"
+
+
+class SequenceBatch(Batch):
+    """A batch of FASTA or FASTQ, whose errors name the record."""
+
+    def error(self, index: int, message: str) -> InputError:
+        name = self.columns[IDENTIFIER][index].as_py() if IDENTIFIER in self.columns else ""
+        named = f" ({name[:60]!r})" if name else ""
+        return InputError(f"{self.source}, record {self.rows[index]}{named}: {message}")
+
+
+def holds_sequences(stream: io.BufferedReader, encoding: str) -> bool:
+    head = stream.peek()[:4096].decode(encoding, errors="ignore")
+    return bool(re.match(r"\ufeff?\s*(>|@[^\n]*\n([A-Za-z.\r-]*\n\+|[A-Za-z]*\Z))", head))
+
+
+def read_sequences(
+    stream: io.BufferedReader, source: str, wanted: Wanted, encoding: str
+) -> Iterator[Batch]:
+    """The columns `IDENTIFIER` and `SEQUENCE`, and the lineage if a label is wanted."""
+    if not holds_sequences(stream, encoding):
+        fault = (
+            "is not FASTA or FASTQ: it should start with > or @" if stream.peek() else "is empty"
+        )
+        raise InputError(f"{source} {fault}.")
+    first, label, lineages = 1, wanted.named_by("label"), Lineages(wanted.taxonomy)
+    with decoding(source, encoding):
+        fastq = stream.peek().startswith(b"@")
+        for headers, sequences in (
+            _fastq(stream, source) if fastq else _fasta(stream, source, encoding)
+        ):
+            names = [next(iter(header.split(maxsplit=1)), "") for header in headers]
+            columns = {
+                IDENTIFIER: pa.array(names),
+                SEQUENCE: pa.array(sequences, pa.large_binary()),
+            }
+            batch = SequenceBatch(source, columns, first + np.arange(len(names)))
+            yield batch.with_column(label, lineages.of(batch, headers, names)) if label else batch
+            first += len(headers)
+
+
+def _fasta(
+    stream: io.BufferedReader, source: str, encoding: str
+) -> Iterator[tuple[list[str], list[bytes]]]:
+    """Read here and not by dnaio, which refuses the accented names that real taxonomies have."""
+    pending = b"\n"
+    for block in chain(utf8_blocks(stream, encoding), [b"\n>"]):
+        *whole, last = (pending + block.replace(b"\r", b"\n")).split(b"\n>")
+        pending = b"\n>" + last if whole else last
+        records = [record.partition(b"\n") for record in whole[1:]]
+        if records:
+            yield (
+                [header.decode().strip() for header, _, _ in records],
+                [bases for _, _, bases in records],
+            )
+        if len(pending) > limits.ROW_BYTES:
+            name = last[:60].partition(b"\n")[0].decode(errors="replace")
+            raise InputError(
+                f"{source}: {name!r} is over the limit of {limits.ROW_BYTES >> 20} MB a record."
+            )
+
+
+def _fastq(stream: io.BufferedReader, source: str) -> Iterator[tuple[list[str], list[bytes]]]:
+    import dnaio
+
+    headers: list[str] = []
+    sequences: list[bytes] = []
+    size = number = 0
+    last = "the start"
+    try:
+        for number, record in enumerate(dnaio.FastqReader(stream), 1):  # noqa: B007
+            last = record.name
+            headers.append(last)
+            sequences.append(record.sequence.encode())
+            size += len(record) + len(last)
+            if size >= BLOCK_BYTES:
+                yield headers, sequences
+                headers, sequences, size = [], [], 0
+    except dnaio.FastqFormatError as error:
+        if not (number and re.search(r"left was: '(\\[rn])*'", str(error))):  # only blank lines
+            raise InputError(
+                f"{source}, record {number + 1} (after {last[:60]!r}) is cut off or is not FASTQ. "
+                f"{' '.join(str(error).split())[:200]}"
+            ) from error
+    if headers:
+        yield headers, sequences

@@ -1,0 +1,1 @@
+"""A kind of data a file: its columns, stats, posterior and evidence."""

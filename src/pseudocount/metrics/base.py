@@ -1,0 +1,101 @@
+"""A metric names its columns, and gives their stats, a posterior and an evidence."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.distributions.base import Continuous
+from pseudocount.io.batch import Batch
+from pseudocount.metrics.coverage import Coverage
+from pseudocount.metrics.grouped import Grouped
+from pseudocount.metrics.priors import Prior, PriorChoice
+from pseudocount.models.stats import Stats
+from pseudocount.numerics.arrays import Floats
+
+S = TypeVar("S", bound=Stats)
+
+
+@dataclass(frozen=True)
+class Metric(ABC, Generic[S]):
+    """Its fields are keywords of `rates` and `compare`, and the first one chooses it."""
+
+    KIND: ClassVar[str]
+    """What its data are called in a state file."""
+    TOTALS: ClassVar[tuple[str, ...]]
+    """What answers call its counts."""
+    NOUN: ClassVar[str] = "rate"
+    SETTINGS: ClassVar[tuple[str, ...]] = ()
+    """The fields that are not names of columns."""
+    RELATIVE: ClassVar[bool] = True
+    """Whether it has a natural zero, so that a lift is a share."""
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {role: name for role, name in asdict(self).items() if name is not None}
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column that plays each part."""
+        return {role: name for role, name in self.given.items() if role not in self.SETTINGS}
+
+    @property
+    def subject(self) -> str:
+        """What is measured, in the user's words."""
+        return next(iter(self.columns.values()))
+
+    @property
+    def measure(self) -> str:
+        """The quantity that is estimated, for an axis."""
+        return self.subject if " per " in self.subject else f"{self.NOUN} of {self.subject}"
+
+    def keys(self, batch: Batch) -> dict[str, pa.Array]:
+        """Any keys of its own that rows are grouped by."""
+        return {}
+
+    @abstractmethod
+    def stats(self, batch: Batch) -> S:
+        """An entry for each row, with NaN where a cell is missing."""
+
+    def reviewed(self, grouped: Grouped) -> Grouped:
+        """The finished stats as the methods below take them, after any warning about them."""
+        return grouped
+
+    @abstractmethod
+    def totals(self, stats: S) -> dict[str, Any]:
+        """The `TOTALS` of each cell, and its `raw` estimate."""
+
+    @abstractmethod
+    def priors(self, grouped: Grouped, choice: PriorChoice) -> dict[str, Prior]:
+        """The prior `chosen` to compare these cells under, and one `weaker` and one `stronger`."""
+
+    @abstractmethod
+    def posterior(self, stats: S, prior: Prior) -> Continuous:
+        """For each cell."""
+
+    @abstractmethod
+    def log_bayes_factor_same(self, stats: S, prior: Prior) -> float:
+        """The log evidence that the groups are alike, less that for a parameter each."""
+
+    def remarks(self, stats: S) -> list[str]:
+        """What a reader of the posteriors should know."""
+        return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A main table, with the prior and the rows behind it."""
+
+    table: pa.Table
+    prior: Prior
+    coverage: Coverage
+    rows: int
+    left_out: int
+
+
+def count_column(values: Floats) -> pa.Array:
+    """Whole numbers as integers. Exposures and decayed counts stay as they are."""
+    whole = np.all((values == np.rint(values)) & (values < 2.0**63))
+    return pa.array(values.astype(np.int64) if whole else values)

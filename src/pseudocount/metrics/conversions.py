@@ -1,0 +1,92 @@
+"""Successes in trials, with beta rates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pseudocount.distributions.beta import Beta
+from pseudocount.errors import warn
+from pseudocount.formats import compact
+from pseudocount.io.batch import Batch
+from pseudocount.metrics import cells
+from pseudocount.metrics.grouped import METRIC, Grouped
+from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
+from pseudocount.metrics.sums import WEAKER, Rate, Sums, stronger, unlearned_method
+from pseudocount.models.binomial import BinomialModel
+from pseudocount.numerics.arrays import Floats
+
+
+class Conversions(Rate):
+    KIND, TOTALS = "successes", ("successes", "trials")
+    FAMILY, FORM, HIGHEST = Beta, "Beta({}, {})", 1.0
+
+    @staticmethod
+    def rest(stats: Sums) -> Floats:
+        return stats.size - stats.hits
+
+    @staticmethod
+    def model(stats: Sums, prior: Beta) -> BinomialModel:
+        groups = np.arange(len(stats.hits))
+        return BinomialModel(prior).update(successes=stats.hits, trials=stats.size, by=groups)
+
+    def priors(self, grouped: Grouped, choice: PriorChoice) -> dict[str, Prior]:
+        method, stats = unlearned_method(choice, "uniform"), grouped.stats[METRIC]
+        a, b = self.fixed(choice, method)
+        firm = stronger(np.array([a, b]), np.array([stats.hits.sum(), self.rest(stats).sum()]))
+        return {
+            "weaker": self.prior(WEAKER * a, WEAKER * b, GIVEN),
+            "chosen": self.prior(a, b, method),
+            "stronger": self.prior(firm[0], firm[1], GIVEN),
+        }
+
+
+@dataclass(frozen=True)
+class Successes(Conversions):
+    """Rows of so many successes in so many trials."""
+
+    successes: str
+    trials: str
+
+    @property
+    def subject(self) -> str:
+        return f"{self.successes} per {self.trials}"
+
+    def stats(self, batch: Batch) -> Sums:
+        hits, size = (cells.whole_counts(batch, name) for name in (self.successes, self.trials))
+        cells.refuse(
+            batch,
+            hits > size,
+            lambda at: (
+                f"{compact(hits[at])} successes but only {compact(size[at])} trials. "
+                "Are `successes=` and `trials=` swapped?"
+            ),
+        )
+        return Sums(hits, size)
+
+
+@dataclass(frozen=True)
+class Trials(Conversions):
+    """Rows of one outcome each, seen `count` times. `success` is a value of `outcome`."""
+
+    SETTINGS = ("success",)
+
+    outcome: str
+    success: object = None
+    count: str | None = None
+
+    @property
+    def _success(self) -> str | None:
+        return None if self.success is None else str(self.success)
+
+    @property
+    def subject(self) -> str:
+        return self.outcome if self.success is None else f"{self.outcome} = {self.success}"
+
+    def stats(self, batch: Batch) -> Sums:
+        size = cells.whole_counts(batch, self.count) if self.count else np.ones(len(batch))
+        return Sums(size * cells.outcomes(batch, self.outcome, self._success), size)
+
+    def reviewed(self, grouped: Grouped) -> Grouped:
+        if self.success is not None and not grouped.stats[METRIC].hits.any():
+            warn(f"No row has {self.success!r} in column {self.outcome!r}. Check `success=`.")
+        return grouped

@@ -1,0 +1,132 @@
+"""Means of measurements, whose noise is learned or is known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.distributions.normal import Normal, StudentT
+from pseudocount.errors import InputError
+from pseudocount.formats import counted, parameter
+from pseudocount.io.batch import Batch
+from pseudocount.metrics import cells, jzs
+from pseudocount.metrics.base import Metric, count_column
+from pseudocount.metrics.grouped import METRIC, Grouped
+from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice, given_numbers, positive
+from pseudocount.models.moments import Moments
+from pseudocount.models.normal_mean import NormalMeanModel
+from pseudocount.numerics.arrays import Floats, Mask, divide
+
+PAIR = "pair"
+LEAST = 3
+"""With fewer values, the expected loss under an arm's own spread is infinite."""
+
+_WIDTHS = {"weaker": 2.0, "chosen": 1.0, "stronger": 0.5}
+
+
+@dataclass(frozen=True)
+class Means(Metric[Moments]):
+    """Each mean has its own arm's spread, as in Welch's test. The Bayes factor pools them."""
+
+    KIND, TOTALS, NOUN = "measurements", ("count",), "mean"
+    SETTINGS, RELATIVE = ("noise_sd",), False
+
+    value: str
+    paired_by: str | None = None
+    noise_sd: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.noise_sd is not None:
+            if self.paired_by:
+                raise InputError("`noise_sd=` goes with `value=`, and without `paired_by=`.")
+            positive("`noise_sd=`", self.noise_sd, least=1e-100, most=1e100)
+
+    def keys(self, batch: Batch) -> dict[str, pa.Array]:
+        return {PAIR: batch.labels(self.paired_by)} if self.paired_by else {}
+
+    def stats(self, batch: Batch) -> Moments:
+        return Moments.each(cells.finite_numbers(batch, self.value))
+
+    def totals(self, stats: Moments) -> dict[str, Any]:
+        return {"count": count_column(stats.count), "raw": stats.mean}
+
+    def priors(self, grouped: Grouped, choice: PriorChoice) -> dict[str, Prior]:
+        if self.noise_sd is None:
+            return _cauchy_priors(choice)
+        return _normal_priors(grouped.stats[METRIC], self.noise_sd, choice)
+
+    def posterior(self, stats: Moments, prior: Prior) -> Normal | StudentT:
+        if self.noise_sd is not None:
+            return _known_noise(stats, prior).posterior
+        own = _has_spread(stats)
+        df = np.where(own, stats.count - 1, np.sum(stats.count - 1))
+        variance = divide(np.where(own, stats.squares, stats.squares.sum()), df)
+        return StudentT(df, stats.mean, np.sqrt(variance / stats.count))
+
+    def log_bayes_factor_same(self, stats: Moments, prior: Prior) -> float:
+        if self.noise_sd is not None:
+            return _known_noise(stats, prior).log_bayes_factor_pooled()
+        within, df = stats.squares.sum(), stats.count.sum() - len(stats.count)
+        require_noise(within, df, stats.mean, "Give more values, or the noise with `noise_sd=`.")
+        means = stats.mean_above(stats.origin[0])
+        return jzs.log_bayes_factor_same(stats.count, means, within, df, prior.fields["scale"])
+
+    def remarks(self, stats: Moments) -> list[str]:
+        borrowed = 0 if self.noise_sd else int(np.sum(~_has_spread(stats)))
+        note = (
+            f"{counted(borrowed, 'arm')} had too little spread to measure, and took the pooled one."
+        )
+        return [note] if borrowed else []
+
+
+def require_noise(within: float, df: float, values: Floats, advice: str) -> None:
+    if df < LEAST - 1 or within <= df * (1e-15 * np.abs(values).max()) ** 2:
+        raise InputError(f"The values are too few or too alike to measure their noise. {advice}")
+
+
+def _has_spread(stats: Moments) -> Mask:
+    return (stats.count >= LEAST) & (stats.squares > (1e-15 * stats.mean) ** 2 * stats.count)
+
+
+def _known_noise(stats: Moments, prior: Prior) -> NormalMeanModel:
+    given = prior.fields
+    return NormalMeanModel(Normal(given["mean"], given["sd"]), given["noise_sd"]).update(
+        values=stats.mean, weights=stats.count, by=np.arange(len(stats.count))
+    )
+
+
+def _cauchy_priors(choice: PriorChoice) -> dict[str, Prior]:
+    scale, method = jzs.DEFAULT_SCALE, "jzs"
+    if choice is not None:
+        (scale,) = given_numbers(choice, "cauchy", [1], "the Cauchy scale of the effect")
+        positive("`prior=`", scale)
+        method = GIVEN
+    return {
+        name: Prior(
+            f"Cauchy(scale {parameter(scale * width)})",
+            {"family": "cauchy", "method": method, "scale": float(scale * width)},
+            "on the standardised effect, for the Bayes factor (JZS); flat for the estimates",
+        )
+        for name, width in _WIDTHS.items()
+    }
+
+
+def _normal_priors(stats: Moments, noise_sd: float, choice: PriorChoice) -> dict[str, Prior]:
+    if choice is None:
+        centre = float(np.average(stats.mean, weights=stats.count))
+        sd = max(noise_sd, float(np.ptp(stats.mean)))
+        method, remark = "pooled", "centred on the data and at least as wide as the noise"
+    else:
+        centre, sd = given_numbers(choice, "normal", [2], "MEAN,SD")
+        positive("The SD of `prior=`", sd, least=1e-100, most=1e100)
+        method, remark = GIVEN, ""
+    fields = {"family": "normal", "method": method, "mean": centre}
+    return {
+        name: Prior(
+            f"Normal(mean {parameter(centre)}, sd {parameter(sd * width)})",
+            fields | {"sd": sd * width, "noise_sd": noise_sd},
+            remark,
+        )
+        for name, width in _WIDTHS.items()
+    }

@@ -1,1 +1,0 @@
-"""Figures and reports. These need the ``plot`` extra."""

@@ -1,0 +1,1 @@
+"""Many groups, shrunk towards each other and ranked."""

@@ -1,0 +1,196 @@
+"""Learning the prior that groups share, with the doubt that remains about it.
+
+The hyperprior is uniform in the prior's mean and in strength^(−1/2), which for a beta is
+p(a, b) ∝ (a + b)^(−5/2). Its posterior is integrated by the trapezoid rule: over log strength,
+outwards from the peak, and within each such slice over the mean.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from scipy import special
+
+from pseudocount.models.learning import AtStrength, best_strength
+from pseudocount.numerics.arrays import Floats
+from pseudocount.numerics.laplace import LogDensity, Peak, climb, lattice
+from pseudocount.ranking.pools import Pool
+
+T = TypeVar("T")
+
+FEW = 100
+"""Up to this many different groups, every prior on the grid is a component of the posterior."""
+MANY = 1000
+"""Past this many, the doubt about the prior is small, and its mean and variance describe it."""
+
+_SHARP = 0.05  # a log strength known this well is taken at its peak
+_PLATEAU = 1000  # a prior this many times stronger than all the data together pools them fully
+_HOPELESS = 1000  # a fall in log density after which no second peak is looked for
+_FARTHEST = 200.0  # a linked mean whose exponential is still far from overflow
+
+
+class Slice(NamedTuple):
+    """Priors of one strength. Each has a weight, and a row of means with their variances."""
+
+    strength: float
+    weight: Floats
+    mean: Floats
+    var: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class Strengths(Generic[T]):
+    """The posterior of the prior's log strength.
+
+    `fit` takes a strength to its log evidence and to whatever else was learned there.
+    """
+
+    fit: Callable[[float], tuple[float, T]]
+    unit: float
+    total: float
+    observations: float
+    all_or_nothing: bool
+
+    @property
+    def top(self) -> float:
+        return float(np.log(_PLATEAU * max(self.total, self.unit)))
+
+    def log_hyperprior(self, log_strength: float) -> float:
+        # When every group is all successes or all failures, nothing stops the strength falling to
+        # 0, where the hyperprior has infinite mass. Counting it from one unit makes that finite.
+        floor = self.unit if self.all_or_nothing else 0.0
+        return float(log_strength - 1.5 * np.log(np.exp(log_strength) + floor))
+
+    def _log_density(self, log_strength: float) -> float:
+        return self.fit(np.exp(log_strength))[0] + self.log_hyperprior(log_strength)
+
+    @functools.cached_property
+    def peak(self) -> Peak:
+        start = np.log(self.unit)
+        for at in np.arange(start, self.top, 2.0):
+            gain = self._log_density(at) - self._log_density(start)
+            if gain < -_HOPELESS:
+                break
+            start = at if gain > 0 else start
+        return climb(
+            lambda points: np.array([self._log_density(each) for each in points[:, 0]]),
+            Peak(np.array([start]), np.eye(1)),
+        )
+
+    @property
+    def best(self) -> float:
+        return float(np.exp(self.peak.centre[0]))
+
+    def nodes(self, groups: int) -> list[tuple[float, float]]:
+        """Strengths and their log quadrature weights, the hyperprior included."""
+        centre = self.peak.centre[0]
+        # No observation tells more than this about a spread; a sharper peak is only rounding.
+        width = max(abs(self.peak.root[0, 0]), self.observations**-0.5)
+        if groups > MANY and width < _SHARP:
+            return [(self.best, 0.0)]
+        step, depth = (min(width, 0.6), 18) if groups <= MANY else (min(1.3 * width, 1.0), 9)
+        found, highest = {}, -np.inf
+        for at, direction in (centre, step), (centre - step, -step):
+            while (height := self._log_density(at)) > highest - depth:
+                highest = max(highest, height)
+                found[at] = self.log_hyperprior(at)
+                if direction > 0 and at > self.top:
+                    # The evidence is level from here on, so the rest is a geometric series.
+                    found[at] -= np.log(-np.expm1(-step / 2))
+                    break
+                at += direction
+        return [(float(np.exp(at)), weight) for at, weight in found.items()]
+
+
+class Hierarchy:
+    """Groups whose rates come from one prior, the mean of which may follow a covariate.
+
+    The prior's linked mean is ``coefficients @ [1, covariate]``. The covariate is standardised,
+    and its slope has a wide normal hyperprior.
+    """
+
+    def __init__(self, counts: Pool, covariate: Floats | None = None) -> None:
+        self.counts = counts
+        self._design = (
+            np.ones((1, 1)) if covariate is None else np.stack([np.ones(len(counts)), covariate])
+        )
+        size = len(self._design)
+        self._latest = Peak(counts.link(counts.pooled) * np.eye(size)[0], np.eye(size))
+        total = float(counts.size @ counts.copies)
+        self.strengths = Strengths(
+            functools.cache(self._fit),
+            counts.unit,
+            total,
+            counts.copies.sum(),
+            counts.all_or_nothing,
+        )
+
+    @property
+    def peak(self) -> tuple[Floats, float]:
+        """The most probable coefficients and strength."""
+        return self.strengths.fit(self.strengths.best)[1].centre, self.strengths.best
+
+    def evidence_peak(self) -> tuple[Floats, float]:
+        """The coefficients and strength of greatest evidence. Warns if there is no peak."""
+
+        def fit(strength: float) -> AtStrength:
+            evidence = self.counts.evidence(strength)
+            start = self.strengths.fit(strength)[1]
+            best = climb(lambda points: evidence(self._linked(points)), start)
+            linked = self._linked(best.centre[None])
+            ends = [self.counts.evidence(strength * step)(linked)[0] for step in (0.99, 1 / 0.99)]
+            return AtStrength(best.centre, best.height, ends[1] - ends[0])
+
+        strength = best_strength(fit, self.strengths.total)
+        return fit(strength).mean, strength
+
+    def means(self, coefficients: Floats) -> Floats:
+        """The prior's mean under each row of coefficients: one for all groups, or one for each."""
+        return np.asarray(self.counts.unlink(self._linked(coefficients)))
+
+    def slices(self) -> Iterator[Slice]:
+        """The posterior of the prior, with weights that sum to 1."""
+        dimensions, groups = len(self._design), len(self.counts)
+        fine = groups <= FEW and dimensions == 1
+        spacing, radius = (0.6, 12) if fine else (1.2, 5) if groups <= MANY else (1.5, 3.1)
+        z = lattice(dimensions, spacing, radius)
+        grid, log_weights = [], []
+        for strength, log_weight in self.strengths.nodes(groups):
+            peak = self.strengths.fit(strength)[1]
+            grid.append((strength, peak.at(z)))
+            volume = peak.log_mass - peak.height
+            log_weights.append(self._log_density(strength)(peak.at(z)) + volume + log_weight)
+        for (strength, points), weight in zip(grid, special.softmax(log_weights), strict=True):
+            keep = weight > 1e-9
+            if not keep.any():
+                continue
+            priors = Slice(strength, weight[keep], self.means(points[keep]))
+            # Priors much stronger than all the data give posteriors narrower than the lattice's
+            # spacing. Their true mixture is smooth, and very nearly a member of the family.
+            smooth = strength < 4 * self.strengths.total
+            yield priors if fine and smooth and weight.sum() > 1e-4 else _merged(priors)
+
+    def _linked(self, coefficients: Floats) -> Floats:
+        return np.clip(coefficients @ self._design, -_FARTHEST, _FARTHEST)
+
+    def _log_density(self, strength: float) -> LogDensity:
+        evidence = self.counts.evidence(strength)
+        return lambda points: (
+            evidence(self._linked(points))
+            + self.counts.log_hyperprior(points[:, 0])
+            - np.sum((points[:, 1:] / 2.5) ** 2, axis=1) / 2
+        )
+
+    def _fit(self, strength: float) -> tuple[float, Peak]:
+        self._latest = climb(self._log_density(strength), self._latest)
+        return self._latest.log_mass, self._latest
+
+
+def _merged(priors: Slice) -> Slice:
+    """One prior whose mean has the mean and variance of all of these."""
+    weight = priors.weight.sum(keepdims=True)
+    share = priors.weight[None] / weight
+    mean = share @ priors.mean
+    return Slice(priors.strength, weight, mean, share @ (priors.mean - mean) ** 2)

@@ -1,0 +1,243 @@
+"""Beta and gamma rates, seen as a mean and a strength, so that one analysis serves both.
+
+Under either family a prior of mean m and strength s (pseudo-trials, or pseudo-exposure) and k hits
+in a size of n give a posterior of mean (s m + k) / (s + n) and strength s + n.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from pseudocount.metrics.sums import Rate, Sums
+from pseudocount.numerics.arrays import BLOCK, Floats, distinct
+from pseudocount.numerics.counts import log_beta_binomial, log_gamma_poisson
+from pseudocount.numerics.special import log_rising
+
+_HAIR = 2.0**-52  # keeps a parameter that rounding would make 0 just above it
+
+Pair = tuple[Floats, Floats]
+Evidence = Callable[[Floats], Floats]
+"""From linked prior means, a row for each prior, to each prior's log evidence. A row has one mean
+for all the groups, or one for each."""
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """Values, each of which stands for `copies` groups."""
+
+    values: Floats
+    copies: Floats
+
+    @cached_property
+    def _merged(self) -> Pair:
+        (values,), cell = distinct(self.values)
+        return values, np.asarray(np.bincount(cell, self.copies), np.float64)
+
+    def log_rising(self, start: ArrayLike) -> Floats:
+        """The sum over groups of ln Γ(start + value) − ln Γ(start), for each row of `start`.
+
+        A million groups have only a few thousand different counts, and a shared start sees no more.
+        """
+        start = np.atleast_2d(start)
+        values, copies = self._merged if start.shape[1] == 1 else (self.values, self.copies)
+        blocks = np.array_split(start, min(len(start), 1 + len(start) * len(values) // BLOCK))
+        return np.concatenate([np.sum(log_rising(b, values) * copies, axis=1) for b in blocks])
+
+
+@dataclass(frozen=True)
+class Pool(ABC):
+    """Groups' hits and sizes under one family. Each entry stands for `copies` equal groups."""
+
+    metric: Rate
+    hits: Floats
+    size: Floats
+    copies: Floats
+
+    link: ClassVar[np.ufunc]
+    """Takes a rate to a scale that has no ends."""
+    unlink: ClassVar[np.ufunc]
+    _extra_strength: ClassVar[float]
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    @property
+    def pooled(self) -> float:
+        """The rate of all the groups together, kept off the edges."""
+        total = self.size @ self.copies
+        return float((self.hits @ self.copies + 0.5) / (total + self._extra_strength))
+
+    @property
+    def sums(self) -> Sums:
+        return Sums(self.hits, self.size)
+
+    @property
+    @abstractmethod
+    def draws(self) -> Floats:
+        """Trials, or events: how many things were counted."""
+
+    @property
+    @abstractmethod
+    def unit(self) -> float:
+        """A strength that is worth about one observation."""
+
+    @property
+    @abstractmethod
+    def all_or_nothing(self) -> bool:
+        """Whether the data allow a prior of no strength at all."""
+
+    @staticmethod
+    @abstractmethod
+    def dispersion(rate: Any) -> Any:
+        """The variance of one trial, or of one unit of exposure."""
+
+    @staticmethod
+    @abstractmethod
+    def pseudocounts(mean: Any, strength: Any) -> Pair: ...
+
+    @abstractmethod
+    def _quick_evidence(self, strength: float) -> Evidence: ...
+
+    @abstractmethod
+    def _log_probability(self, first: Floats, second: Floats) -> Floats: ...
+
+    @abstractmethod
+    def log_hyperprior(self, linked: Floats) -> Floats:
+        """The log density of the prior's linked mean, but for a constant."""
+
+    def evidence(self, strength: float) -> Evidence:
+        """The log evidence at one strength, but for a constant."""
+        # The quick form adds terms as large as the counts, whose rounding would drown its peak.
+        if self.draws @ self.copies < 1e9 * np.sqrt(len(self)):
+            return self._quick_evidence(strength)
+        return lambda linked: (
+            self._log_probability(*self.pseudocounts(self.unlink(linked), strength)) @ self.copies
+        )
+
+    def strength(self, first: Any, second: Any) -> Any:
+        return self._extra_strength * first + second
+
+    def moments(self, mean: Floats, var: Floats | float, strength: float) -> Pair:
+        """Each posterior's mean and variance, when the prior's mean has this mean and variance."""
+        total = strength + self.size
+        posterior = np.minimum((strength * mean + self.hits) / total, self.metric.HIGHEST - _HAIR)
+        between = var * (strength / total) ** 2
+        within = self.dispersion(posterior) - self._extra_strength * between
+        return posterior, between + within / (total + self._extra_strength)
+
+    def matched(self, mean: Floats, var: Floats) -> Pair:
+        """The parameters of the family's member that has this mean and variance."""
+        strength = self.dispersion(mean) / var - self._extra_strength
+        return self.pseudocounts(mean, np.maximum(strength, _HAIR))
+
+
+class BetaPool(Pool):
+    """Successes in trials, with beta rates."""
+
+    link, unlink = special.logit, special.expit
+    _extra_strength = 1.0
+
+    @property
+    def rest(self) -> Floats:
+        return self.size - self.hits
+
+    @property
+    def draws(self) -> Floats:
+        return self.size
+
+    @property
+    def unit(self) -> float:
+        return 2.0
+
+    @property
+    def all_or_nothing(self) -> bool:
+        return not np.any(np.minimum(self.hits, self.rest) > 0.5)
+
+    @staticmethod
+    def dispersion(rate: Any) -> Any:
+        return rate * (1 - rate)
+
+    @staticmethod
+    def pseudocounts(mean: Any, strength: Any) -> Pair:
+        return strength * mean, strength * np.maximum(1 - mean, _HAIR)
+
+    def _log_probability(self, first: Floats, second: Floats) -> Floats:
+        return log_beta_binomial(self.hits, self.rest, first, second)
+
+    @cached_property
+    def _terms(self) -> list[Repeated]:
+        return [Repeated(values, self.copies) for values in (self.hits, self.rest, self.size)]
+
+    def _quick_evidence(self, strength: float) -> Evidence:
+        successes, failures, trials = self._terms
+        shared = trials.log_rising(strength)
+        return lambda linked: (
+            successes.log_rising(strength * special.expit(linked))
+            + failures.log_rising(strength * special.expit(-linked))
+            - shared
+        )
+
+    def log_hyperprior(self, linked: Floats) -> Floats:
+        """Uniform in the mean."""
+        return np.asarray(special.log_expit(linked) + special.log_expit(-linked))
+
+
+class GammaPool(Pool):
+    """Events per exposure, with gamma rates."""
+
+    link, unlink = np.log, np.exp
+    _extra_strength = 0.0
+
+    @property
+    def draws(self) -> Floats:
+        return self.hits
+
+    @property
+    def unit(self) -> float:
+        return min(1 / self.pooled, float(np.average(self.size, weights=self.copies)))
+
+    @property
+    def all_or_nothing(self) -> bool:
+        return not np.any(self.hits > 0.5)
+
+    @staticmethod
+    def dispersion(rate: Any) -> Any:
+        return rate
+
+    @staticmethod
+    def pseudocounts(mean: Any, strength: Any) -> Pair:
+        return strength * mean, strength * np.ones_like(mean)
+
+    def _log_probability(self, first: Floats, second: Floats) -> Floats:
+        return log_gamma_poisson(self.hits, self.size, first, second)
+
+    @cached_property
+    def _events(self) -> Repeated:
+        return Repeated(self.hits, self.copies)
+
+    @cached_property
+    def _ceiling(self) -> float:
+        raw = self.hits / np.where(self.size > 0, self.size, np.inf)
+        return 5 * max(float(np.average(raw, weights=self.copies)), self.pooled)
+
+    def _quick_evidence(self, strength: float) -> Evidence:
+        growth = np.log1p(self.size / strength) * self.copies
+        shared = np.sum(self.hits * (growth + np.log(strength) * self.copies))
+        total_growth = growth.sum(keepdims=True)
+
+        def log_evidence(linked: Floats) -> Floats:
+            shape = strength * np.exp(linked)
+            cost = shape @ (total_growth if shape.shape[1] == 1 else growth)
+            return np.asarray(self._events.log_rising(shape) - cost - shared)
+
+        return log_evidence
+
+    def log_hyperprior(self, linked: Floats) -> Floats:
+        """Nearly uniform in the mean, and fading out far above the rates that were seen."""
+        return linked - np.exp(linked) / self._ceiling

@@ -1,0 +1,113 @@
+"""Many groups' rates, shrunk towards each other and ranked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.errors import InputError
+from pseudocount.metrics.base import Result
+from pseudocount.metrics.coverage import Coverage
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
+from pseudocount.metrics.grouping import Grouping
+from pseudocount.metrics.priors import PriorChoice
+from pseudocount.metrics.shares import CATEGORY
+from pseudocount.metrics.sums import Rate
+from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.ranking.shrinking import covariate_of, fit_rates, fit_shares
+
+_RISING = ("rank", "group", "category", "input")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Which rows to list, and in what order. Numbers other than the rank go from high to low."""
+
+    sort: str = "rank"
+    reverse: bool = False
+    top: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.top is not None and self.top < 1:
+            raise InputError(f"`top=` must be 1 or more, not {self.top}.")
+
+    def of(self, table: pa.Table) -> pa.Table:
+        if self.sort == "input":
+            order = pa.array(np.arange(len(table))[:: -1 if self.reverse else 1])
+        elif self.sort in table.column_names:
+            way = "ascending" if (self.sort in _RISING) != self.reverse else "descending"
+            keys = {"key": table[self.sort]}
+            if self.sort == "rank" and "category" in table.column_names:
+                keys = {"group": table["group"], **keys}
+            order = arrow.sort_indices(pa.table(keys), [(key, way) for key in keys])
+        else:
+            choices = ", ".join(table.column_names)
+            raise InputError(f"`sort=` takes input or a field ({choices}), not {self.sort!r}.")
+        return table.take(order[: self.top])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rates(Result):
+    """`table` has the rows that were asked for, and `everything` has them all, in input order."""
+
+    everything: pa.Table
+    grouping: Grouping
+    top: int | None
+    above: float | None
+
+
+def estimate_rates(
+    grouped: Grouped,
+    grouping: Grouping,
+    prior: PriorChoice,
+    coverage: Coverage,
+    listing: Listing,
+    above: float | None = None,
+) -> Rates:
+    """Each group's posterior rate, or each category's share within each group."""
+    grouped, metric = grouping.reviewed(grouped), grouping.metric
+    if above is not None and not 0 <= above <= getattr(metric, "HIGHEST", 1):
+        raise InputError(f"`above=` must be a possible rate, such as 0.25 for 25%, not {above:g}.")
+    labels, rivals = grouped.keys, len(grouped)
+    if isinstance(metric, Rate):
+        fit = fit_rates(metric, grouped, grouping, prior)
+    elif grouping.prior_by:
+        raise InputError("`prior_by=` goes with `successes=` or `outcome=` or `events=`.")
+    else:
+        fit, rivals = fit_shares(grouped, prior), len(labels[CATEGORY].unique())
+        labels = labels if grouping.by else {GROUP: labels[CATEGORY]}
+    mean, shrinkage, posterior = fit.estimates
+    lower, upper = coverage.of(posterior)
+    estimates = {"mean": mean, "lower": lower, "upper": upper, "shrinkage": shrinkage}
+    fields = {
+        **labels,
+        **metric.totals(grouped.stats[METRIC]),
+        **{name: values[fit.entry] for name, values in estimates.items()},
+        "rank": _ranks(mean, fit.entry, rivals),
+    }
+    if above is not None:
+        fields["prob_above"] = posterior.sf(above)[fit.entry]
+    if fit.prior_mean is not None:
+        fields["prior_by"] = covariate_of(grouped, grouping)
+        fields["prior_mean"] = fit.prior_mean[fit.entry]
+    everything = pa.table(fields)
+    return Rates(
+        table=listing.of(everything),
+        everything=everything,
+        grouping=grouping,
+        top=listing.top,
+        above=above,
+        prior=fit.prior,
+        coverage=coverage,
+        rows=grouped.rows,
+        left_out=grouped.left_out,
+    )
+
+
+def _ranks(mean: Floats, entry: Indices, rivals: int) -> Indices:
+    """From 1 for the highest within each run of `rivals` cells. Equal estimates share a rank."""
+    level = np.unique(-mean, return_inverse=True)[1][entry]
+    run = np.arange(len(entry)) // rivals
+    ranks = arrow.rank(pa.array(run * len(mean) + level), tiebreaker="min")
+    return np.asarray(ranks, np.intp) - run * rivals

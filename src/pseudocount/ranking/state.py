@@ -1,0 +1,81 @@
+"""Counts that are carried from one run to the next in a file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.errors import InputError, ModelFileError
+from pseudocount.io import container
+from pseudocount.io.atomic import StrPath, transaction
+from pseudocount.metrics.conversions import Conversions
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
+from pseudocount.metrics.grouping import COVARIATE, Grouping
+from pseudocount.metrics.sums import Sums
+from pseudocount.models.moments import Moments
+
+KIND = "rates-state"
+
+
+def carried(path: StrPath | None, new: Grouped, grouping: Grouping, decay: float | None) -> Grouped:
+    """The file's counts, times `decay`, plus the new ones. They are saved too.
+
+    Within a transaction, a run that then fails can be repeated without counting its rows twice.
+    """
+    if path is None:
+        if decay is not None:
+            raise InputError("`decay=` fades the counts saved in a `state=` file. Name one.")
+        return new
+    decay = 1.0 if decay is None else decay
+    if not 0 <= decay <= 1:
+        raise InputError(f"`decay=` is the share of the old counts to keep, 0 to 1, not {decay:g}.")
+    with transaction() as pending:
+        pending.lock(path)
+        total = (
+            _load(path, grouping, list(new.keys)).decayed(decay) + new
+            if Path(path).exists()
+            else new
+        )
+        _save(path, total, grouping)
+    return total
+
+
+def _layout(grouping: Grouping) -> dict[str, Any]:
+    """What must agree between runs. Columns may be renamed, since exports vary."""
+    return {
+        "data": grouping.metric.KIND,
+        "grouped": grouping.by is not None,
+        "prior_by": grouping.prior_by is not None,
+    }
+
+
+def _save(path: StrPath, totals: Grouped, grouping: Grouping) -> None:
+    arrays: container.Arrays = dict(vars(totals.stats[METRIC]))
+    for number, key in enumerate(totals.keys.values()):
+        arrays |= container.pack_strings(f"key{number}", key.to_pylist())
+    if grouping.prior_by:
+        arrays |= totals.stats[COVARIATE].arrays()
+    used = grouping.columns | grouping.metric.given
+    container.save(path, KIND, {"layout": _layout(grouping), "columns": used}, arrays)
+
+
+def _load(path: StrPath, grouping: Grouping, names: list[str]) -> Grouped:
+    with container.opened(path) as saved:
+        if saved.kind != KIND:
+            raise ModelFileError(f"{path} holds a {saved.kind} model, not counts from `state=`.")
+        if saved.header["layout"] != _layout(grouping):
+            used = saved.header["columns"].items()
+            flags = " ".join(f"`{role}={name}`" for role, name in used)
+            raise ModelFileError(
+                f"{path} was counted with {flags}. Use the same flags, or another `state=` file."
+            )
+        labels = [saved.strings(f"key{number}") for number in range(len(names))]
+        keys = {n: pa.array(each, pa.large_string()) for n, each in zip(names, labels, strict=True)}
+        cells = len(keys[GROUP])
+        sums = Sums(*(saved.array(name, np.float64, cells) for name in ("hits", "size")))
+        wrong = sums.impossible() | ~np.isfinite(sums.hits + sums.size)
+        wrong |= isinstance(grouping.metric, Conversions) & (sums.hits > sums.size)
+        container.require(not wrong.any() and len(labels[-1]) == cells, "impossible counts")
+        covariate = {COVARIATE: Moments.from_saved(saved, cells)} if grouping.prior_by else {}
+        return Grouped(keys, {METRIC: sums, **covariate})

@@ -1,0 +1,1 @@
+"""Results as sentences, tables, fields, figures and pages."""

@@ -1,0 +1,110 @@
+"""What every report is: a sentence and tables for a person, fields for a program, and a figure."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import pyarrow as pa
+
+from pseudocount.formats import compact, rows_note, shortened
+from pseudocount.metrics.base import Metric, Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+R = TypeVar("R", bound=Result)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Formatted cells under their headings. The `text` columns hold words, the others numbers."""
+
+    columns: Mapping[str, Sequence[str]]
+    text: Sequence[str] = ()
+    caption: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        numbers: Mapping[str, Sequence[str]],
+        *,
+        labels: Mapping[str, Sequence[str]],
+        before: Mapping[str, Sequence[str]] | None = None,
+    ) -> Self:
+        """Users' labels, then numbers. A user's heading never takes the place of one of ours."""
+        ours = {**(before or {}), **numbers}
+        text = {
+            f"'{name}'" if name in ours else shortened(name, 30): list(map(shortened, cells))
+            for name, cells in labels.items()
+        }
+        return cls({**(before or {}), **text, **numbers}, list(text))
+
+
+@dataclass(frozen=True)
+class Summary:
+    """An answer as a person reads it."""
+
+    title: str
+    sentence: str
+    tables: Sequence[Table]
+    prior: str = ""
+    notes: Sequence[str] = ()
+
+
+class Report(ABC):
+    @abstractmethod
+    def summary(self, most_rows: int) -> Summary:
+        """The answer for a person, with long tables cut short."""
+
+    @abstractmethod
+    def fields(self) -> dict[str, Any]:
+        """The answer for a program. Some of its values are tables."""
+
+    @property
+    @abstractmethod
+    def table(self) -> pa.Table:
+        """What CSV holds."""
+
+    def asides(self) -> list[str]:
+        """What must be said beside the CSV, which has room only for the table."""
+        return []
+
+    def figure(self) -> "Figure":
+        raise NotImplementedError("This answer has no figure.")
+
+
+@dataclass(frozen=True)
+class ResultReport(Report, Generic[R]):
+    """The report of `rates`, `compare` or `curve`."""
+
+    result: R
+
+    @property
+    @abstractmethod
+    def sentence(self) -> str: ...
+
+    @property
+    def table(self) -> pa.Table:
+        return self.result.table
+
+    def fields(self) -> dict[str, Any]:
+        result = self.result
+        return {
+            "sentence": self.sentence,
+            "prior": result.prior.fields,
+            "rows": result.rows,
+            "rows_left_out": result.left_out,
+            "mass": result.coverage.mass,
+            "interval": "shortest" if result.coverage.hdi else "equal-tailed",
+        }
+
+    def asides(self) -> list[str]:
+        result = self.result
+        return [self.sentence, f"Prior: {result.prior} {rows_note(result.rows, result.left_out)}"]
+
+
+def count_cells(metric: Metric[Any], columns: dict[str, list[Any]]) -> list[str]:
+    """The counts of some rows as ``hits/size``, or how many measurements there were."""
+    counts = zip(*(columns[name] for name in metric.TOTALS), strict=True)
+    return ["/".join(map(compact, row)) for row in counts]

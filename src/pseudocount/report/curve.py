@@ -1,0 +1,81 @@
+"""The answer of `curve`, in words."""
+
+from typing import Any
+
+import numpy as np
+
+from pseudocount import formats
+from pseudocount.curves.curve import Curve
+from pseudocount.errors import spelled
+from pseudocount.formats import number, probability
+from pseudocount.report.base import ResultReport, Summary, Table
+from pseudocount.report.plots.curve import draw_curve
+
+_CLEAR = 0.95
+
+
+class CurveReport(ResultReport[Curve]):
+    def figure(self) -> Any:
+        return draw_curve(self.result)
+
+    @property
+    def sentence(self) -> str:
+        chances, best = self.result.fits.probability, self.result.fits.best_degree
+        if len(chances) == 1:
+            return "Only degree 0, a constant, was weighed."
+        shape = {0: " (no trend)", 1: " (a straight line)"}.get(best, "")
+        text = f"The data best support degree {best}{shape}, with probability "
+        text += f"{probability(chances[best])}."
+        if chances[best] < _CLEAR:
+            second = max(
+                (d for d in self.result.fits.degrees if d != best), key=chances.__getitem__
+            )
+            text += f" Degree {second} comes next, with {probability(chances[second])}."
+        if best == self.result.model.max_degree:
+            text += " No higher degree was tried; see `max_degree=`."
+        return spelled(text)
+
+    def summary(self, most_rows: int) -> Summary:
+        fits, x = self.result.fits, formats.shortened(self.result.model.x, 30)
+        degrees = {
+            "degree": list(map(str, fits.degrees)),
+            "log evidence": [f"{each:,.2f}" for each in fits.log_evidence],
+            "probability": list(map(probability, fits.probability)),
+        }
+        term = "x" if x.isdecimal() else x
+        powers = [
+            "constant",
+            term,
+            *(f"{term}^{power}" for power in range(2, fits.best_degree + 1)),
+        ]
+        terms = {
+            "term": powers[: fits.best_degree + 1],
+            "coefficient": [number(each, self._digits()) for each in fits.coefficients()],
+        }
+        notes = [formats.rows_note(self.result.rows, self.result.left_out)]
+        if fits.degrees[-1] < self.result.model.max_degree:
+            notes.append(f"These points can test no degree above {fits.degrees[-1]}.")
+        return Summary(
+            f"Curve of {self.result.model.y} against {self.result.model.x}",
+            self.sentence,
+            [Table(degrees), Table(terms, ["term"], f"The fit of degree {fits.best_degree}:")],
+            str(self.result.prior),
+            notes,
+        )
+
+    def fields(self) -> dict[str, Any]:
+        fits = self.result.fits
+        best = {
+            "degree": fits.best_degree,
+            "probability": float(fits.probability[fits.best_degree]),
+            "coefficients": fits.coefficients().tolist(),
+        }
+        return super().fields() | {"degrees": self.table, "best": best, "band": self.result.band}
+
+    def _digits(self) -> int:
+        """Far from x = 0, as with years, large terms cancel, and short coefficients are useless."""
+        largest = np.polyval(
+            np.abs(self.result.fits.coefficients())[::-1], np.abs(self.result.points.x).max()
+        )
+        cancelled = np.log10(np.maximum(largest / (np.ptp(self.result.points.y) or 1), 1))
+        return min(5 + int(cancelled), 16)

@@ -1,0 +1,38 @@
+"""One prediction, split among its terms."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from pseudocount.classify.explanation import Explanation
+from pseudocount.formats import probability
+from pseudocount.report.base import Report, Summary, Table
+
+_BAR = 24
+
+
+@dataclass(frozen=True)
+class ExplanationReport(Report):
+    found: Explanation
+
+    @property
+    def table(self) -> pa.Table:
+        shares = [*self.found.shares.values(), self.found.baseline]
+        return pa.table({"term": [*self.found.shares, "(baseline)"], "share": shares})
+
+    def fields(self) -> dict[str, Any]:
+        return asdict(self.found) | {"shares": self.table[:-1]}
+
+    def summary(self, most_rows: int) -> Summary:
+        found = self.found
+        names, shares = zip(*found.leading(most_rows), strict=True)
+        widest = max(map(abs, shares)) or 1
+        bars = ["+-"[share < 0] * round(_BAR * abs(share) / widest) for share in shares]
+        columns = {"term": names, "share": [f"{share:+.3f}" for share in shares], "": bars}
+        sentence = (
+            f"{found.label} ({probability(found.probability)}), ahead of {found.rival} by "
+            f"{found.log_odds:.3f} in log odds. Positive shares favour the first."
+        )
+        notes = [found.caveat] if found.caveat else []
+        return Summary("Explanation", sentence, [Table(columns, ["term", ""])], notes=notes)

@@ -1,0 +1,108 @@
+"""What there is to say about a classifier."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from pseudocount.classify.model import Classifier
+from pseudocount.errors import spelled
+from pseudocount.formats import compact, counted
+from pseudocount.report.base import Report, Summary, Table
+
+_MOST_COLUMNS = 40
+_MOST_CLASSES = 30
+
+
+def name_of(model: Classifier[Any]) -> str:
+    variety = getattr(model.settings, "model", None) or f"k = {model.settings.k}"
+    return f"{model.kind} model ({variety})"
+
+
+@dataclass(frozen=True)
+class ModelReport(Report):
+    model: Classifier[Any]
+    name: str
+    terms: pa.Table | None = None
+    """Each class's most telling ones, if they were asked for."""
+
+    def fields(self) -> dict[str, Any]:
+        model = self.model
+        scores, sample = (
+            model.tuning and model.tuning.leave_one_out,
+            model.stats.parts.get("sample"),
+        )
+        described = {
+            "kind": model.kind,
+            "settings": asdict(model.settings),
+            "alpha": model.alpha,
+            "rows": int(model.stats.rows.sum()),
+            "size": model.size(),
+            "sample_rows": len(sample.hashes) if sample else 0,
+            "leave_one_out": asdict(scores) if scores else None,
+            "classes": pa.table({"label": model.classes, "rows": model.stats.rows}),
+        }
+        if types := model.column_types():
+            columns = [list(types), *zip(*types.values(), strict=True)]
+            described["columns"] = pa.table(columns, ["column", "type", "missing"])
+        return described | ({} if self.terms is None else {"terms": self.terms})
+
+    @property
+    def table(self) -> pa.Table:
+        if self.terms is not None:
+            return self.terms
+        fields = self.fields()
+        scores = fields["leave_one_out"] or dict.fromkeys(["rows", "accuracy", "log_loss"])
+        row = {"kind": fields["kind"], "rows": fields["rows"], "classes": len(fields["classes"])}
+        row |= fields["size"] | {f"leave_one_out_{name}": each for name, each in scores.items()}
+        return pa.Table.from_pylist([row])
+
+    def summary(self, most_rows: int) -> Summary:
+        fields, tables, notes = self.fields(), [], []
+        sizes = [
+            counted(fields["rows"], "row"),
+            counted(len(fields["classes"]), "class", "classes"),
+        ]
+        for name, count in fields["size"].items():
+            sizes.append(counted(count, name.replace("_ngrams", " n-grams").removesuffix("s")))
+        if columns := fields.get("columns"):
+            shown = columns[:_MOST_COLUMNS].to_pydict()
+            missing = {"missing": [f"{count:,}" for count in shown["missing"]]}
+            tables.append(Table(shown | missing, ["column", "type"]))
+            if (more := len(columns) - _MOST_COLUMNS) > 0:
+                notes.append(f"And {more:,} more columns; `format=json` has them all.")
+        if self.terms is not None:
+            tables.append(self._telling(fields["classes"], self.terms))
+            if len(fields["classes"]) > _MOST_CLASSES:
+                notes.append(
+                    f"These are the {_MOST_CLASSES} largest classes; `format=csv` has all."
+                )
+        if fields["alpha"]:
+            learned = ", learned by evidence" if self.model.settings.alpha == "evidence" else ""
+            notes.append(f"Prior: a pseudocount of {compact(fields['alpha'])}{learned}.")
+        if scores := fields["leave_one_out"]:
+            unit = "fragments" if fields["kind"] == "sequence" else "rows"
+            notes.append(
+                f"Leave-one-out on {scores['rows']:,} {unit}: accuracy {scores['accuracy']:.1%}, "
+                f"log loss {scores['log_loss']:.3f}."
+            )
+        if fields["sample_rows"]:
+            notes.append(
+                f"The file keeps {fields['sample_rows']:,} training rows to tune on; "
+                "`no_sample=True` leaves them out."
+            )
+        sentence = f"{self.name}: a {name_of(self.model)} of {', '.join(sizes)}."
+        return Summary("Model", sentence, tables, notes=list(map(spelled, notes)))
+
+    def _telling(self, classes: pa.Table, terms: pa.Table) -> Table:
+        largest = classes.sort_by([("rows", "descending")])[:_MOST_CLASSES].to_pydict()
+        listed: dict[object, list[str]] = {}
+        for label, term in zip(terms["label"].to_pylist(), terms["term"].to_pylist(), strict=True):
+            listed.setdefault(label, []).append(term)
+        separator = "; " if self.model.kind == "table" else ", "
+        columns = {
+            "class": list(map(str, largest["label"])),
+            "rows": [f"{rows:,}" for rows in largest["rows"]],
+            "most telling": [separator.join(listed.get(label, ())) for label in largest["label"]],
+        }
+        return Table(columns, ["class", "most telling"])

@@ -1,0 +1,1 @@
+"""Figures. These need the ``plot`` extra."""

@@ -1,0 +1,55 @@
+"""Flags are the keywords of the functions, and messages name them as the user would."""
+
+import inspect
+import pickle
+import re
+
+import pytest
+from commanding import run, start, written
+from typer.main import get_command
+
+import pseudocount as pc
+from pseudocount.cli.app import app
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def test_a_column_flag_given_twice_is_refused():
+    process = start("rates", "a", "--by", "shop", "--by=day", "--outcome", "won")
+    assert "--by takes one column" in process.communicate()[1]
+    assert process.returncode == 2
+
+
+@pytest.mark.parametrize(("name", "command"), get_command(app).commands.items())
+def test_every_flag_is_a_documented_keyword(name, command):
+    function = getattr(pc, name)
+    keywords = inspect.signature(function).parameters
+    flags = {each.opts[0][2:].replace("-", "_") for each in command.params if "--" in each.opts[0]}
+    assert flags - set(keywords) == {"format"}
+    assert [k for k in keywords if not re.search(rf"\n{k}\n    \w", function.__doc__)] == []
+    assert "`" not in run(name, "--help")
+
+
+def test_an_error_carries_its_option_and_spells_it_for_its_reader(here):
+    written(here / "a", "label,text\nx,a\ny,b\n")
+    with pytest.raises(pc.InputError, match=r"^--alpha must be a positive") as command:
+        run("train", "a", "--text", "text", "--model", "polya", "--alpha", 0, "-o", "m")
+    with pytest.raises(pc.InputError, match=r"^alpha= must be a positive") as library:
+        pc.train("a", text="text", model="polya", alpha=0)
+    assert command.value.option == pickle.loads(pickle.dumps(library.value)).option == "alpha"
+
+
+def test_users_text_that_looks_like_an_option_is_left_alone(here):
+    written(here / "a", "won\n`by=x` --by\n")
+    for attempt in (
+        (lambda: run("rates", "a", "--outcome", "won")),
+        lambda: pc.rates("a", outcome="won"),
+    ):
+        with pytest.raises(pc.InputError, match="'`by=x` --by' in column"):
+            attempt()
+
+
+def test_help_loads_no_numerical_package():
+    said = start("train", "--help", python=["-X", "importtime"]).communicate()[1]
+    assert "typer" in said
+    assert "numpy" not in said
