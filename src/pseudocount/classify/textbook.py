@@ -77,6 +77,8 @@ def polya(documents: csr_array, lengths: Any, by_length: csr_array, alpha: float
     class's documents (`by_length` counts those of each of the `lengths`) would be expected to hold
     as many distinct terms as they do. A learned α is at most 1.
     """
+    from scipy.optimize import elementwise
+
     shares = multinomial(documents, alpha)
     if isinstance(alpha, str) and shares.alpha > 1:
         # In a handful of documents most terms occur just once, which looks like perfect evenness.
@@ -84,13 +86,16 @@ def polya(documents: csr_array, lengths: Any, by_length: csr_array, alpha: float
     distinct = documents.sum(axis=0)
     cells = by_length.tocoo()
     sizes, labels = lengths[cells.coords[0]], cells.coords[1]
-    low, high = (np.full(len(distinct), np.log(bound)) for bound in _CONCENTRATIONS)
-    for _ in range(50):
-        middle = (low + high) / 2
-        each = np.exp(middle)[labels]
+
+    def surplus(log_concentration: Floats, classes: Any) -> Floats:
+        """The distinct terms that these classes would be expected to hold, less those they do."""
+        each = np.exp(np.bincount(classes, log_concentration, len(distinct)))[labels]
         expected = cells.data * each * (digamma(each + sizes) - digamma(each))
-        too_few = np.bincount(labels, expected, len(distinct)) <= distinct
-        low, high = np.where(too_few, middle, low), np.where(too_few, high, middle)
+        return np.asarray((np.bincount(labels, expected, len(distinct)) - distinct)[classes])
+
+    least, most = np.log(_CONCENTRATIONS)
+    root = elementwise.find_root(surplus, (least, most), args=(np.arange(len(distinct)),))
+    low = np.where(root.success, root.x, np.where(root.f_bracket[1] <= 0, most, least))
     # A class that has shown few repeats says little about s, so it leans on the others.
     repeats = np.bincount(labels, cells.data * sizes, len(distinct)) - distinct
     repeats = np.maximum(repeats, 0)

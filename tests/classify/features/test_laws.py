@@ -1,4 +1,4 @@
-"""Laws that every feature block obeys. A new one needs only its entry in `EXAMPLES`."""
+"""Laws that every feature block obeys, alone and together. A new one needs an entry in `EXAMPLES`."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,7 +34,7 @@ class Given(BlockSettings):
 
 
 @pytest.fixture(
-    params=[(each,) for each in EXAMPLES],
+    params=[*((each,) for each in EXAMPLES), tuple(EXAMPLES)],
     ids=lambda blocks: "+".join(type(each).__name__ for each in blocks),
 )
 def settings(request):

@@ -33,10 +33,10 @@ class TextBlock(TextTerms, Block):
         return text_costs(rows)
 
     def parts(self) -> dict[str, type[Part]]:
-        return dict.fromkeys(self.counted, TermCounts)
+        return dict.fromkeys(map(self.named, self.counted), TermCounts)
 
     def tuned_shapes(self) -> dict[str, tuple[int, ...]]:
-        return {"views": (len(self.tokeniser.families), VIEWS)}
+        return {self.named("views"): (len(self.tokeniser.families), VIEWS)}
 
     def counter(self) -> TextCounter:
         return TextCounter(self)
@@ -55,7 +55,7 @@ class TextFeatures(Features):
         """The counts of the terms that take part in a prediction, by family."""
         block, known = self.block, {}
         for family in block.tokeniser.families:
-            counts: TermCounts = self.stats.parts[family]
+            counts: TermCounts = self.stats.parts[self.block.named(family)]
             known[family] = counts.only(counts.uses >= block.min_count)
         if block.tokeniser.vocabulary is not None and block.model != "auto":
             known[WORDS] = known[WORDS].including(block.tokeniser.fixed_words)
@@ -95,7 +95,7 @@ class TextFeatures(Features):
     def fault(self) -> str | None:
         ceiling = self.stats.rows * (UNIT if self.block.model == "auto" else 1)
         for family in self.block.tokeniser.families:
-            counts: TermCounts = self.stats.parts[family]
+            counts: TermCounts = self.stats.parts[self.block.named(family)]
             too_many = counts.documents.max(initial=0) > self.stats.rows.sum()
             if self.block.model != "multinomial":
                 too_many |= np.any(counts.cells.data > ceiling[counts.cells.indices])

@@ -37,7 +37,8 @@ class TextCounter:
             counts = in_threads(lambda _: made.pop().counts(classes), range(len(made)))
             return functools.reduce(lambda a, b: a.combined(b, 1), counts)
 
-        return dict(zip(self._made, in_threads(total, self._made.values()), strict=True))
+        names = map(self._terms.named, self._made)
+        return dict(zip(names, in_threads(total, self._made.values()), strict=True))
 
     def count(self, texts: Texts, classes: Ints) -> Spans:
         """Count the texts, and return each as just its words."""

@@ -92,6 +92,10 @@ class TextTerms:
     alpha: float | str | None = None
     min_count: int = 1
 
+    def named(self, name: str) -> str:
+        """One of its parts, arrays or words, told apart from those of other columns."""
+        return f"{self.column}: {name}" if self.column else name
+
     @property
     def counted(self) -> list[str]:
         return [*self.tokeniser.families, *([LENGTHS] if self.model == "polya" else [])]

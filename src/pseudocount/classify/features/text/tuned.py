@@ -67,7 +67,7 @@ def left_out_views(
     def score(piece: slice) -> tuple[Floats, csr_array]:
         rests = []
         for at, (family, spans, starts) in enumerate(block.tokeniser.terms(split(texts[piece]))):
-            terms, every_term = known[family].terms, stats.parts[family].terms
+            terms, every_term = known[family].terms, stats.parts[block.named(family)].terms
             bags = whole = bag(terms.find(spans), starts, len(terms))
             if terms is not every_term:
                 whole = bag(every_term.find(spans), starts, len(every_term))
@@ -80,7 +80,7 @@ def left_out_views(
         return _engaged(rests[0].sizes()), features[:, common]
 
     engaged, features = zip(*in_threads(score, pieces(text_costs(texts), PIECE)), strict=True)
-    words = [word.decode() for word in known[WORDS].terms.strings(common).to_pylist()]
+    words = [block.named(word.decode()) for word in known[WORDS].terms.strings(common).to_pylist()]
     # Leaving a document out of a small class distorts it, and a free blend would learn that. So
     # with few documents it learns only how far to trust the one view that it starts from.
     distinct_rows = max(rows * len(trials.copies) / max(trials.copies.sum(), 1), 1)
@@ -93,7 +93,7 @@ def left_out_views(
         np.where(start, min(firmness, _START_PRECISION), firmness),
         np.zeros(views.shape[2], np.bool_),
         firmness,
-        lambda weights: {"views": weights.reshape(-1, VIEWS)},
+        lambda weights: {block.named("views"): weights.reshape(-1, VIEWS)},
     )
 
 
@@ -112,12 +112,14 @@ class BlendedTerms:
         cls, block: TextTerms, stats: ClassStats, known: Mapping[str, TermCounts], tuning: Tuning
     ) -> "BlendedTerms":
         families = [FamilyViews(counts, int(stats.rows.sum())) for counts in known.values()]
-        blends = zip(families, tuning.shared["views"], strict=True)
+        blends = zip(families, tuning.shared[block.named("views")], strict=True)
         weights = dict(
             zip(known, in_threads(lambda pair: pair[0].folded(pair[1]), blends), strict=True)
         )
         words = known[WORDS].terms
-        ids = words.find(Spans.of(pa.array(tuning.features, pa.string())))
+        mark = block.named("")
+        own = [name[len(mark) :] * name.startswith(mark) for name in tuning.features]
+        ids = words.find(Spans.of(pa.array(own, pa.string())))
         cells = csr_array(tuning.for_classes("regression", stats.classes)[ids >= 0]).tocoo()
         ids = ids[ids >= 0]
         shape = len(words), len(stats.classes)
