@@ -86,16 +86,20 @@ class BlockClassifier(Classifier[BlockSettings]):
         return self.stats.log_shares(self.settings.class_alpha)
 
     @cached_property
-    def _bias(self) -> Floats | float:
-        return self.tuning.for_classes("bias", self.classes) if self.tuning else 0.0
+    def _bias(self) -> Floats:
+        """Each block's part of it."""
+        assert self.tuning
+        return self.tuning.for_classes("bias", self.classes) / len(self.features)
 
     def _evidence(self, rows: Sequence[Rows], count: int) -> tuple[Floats, Iterator[Share]]:
         """The scores that belong to no term, and the shares of those that do."""
         found = [scorer.evidence(each) for scorer, each in zip(self.scorer, rows, strict=True)]
-        baseline = np.zeros((count, len(self.classes)))
+        baseline = self._log_shares + np.zeros((count, 1))
         for each in found:
-            baseline += each.baseline + np.outer(each.engaged, self._bias) / len(found)
-        return baseline + self._log_shares, (share for each in found for share in each.shares)
+            baseline += each.baseline
+            if self.tuning:
+                baseline += np.multiply.outer(each.engaged, self._bias)
+        return baseline, (share for each in found for share in each.shares)
 
     def scores(self, inputs: Batch) -> Floats:
         def score(piece: tuple[slice, list[Rows]]) -> Floats:
@@ -105,6 +109,8 @@ class BlockClassifier(Classifier[BlockSettings]):
             return scores
 
         rows = [each.read(inputs) for each in self.prepared().features]
+        if len(inputs) == 1:
+            return score((slice(1), rows))
         work = self.settings.pieces(rows, _SCORE_COST * len(self.classes))
         return np.concatenate(list(in_threads(score, work)))
 

@@ -1,4 +1,4 @@
-"""Laws that every feature block obeys, alone and together. A new one needs an entry in `EXAMPLES`."""
+"""Laws that every feature block obeys, alone and together. A new one goes in `EXAMPLES`."""
 
 from dataclasses import dataclass
 from functools import cached_property
