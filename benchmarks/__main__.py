@@ -10,7 +10,18 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-NAMES = ["text", "accuracy", "tables", "dna", "silva", "core", "rates", "scaling", "startup"]
+NAMES = [
+    "text",
+    "accuracy",
+    "tables",
+    "dna",
+    "silva",
+    "core",
+    "rates",
+    "database",
+    "scaling",
+    "startup",
+]
 
 
 def print_tables(rows):

@@ -66,3 +66,12 @@ def test_saved_counts_of_rates(path, case, tmp_path):
     found = answer("rates", rows, *case["flags"], "--state", state, "--sort", "input")["groups"]
     for field, expected in case["fields"].items():
         assert [row[field] for row in found] == pytest.approx(expected)
+
+
+def test_a_table_model_keeps_the_spellings_that_it_learned():
+    model = pc.load(FIXTURES / "format-1/table-spellings.model")
+    rows = {"code": ["1.0", "2.0"], "day": ["2024-03-01 00:00:00", "2024-03-02 00:00:00"]}
+    expected = json.loads((FIXTURES / "format-1/table-spellings.json").read_text("utf-8"))
+    for each in rows, {"code": [1, 2], "day": ["2024-03-01", "2024-03-02"]}:
+        np.testing.assert_allclose(model.predict_proba(each), expected, rtol=1e-7)
+    assert model.forget(rows, ["a", "b"]).class_count_.tolist() == [4, 4]

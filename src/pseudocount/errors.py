@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 # Users' text is quoted in messages, and is matched first so that it is left alone.
@@ -17,10 +18,21 @@ _OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|`([a-z_]+)=([^`]*)`")
 command_line: list[str] = []
 """The words of the command that is running. It is empty in Python."""
 
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
+def without_passwords(text: str) -> str:
+    """
+    >>> without_passwords("postgresql://ann:s@id@host/shop?password=x&sslmode=require")
+    'postgresql://ann:***@host/shop?password=***&sslmode=require'
+    """
+    text = re.sub(r"(\w:/{1,2}[^\s:/@?]*:)(?!\*\*\*@)\S*@", r"\1***@", text)
+    return re.sub(r"(?i)([?&](ssl)?password=)[^&\s'\"]*", r"\1***", text)
+
 
 @contextmanager
 def in_command(words: list[str]) -> Iterator[None]:
-    command_line[:] = words
+    command_line[:] = map(without_passwords, words)
     try:
         yield
     finally:
@@ -47,8 +59,8 @@ def spelled(message: str, *, flags: bool | None = None) -> str:
 
 class _Message(Exception):
     def __init__(self, message: str = "") -> None:
+        self.unspelled = message = without_passwords(message)
         super().__init__(spelled(message))
-        self.unspelled = message
         self.option: str | None = next(filter(None, (n for n, _ in _OPTION.findall(message))), None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -80,7 +92,20 @@ class PseudocountWarning(_Message, UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `PseudocountWarning`. Commands print it as one line on standard error."""
-    warnings.warn(PseudocountWarning(message), stacklevel=3)
+    if (notes := _notes.get()) is not None:
+        notes.append(message)
+    else:
+        warnings.warn(PseudocountWarning(message), stacklevel=3)
+
+
+@contextmanager
+def noted(notes: list[str]) -> Iterator[list[str]]:
+    """Keep this thread's warnings in a list. The standard library's way is not safe in threads."""
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
 
 
 def require_extra(extra: str, *modules: str) -> None:

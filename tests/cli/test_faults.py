@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -151,3 +152,58 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 """
     tests = Path(made_up.__file__).parent
     assert subprocess.run([sys.executable, "-c", forking], cwd=tests, timeout=300).returncode == 0
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_run_that_cannot_print_has_saved_nothing(writer, here):
+    before = (here / "kept").read_bytes()
+    with Path("/dev/full").open("w") as full:
+        process = start(*writer, stdout=full)
+        assert "No space left" in process.communicate()[1]
+    assert process.returncode == 1
+    assert (here / "kept").read_bytes() == before
+    assert not list(here.glob("*.tmp"))
+
+
+@pytest.mark.parametrize(
+    "words", ["train a --text text", "merge kept", "update kept a", "forget kept a"]
+)
+def test_only_a_model_is_replaced(here, words):
+    run("train", "a", "--text", "text", "-o", "kept")
+    run("rates", "a", "--outcome", "label", "--state", "counts")
+    for name in "b", "counts":
+        before = (here / name).read_bytes()
+        with pytest.raises(pc.InputError, match="would overwrite a file that is not a model"):
+            run(*words.split(), "-o", name)
+        assert (here / name).read_bytes() == before
+
+
+def test_training_waits_for_an_update(here):
+    run("train", "a", "--text", "text", "-o", "kept")
+    os.mkfifo("pipe")
+    updating = start("update", "kept", "pipe")
+    with Path("pipe").open("wb") as pipe:  # once this opens, the update has read the old model
+        training = start("train", "b", "--text", "text", "--model", "polya", "-o", "kept")
+        with pytest.raises(subprocess.TimeoutExpired):
+            training.wait(6)
+        pipe.write((here / "b").read_bytes())
+    for process in updating, training:
+        process.communicate()
+        assert process.returncode == 0
+    assert answer("inspect", "kept")["settings"]["model"] == "polya"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only the superuser can become another user")
+@pytest.mark.parametrize("lock_mode", [None, 0o644])
+def test_a_second_user_can_update(lock_mode):
+    script = f"""
+import os, pseudocount as pc
+rows = {{"text": ["a", "b"], "label": ["x", "y"]}}
+pc.train(rows, text="text", output="m"), pc.update("m", rows)
+if {lock_mode}: os.chmod(".m.lock", {lock_mode})
+os.setuid(65534)
+assert pc.update("m", rows).class_count_.sum() == 6
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        assert subprocess.run([sys.executable, "-c", script], cwd=folder).returncode == 0

@@ -53,3 +53,21 @@ def test_help_loads_no_numerical_package():
     said = start("train", "--help", python=["-X", "importtime"]).communicate()[1]
     assert "typer" in said
     assert "numpy" not in said
+
+
+@pytest.mark.parametrize(
+    ("words", "flag"),
+    [
+        ("evaluate a --folds 5 --relabel x", "--relabel"),
+        ("evaluate a --folds 5 --confidence 0.5", "--confidence"),
+        ("rates a --outcome flag --sheet 1", "--sheet"),
+        ("rates a --outcome flag --query SELECT", "--query"),
+        ("rates a.parquet --outcome flag --skip-rows 1", "--skip-rows"),
+        ("train a --model plain --alpha 1e-320 -o m", "--alpha"),
+    ],
+)
+def test_a_flag_that_cannot_work_is_an_error(words, flag, frame):
+    frame.to_csv("a", index=False)
+    frame.to_parquet("a.parquet")
+    with pytest.raises(pc.InputError, match=f"^{flag} "):
+        run(*words.split())

@@ -221,9 +221,18 @@ def test_groups_that_look_alike_get_a_warning(table, twin, how):
     assert len(found["groups"]) == 3
 
 
-def test_a_row_of_totals_gets_a_warning(table):
-    with pytest.warns(pc.PseudocountWarning, match="'Gesamt' is the sum of the other groups"):
-        answer("rates", table("g,k,n\na,1,5\nb,2,7\nc,3,4\nGesamt,6,16\n"), *FLAT)
+def test_a_row_of_totals_under_an_unknown_word_gets_a_warning(table):
+    with pytest.warns(pc.PseudocountWarning, match="'Kopā' is the sum of the other groups"):
+        answer("rates", table("g,k,n\na,1,5\nb,2,7\nc,3,4\nKopā,6,16\n"), *FLAT)
+
+
+def test_a_state_counts_one_meaning_of_success(table, tmp_path):
+    words = ["rates", table("result\nwon\nlost\nwon\n"), "--outcome", "result"]
+    state = ["--state", tmp_path / "counts"]
+    run(*words, "--success", "won", *state)
+    with pytest.raises(pc.ModelFileError, match="was counted with --outcome result --success won"):
+        run(*words, "--success", "lost", *state)
+    assert answer(*words, "--success", "WON", *state)["groups"][0]["successes"] == 4
 
 
 def test_a_terminal_without_a_letter_still_gets_the_table(table):

@@ -68,5 +68,4 @@ def test_rows_to_predict_that_are_not_as_in_training(frame, here):
     with pytest.raises(pc.InputError, match="holds whole columns"):
         run("predict", "m", "b")
     frame.to_feather("b")
-    with pytest.raises(pc.InputError, match="is a Feather file"):
-        run("predict", "m", "b")
+    assert answer("predict", "m", "b") == answer("predict", "m", "a")

@@ -4,15 +4,20 @@ import os
 import signal
 import time
 
+import dask
 import dask.dataframe as dd
 import made_up
 import numpy as np
 import pandas as pd
 import pytest
-from commanding import answer, run, start, written
+from commanding import answer, run, start, warns, written
 from distributed import Client, LocalCluster
 
 import pseudocount as pc
+from pseudocount.io import splitting
+from pseudocount.io.options import ReadOptions, Wanted
+from pseudocount.io.parts import Part
+from pseudocount.io.readers.detection import read_part
 
 
 @pytest.fixture(scope="module")
@@ -98,3 +103,82 @@ def test_a_worker_killed_midway_changes_nothing(client, on_cluster, tmp_path):
     assert process.returncode == 0, said
     assert counts_in(tmp_path / "many") == counts_in(tmp_path / "one")
     assert workers[busy[0]] not in client.run(os.getpid).values()
+
+
+@pytest.mark.parametrize("method", ["tasks", "disk", "p2p"])
+def test_rows_keep_their_labels_through_shuffles_and_merges(client, method):
+    frame = pd.DataFrame(dict(zip(("text", "label"), made_up.texts(0, 600), strict=True)))
+    frame["id"] = np.random.default_rng(0).permutation(600)
+    expected = pc.TextClassifier().fit(frame.text, frame.label).predict_proba(frame.text)
+    parts = dd.from_pandas(frame, npartitions=7)
+    with client.as_current() if method == "p2p" else dask.config.set(scheduler="threads"):
+        merged = parts[["id", "text"]].merge(parts[["id", "label"]], on="id", shuffle_method=method)
+        for moved in parts.shuffle("id", shuffle_method=method), merged:
+            found = pc.TextClassifier().fit(moved["text"], moved["label"])
+            np.testing.assert_allclose(found.predict_proba(frame.text), expected)
+
+
+def test_fused_partitions_keep_their_labels(tmp_path):
+    inputs, labels = made_up.table(0, rows=600)
+    frame = inputs.assign(label=labels)
+    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path, write_index=False)
+    parts = dd.read_parquet(tmp_path)
+    found = pc.TableClassifier().fit(parts.drop(columns="label"), parts["label"])
+    expected = pc.TableClassifier().fit(inputs, labels).predict_proba(inputs)
+    np.testing.assert_allclose(found.predict_proba(inputs), expected, atol=1e-9)
+    np.testing.assert_allclose(pc.train(parts).predict_proba(inputs), expected, atol=1e-9)
+
+
+def test_threaded_workers_lose_no_note(tmp_path):
+    files = [
+        written(tmp_path / f"{n}.csv", "Title\narm,won\n" + "a,1\n" * 20_000) for n in range(12)
+    ]
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with LocalCluster(n_workers=1, threads_per_worker=4, **settings) as cluster, warns("") as notes:
+        pc.rates(files, by="arm", outcome="won", scheduler=cluster.scheduler_address)
+    assert sum("above the table" in str(note.message) for note in notes) == 12
+
+
+def test_a_worker_of_another_version_is_refused_by_name(client, on_cluster, trials, tmp_path):
+    def pose_as(version):
+        import pseudocount
+
+        pseudocount.__version__ = version
+
+    worker = min(client.nthreads())
+    client.run(pose_as, "0.0.1", workers=[worker])
+    try:
+        with pytest.raises(pc.InputError, match=rf"{worker} has another version .*\(0.0.1\)"):
+            run("rates", written(tmp_path / "a", "won\n1\n"), "--outcome", "won", *on_cluster)
+        with client.as_current(), pytest.raises(pc.InputError, match="another version"):
+            pc.rates(dd.from_pandas(trials, npartitions=2), outcome="won")
+    finally:
+        client.run(pose_as, pc.__version__, workers=[worker])
+
+
+LARGE = {
+    "csv": (lambda frame, path: frame.to_csv(path, index=False, encoding="utf-8-sig"), True),
+    "jsonl": (lambda frame, path: frame.to_json(path, orient="records", lines=True), True),
+    "parquet": (lambda frame, path: frame.to_parquet(path, row_group_size=500), True),
+    "quoted": (lambda frame, path: frame.assign(note="a\nb,c").to_csv(path, index=False), False),
+    "packed": (lambda frame, path: frame.to_csv(path, index=False, compression="gzip"), False),
+    "totals": (lambda frame, path: frame.assign(note="Total").to_csv(path, index=False), False),
+}
+
+
+@pytest.mark.parametrize("kind", LARGE)
+def test_one_large_file_is_split_where_that_is_safe(kind, on_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(splitting, "LEAST_BYTES", 2**14)
+    rng, path, (write, safe) = np.random.default_rng(0), tmp_path / "a", LARGE[kind]
+    frame = pd.DataFrame(
+        {"arm": rng.choice(["a", "b, c"], 9000), "y": rng.normal(size=9000).round(9)}
+    )
+    write(frame, path)
+    wanted = Wanted({"y": "value"}, amounts={"y": False})
+    parts = splitting.split([Part(str(path))], wanted, ReadOptions(), 2, map)
+    assert (len(parts) > 1) == safe
+    found = [batch for part in parts for batch in read_part(part, wanted, ReadOptions(), True)]
+    assert np.concatenate([batch.numbers("y") for batch in found]).tolist() == frame.y.tolist()
+    assert np.all(np.diff(np.concatenate([batch.rows for batch in found])) == 1)
+    words = "compare", path, "--by", "arm", "--value", "y"
+    assert answer(*words, *on_cluster)["arms"] == list(map(pytest.approx, answer(*words)["arms"]))

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from pseudocount.errors import MissingExtraError
 from pseudocount.io.atomic import StrPath
-from pseudocount.io.frames import frame_batch, frame_like
+from pseudocount.io.frames import as_column, frame_batch, frame_like
 from pseudocount.io.options import Wanted
+from pseudocount.io.spelling import spelled
 from pseudocount.report.base import Report
 from pseudocount.report.page import save_pictures, summary_html
 
@@ -128,11 +129,14 @@ def _typed(table: pa.Table, template: Any, sources: Mapping[str, str | None]) ->
     """Labels that were numbers or dates are so again, so that the result joins to its source."""
     for field, name in sources.items():
         if name and template is not None and field in table.column_names:
-            kind = frame_batch(template, Wanted({name: field})).columns[name].type
+            head = template.head(100) if hasattr(template, "dtypes") else template
+            kind = frame_batch(head, Wanted({name: field})).columns[name].type
             # Groups carried in a state file need not be of this frame's type.
             with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
                 labels = table[field]
                 typed = labels.cast(kind)
-                if typed.cast(labels.type).equals(labels):  # or "007" would become group 7
+                if (
+                    spelled(as_column(typed)).cast(labels.type).equals(as_column(labels))
+                ):  # not "007"
                     table = table.set_column(table.column_names.index(field), field, typed)
     return table

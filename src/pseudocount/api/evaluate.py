@@ -43,24 +43,28 @@ def evaluate(
     from pseudocount.classify.evaluation import Scores
     from pseudocount.classify.registry import DNA
     from pseudocount.classify.training import Plan
-    from pseudocount.io.container import is_model_file
+    from pseudocount.io.container import kind_of
     from pseudocount.io.source import Source, names_a_file
     from pseudocount.report.evaluation import EvaluationReport
 
     within("folds", folds, 2, 100)
-    is_file = names_a_file(classifier) and is_model_file(classifier)
+    is_file = names_a_file(classifier) and kind_of(classifier)
     if folds and classifier is not None and not (is_file or hasattr(classifier, "fit")):
         more = Source(data).paths
         classifier, data = None, [classifier, *more] if more else classifier
     if data is None or (classifier is None and not folds):
         raise InputError("Give a model and a test file, or a training file with `folds=K`.")
     if classifier is None:
+        if relabel:
+            raise InputError("`relabel=` reads labels as a model's, and there is no model.")
         plan = Plan.of(data, options)
     else:
         plan = Plan.like(model := opened(classifier), data, options, relabel)
     scores = Scores()
     if plan.inputs.kind == DNA:
         scores = RankScores() if confidence is None else RankScores(confidence=confidence)
+    elif confidence is not None:
+        raise InputError(f"`confidence=` is for sequences, and this is a {plan.inputs.kind} model.")
     if folds:
         model = cross_validate(
             scores, plan.examples(), folds, lambda some: plan.model(plan.settings.count(some))

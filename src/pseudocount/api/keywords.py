@@ -19,6 +19,12 @@ skip_rows : N
     Rows to pass over at the top.
 sheet : NAME
     The workbook's sheet.
+header_rows : N
+    The rows that the header takes. The first has the names.
+all_rows
+    Keep the rows that look like totals, more header, a footer or another table.
+query : SQL
+    The rows to read from a SQLite file or a postgresql:// URL.
 successes : COL
     Counts of successes, with `trials=`.
 trials : COL
@@ -68,9 +74,11 @@ categorical : COL
 k : N
     Sequences: bases in a word. 8 by default.
 frame : FILE...
-    Data files or folders; - is standard input. Python also takes a frame or an Arrow stream.
+    Data files, folders or a database URL; - is standard input. Python also takes a frame or an
+    Arrow stream.
 data : FILE...
-    Data files or folders; - is standard input. Python also takes a frame or an Arrow stream.
+    Data files, folders or a database URL; - is standard input. Python also takes a frame or an
+    Arrow stream.
 classifier : MODEL
     A model file. Python also takes a fitted estimator.
 output : MODEL
@@ -117,6 +125,9 @@ class Reading(TypedDict, total=False):
     no_quotes: bool
     skip_rows: int | None
     sheet: str | None
+    header_rows: int | None
+    all_rows: bool
+    query: str | None
 
 
 class Pictured(Reading, total=False):

@@ -1,6 +1,5 @@
 """Classifiers on their way in and out of the functions."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -38,14 +37,23 @@ def saved(model: Learned, output: File | None, no_sample: bool) -> Learned:
     return model
 
 
-def claim(output: File | None, data_files: Sequence[Any]) -> None:
-    """Lock a model file, or refuse one that could not or should not be written."""
+def check_output(output: File | None) -> None:
+    """Refuse, before any work is done, a model file that could not or should not be written."""
+    from pseudocount.io.container import kind_of
+
     if output is None:
         return
     path, named = Path(output), f"`output={str(output)!r}`"
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{named}: name a file in a folder that exists.")
-    if path.exists() and any(f and Path(f).exists() and path.samefile(f) for f in data_files):
-        raise InputError(f"{named} would overwrite the training data.")
-    with transaction() as pending:
-        pending.lock(path)
+    if path.is_file() and path.stat().st_size and kind_of(path) in (None, "rates-state"):
+        raise InputError(
+            f"{named} would overwrite a file that is not a model. Name another, or remove it first."
+        )
+
+
+def hold(output: File | None) -> None:
+    """Keep other writers from a model file, from reading it until it is replaced."""
+    if output is not None:
+        with transaction() as pending:
+            pending.lock(output)

@@ -1,10 +1,11 @@
 """`pseudocount.train`."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Data, File, Training
-from pseudocount.api.models import Learned, claim, estimator, saved
+from pseudocount.api.models import Learned, check_output, estimator, saved
 from pseudocount.errors import InputError
 
 
@@ -33,10 +34,10 @@ def train(
         Allow a single class, as in a shard, or one row a class.
     """
     from pseudocount.classify.training import Plan
-    from pseudocount.io.source import Source
 
-    claim(output, [*Source(data).paths, options.get("taxonomy")])
+    check_output(output)
     plan = Plan.of(data, {**options, "scheduler": scheduler})
+    plan = replace(plan, inputs=replace(plan.inputs, typed=not plan.source.paths))
     model = plan.model(plan.count())
     if not any_labels and (mistake := model.label_mistake()):
         raise InputError(f"{mistake} To train all the same, pass `any_labels=True`.")

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Data, File, Labelled, Several
-from pseudocount.api.models import Given, Learned, claim, estimator, opened, saved
+from pseudocount.api.models import Given, Learned, check_output, estimator, hold, opened, saved
 
 
 class Changing(Labelled, total=False):
@@ -23,7 +23,7 @@ def update(classifier: Given, data: Data, **options: Unpack[Changing]) -> Learne
     """
 
     def learn(model: Learned, examples: Any) -> Learned:
-        model = model.updated(model.settings.count(examples))
+        model = model.updated(model.counting.count(examples))
         model.warn_of_slips()
         return model
 
@@ -38,7 +38,7 @@ def forget(classifier: Given, data: Data, **options: Unpack[Changing]) -> Learne
     """
 
     def unlearn(model: Learned, examples: Any) -> Learned:
-        return model.forgetting(model.settings.count(examples, model.cutoff))
+        return model.forgetting(model.counting.count(examples, model.cutoff))
 
     return _changed(classifier, data, options, unlearn)
 
@@ -54,7 +54,8 @@ def merge(
     classifiers : MODEL...
         Model files. Python also takes fitted estimators.
     """
-    claim(output, [])
+    check_output(output)
+    hold(output)
     model = reduce(lambda total, other: total.merged(other), map(opened, classifiers))
     model.warn_of_slips()
     return saved(model, output, no_sample)
@@ -64,10 +65,10 @@ def _changed(
     given: Any, data: Data, options: Mapping[str, Any], change: Callable[[Learned, Any], Learned]
 ) -> Learned:
     from pseudocount.classify.inputs import Inputs
-    from pseudocount.io.source import Source
 
     output = options.get("output") or (None if hasattr(given, "fit") else given)
-    claim(output, Source(data).paths)
+    check_output(options.get("output"))
+    hold(output)
     model = opened(given)
     inputs, source = Inputs.of(model, data, options)
     inputs = inputs.relabelling(options.get("relabel"), model.classes)

@@ -1,8 +1,8 @@
 """A classifier made of feature blocks: one pass to count them, and one sum to score with."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from pseudocount.classify.sample import Sample, Sampler, joined
 from pseudocount.classify.tuner import tune
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads, pieces
 from pseudocount.io.batch import Batch
@@ -71,6 +72,12 @@ class BlockClassifier(Classifier[BlockSettings]):
     @cached_property
     def features(self) -> list[Features]:
         return [block.features(self.stats) for block in self.settings.blocks]
+
+    @property
+    def counting(self) -> BlockSettings:
+        settings = copy.copy(self.settings)
+        vars(settings)["blocks"] = [each.block for each in self.features]
+        return settings
 
     @cached_property
     def scorer(self) -> list[Scorer]:

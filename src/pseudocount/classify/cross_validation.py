@@ -10,6 +10,7 @@ import pyarrow.compute as arrow
 from pseudocount.classify.evaluation import Scores
 from pseudocount.classify.model import Classifier, Examples
 from pseudocount.errors import InputError
+from pseudocount.io import limits
 from pseudocount.io.batch import Batch
 
 
@@ -17,7 +18,12 @@ def cross_validate(
     scores: Scores, examples: Examples, folds: int, train: Callable[[Examples], Classifier[Any]]
 ) -> Classifier[Any]:
     """Deal each class's rows to the folds in turn. Returns the last fold's model."""
-    batches = list(examples)
+    batches, size = [], 0
+    for rows, labels in examples:
+        batches.append((rows, labels))
+        if (size := size + sum(each.nbytes for each in rows.columns.values())) > limits.HELD_BYTES:
+            limit = limits.HELD_BYTES >> 30
+            raise InputError(f"`folds=` holds the data, and they are over the limit of {limit} GB.")
     ends = np.cumsum([0, *(len(rows) for rows, _ in batches)])
     if folds > (total := ends[-1]):
         raise InputError(f"`folds={folds}` needs at least that many rows, and there are {total}.")

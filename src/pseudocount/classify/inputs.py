@@ -18,6 +18,7 @@ from pseudocount.io.frames import as_column, is_column
 from pseudocount.io.options import Form, Wanted
 from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
 from pseudocount.io.source import Source, names_a_file
+from pseudocount.io.spelling import label_of, respelled, spelling
 from pseudocount.io.taxonomy import read_taxonomy
 
 
@@ -31,6 +32,8 @@ class Inputs:
     """Further columns, with the options that name them."""
     taxonomy: Mapping[str, str] | None = None
     relabel: Mapping[str, Label] = field(default_factory=dict)
+    typed: bool = False
+    """Whether labels that are numbers or booleans stay so, as they do from a frame."""
 
     @classmethod
     def of(
@@ -42,6 +45,8 @@ class Inputs:
             raise InputError(
                 f"`text=` and `lines=` are for text models, and this is a {model.kind} model."
             )
+        if model.kind == DNA and label:
+            raise InputError("`label=` has no use in a sequence model. See `taxonomy=`.")
         renamed = any(not name.isdecimal() for name in filter(None, [*text, label]))
         header = not options.get("no_header") and (origin.header or renamed)
         origin = Origin(label or origin.label, tuple(text or origin.inputs), header)
@@ -56,19 +61,22 @@ class Inputs:
             raise InputError(
                 "`taxonomy=` gives the lineages of FASTA sequences, and has no use here."
             )
-        return replace(self, taxonomy=read_taxonomy(path, source.options))
+        return replace(self, taxonomy=read_taxonomy(path, replace(source.options, header_rows=0)))
 
     def relabelling(self, pairs: Sequence[str] | None, classes: Sequence[Label]) -> Self:
         """From ``OLD=NEW``. Labels may hold ``=`` themselves, so NEW must be a class."""
-        known = {str(label): label for label in classes}
-        found = dict(known)
+        names = respelled(pa.array(map(spelling, classes), pa.string())).to_pylist()
+        found = dict(zip(names, classes, strict=True))
+        # A model may have learned both "1" and "1.0". Their one spelling is the first's.
+        found |= {name: name for name in found.keys() & set(classes)}
+        known = found | {str(label): label for label in classes}
         for pair in pairs or ():
             cuts = [at for at, mark in enumerate(pair) if mark == "=" and pair[at + 1 :] in known]
             if not cuts:
                 raise InputError(
                     f"`relabel={pair!r}` must be OLD=NEW, where NEW is one of the model's labels."
                 )
-            found[pair[: cuts[0]]] = known[pair[cuts[0] + 1 :]]
+            found[label_of(pair[: cuts[0]])] = known[pair[cuts[0] + 1 :]]
         return replace(self, relabel=found)
 
     def wanted(self, *, labelled: bool = True, lines: bool = False) -> Wanted:
@@ -132,13 +140,15 @@ class Inputs:
             blank += labels.null_count
             if labels.null_count < len(labels):
                 rows = self.prepared(batch.filter(np.asarray(labels.is_valid())))
-                yield rows, self._relabelled(labels.drop_null())
+                yield rows, self._as_learned(rows, labels.drop_null())
         if blank:
             warn(f"Left out {blank:,} row(s) with nothing in the column {self.origin.label!r}.")
 
-    def _relabelled(self, labels: pa.Array) -> pa.Array:
+    def _as_learned(self, rows: Batch, labels: pa.Array) -> pa.Array:
         if not self.relabel:
-            return labels
+            given = rows.columns[self.origin.label]
+            plain = pa.types.is_integer(given.type) or pa.types.is_boolean(given.type)
+            return given if self.typed and plain else labels
         encoded = arrow.dictionary_encode(labels)
         names = [self.relabel.get(name, name) for name in encoded.dictionary.to_pylist()]
         try:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -16,6 +15,7 @@ from pseudocount.classify.priors import checked_alpha
 from pseudocount.classify.sample import Sample
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.errors import InputError, warn
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath
@@ -119,6 +119,11 @@ class Classifier(ABC, Generic[S]):
         """With the work done now that the first prediction would otherwise do."""
         _ = self.tuning, self.scorer
         return self
+
+    @property
+    def counting(self) -> S:
+        """The settings that count further rows as its own were."""
+        return self.settings
 
     def updated(self, stats: ClassStats) -> Self:
         return self._with(self.stats + stats)

@@ -25,7 +25,8 @@ class Labeller:
     def __call__(self, batches: Iterable[Batch]) -> Iterator[pa.Table]:
         for batch in batches:
             if np.any(np.diff(batch.rows) > 1):
-                warn(f"{batch.source} has blank rows, which get no answer. See `keep=`.")
+                skipped = "repeated headers or blank rows"
+                warn(f"{batch.source} has {skipped}, which get no answer. See `keep=`.")
             for rows in in_slices(len(batch), len(self.model.classes)):
                 yield self._labels(batch[rows])
 

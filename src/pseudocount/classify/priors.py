@@ -11,6 +11,8 @@ from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError
 
 EVIDENCE = "evidence"
+_LEAST = 1e-250
+"""A count over a smaller pseudocount could overflow."""
 _RANGE = (1e-6, 1e4)
 
 
@@ -18,12 +20,13 @@ def checked_alpha(name: str, value: Any, *, learnable: bool = True) -> float | s
     if learnable and isinstance(value, str) and value == EVIDENCE:
         return EVIDENCE
     try:
-        if 0 < float(value) < math.inf:
+        if _LEAST <= float(value) <= 1 / _LEAST:
             return float(value)
     except (TypeError, ValueError):
         pass
     also = f" or {EVIDENCE!r}" if learnable else ""
-    raise InputError(f"`{name}=` must be a positive number{also}, not {value!r}.")
+    limits = f"from {_LEAST:g} to {1 / _LEAST:g}"
+    raise InputError(f"`{name}=` must be a positive number ({limits}){also}, not {value!r}.")
 
 
 def log_shares(rows: Any, alpha: float) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 from pseudocount.classify.blocks import BlockSettings
@@ -13,6 +12,7 @@ from pseudocount.classify.features.text.terms import MAX_NGRAM, Tokeniser, folde
 from pseudocount.classify.model import whole
 from pseudocount.classify.priors import EVIDENCE, checked_alpha
 from pseudocount.classify.sample import Sample
+from pseudocount.concurrency import cached_property
 from pseudocount.errors import InputError
 from pseudocount.io.options import Wanted, plain_name
 
@@ -116,4 +116,4 @@ class TableSettings(BlockSettings):
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return [ColumnsBlock(self.columns, self.numeric, self.categorical, self.alpha)]
+        return [ColumnsBlock(self.columns, self.numeric, self.categorical, alpha=self.alpha)]

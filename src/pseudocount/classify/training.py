@@ -13,6 +13,7 @@ from pseudocount.classify.model import Classifier, Examples, Origin, Settings
 from pseudocount.classify.registry import CLASSIFIERS, DNA, SETTINGS, TABLE, TEXT
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
+from pseudocount.io.parts import parts_of
 from pseudocount.io.readers import folders
 from pseudocount.io.readers.sequences import SequenceBatch
 from pseudocount.io.source import Source
@@ -34,7 +35,7 @@ class Plan:
     @classmethod
     def of(cls, data: Any, options: Mapping[str, Any]) -> Self:
         source = Source.of(data, options)
-        documents = any(Path(path).is_dir() for path in folders.expand(source.paths)[:1])
+        documents = any(Path(part.path).is_dir() for part in parts_of(source.paths[:1]))
         text = tuple(options.get("text") or ([folders.TEXT] if documents else []))
         origin = Origin(options.get("label") or folders.LABEL, text, not source.options.no_header)
         if origin.label in text:
@@ -42,7 +43,8 @@ class Plan:
         dropped = dict.fromkeys(options.get("drop") or (), "drop")
         inputs = Inputs(TEXT if text else None, origin, dropped).with_taxonomy(source, options)
         batches = source.batches(inputs.wanted())
-        first = next(batches)
+        if (first := next(batches, None)) is None:
+            raise InputError("The data have no rows.")
         names = SETTING_NAMES | {"label", "taxonomy"}
         given = {name: each for name, each in options.items() if name in names and each is not None}
         if isinstance(first, SequenceBatch):
@@ -63,7 +65,8 @@ class Plan:
                 "The model's settings are fixed. To try others, drop the model and use `folds=K`."
             )
         inputs, source = Inputs.of(model, data, options)
-        inputs = inputs.relabelling(relabel, list(map(str, model.classes)))
+        inputs = inputs.relabelling(relabel, model.classes)
+        inputs = replace(inputs, relabel={old: str(new) for old, new in inputs.relabel.items()})
         return cls(inputs, model.settings, source, source.batches(inputs.wanted()))
 
     def examples(self) -> Examples:

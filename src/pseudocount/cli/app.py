@@ -23,7 +23,8 @@ from pseudocount.cli.commands.rates import rates
 from pseudocount.cli.commands.train import train
 from pseudocount.cli.commands.update import forget, merge, update
 from pseudocount.cli.startup import start_lightly
-from pseudocount.errors import PseudocountError, PseudocountWarning, in_command
+from pseudocount.errors import PseudocountError, PseudocountWarning, in_command, without_passwords
+from pseudocount.io.atomic import transaction
 
 app = typer.Typer(
     help="Exact Bayesian learning from counts: rates, A/B tests and classifiers that say how sure "
@@ -35,6 +36,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_STOPS: list[int] = []
+"""The signals that end this process, once `main` has taken charge of it."""
+
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -44,11 +48,21 @@ class _Command(TyperCommand):
             if option.metavar == "COL" and not option.multiple and given[option.opts[0]] > 1:
                 ctx.fail(f"{option.opts[0]} takes one column. To combine several, join them first.")
         ctx.meta["words"] = ["pseudocount", ctx.info_name, *args]
-        return super().parse_args(ctx, args)
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if message := getattr(error, "message", None):  # it may repeat a word that it refused
+                vars(error)["message"] = without_passwords(message)
+            raise
 
     def invoke(self, ctx: Any) -> Any:
-        with in_command(ctx.meta["words"]):
-            return super().invoke(ctx)
+        """Files are replaced last of all, so a run that fails has saved nothing."""
+        with in_command(ctx.meta["words"]), transaction() as pending:
+            super().invoke(ctx)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            for number in _STOPS if pending.drafts else ():
+                signal.signal(number, signal.SIG_IGN)  # it is too late to stop
 
 
 for command in (
@@ -93,6 +107,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     # Unwinding, where the default would stop dead, removes half-written drafts.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    _STOPS.extend([signal.SIGINT, signal.SIGTERM])
     warnings.showwarning = _show_warning
     warnings.simplefilter("default", PseudocountWarning)
     try:

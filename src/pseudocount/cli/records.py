@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.cli import terminal
-from pseudocount.io.batch import is_text
 from pseudocount.io.frames import as_column
+from pseudocount.io.spelling import is_text
 
 _CHUNK_ROWS = 2**16
 _FORMULA = r"^\s*[-+=@]|^[\t\r]"

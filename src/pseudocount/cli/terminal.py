@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pseudocount.errors import without_passwords
+
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _bars: list[Any] = []
@@ -24,7 +26,7 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """One line on standard error."""
-    print(printable(message), file=sys.stderr)
+    print(printable(without_passwords(message)), file=sys.stderr)
 
 
 def paragraph(text: str = "") -> None:

@@ -4,6 +4,7 @@ Kernels are serial and release the GIL; `threads` runs them side by side. Numba'
 would break after a fork. Kernels that call each other share a file, or the cache goes stale.
 """
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -12,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from pseudocount.errors import command_line
@@ -50,6 +52,14 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _Announcer())
+
+if hasattr(os, "register_at_fork"):
+    # A fork waits for any thread that is compiling or loading a kernel, or its child would.
+    os.register_at_fork(
+        before=global_compiler_lock._lock.acquire,
+        after_in_parent=global_compiler_lock._lock.release,
+        after_in_child=global_compiler_lock._lock.release,
+    )
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from pseudocount.concurrency import cached_property
 from pseudocount.curves.polynomial import PolynomialFits, fit_polynomials
 from pseudocount.errors import InputError
 from pseudocount.formats import parameter
@@ -19,6 +19,7 @@ from pseudocount.metrics.priors import GIVEN, Prior, positive
 from pseudocount.numerics.arrays import Floats
 
 MOST_DEGREE = 30
+MOST_POINTS = 20_000_000
 
 _BAND_POINTS = 101
 
@@ -59,7 +60,7 @@ class CurveModel:
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted({self.x: "x", self.y: "y"})
+        return Wanted({self.x: "x", self.y: "y"}, amounts={self.y: False})
 
     @property
     def prior(self) -> Prior:
@@ -75,7 +76,11 @@ class CurveModel:
         return Prior(name, {"family": "normal", "method": GIVEN, **precisions}, f"as given; {even}")
 
     def gather(self, batches: Iterable[Batch]) -> Points:
-        pairs = [[finite_numbers(batch, name) for name in (self.x, self.y)] for batch in batches]
+        pairs, rows = [], 0
+        for batch in batches:
+            pairs.append([finite_numbers(batch, name) for name in (self.x, self.y)])
+            if (rows := rows + len(batch)) > MOST_POINTS:
+                raise InputError(f"There are over {MOST_POINTS:,} points, which is the limit.")
         x, y = np.concatenate([np.zeros((2, 0)), *pairs], axis=1)
         keep = ~np.isnan(x + y)
         return Points(x[keep], y[keep], int(np.sum(~keep)))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import asdict
+from datetime import date, timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,12 +20,13 @@ from pseudocount.classify.registry import CLASSIFIERS, from_saved
 from pseudocount.classify.tuning import LeaveOneOut
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError, warn
-from pseudocount.estimators.scoring import ScoringClassifier
+from pseudocount.estimators.scoring import ScoringClassifier, in_turn
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.batch import Batch
 from pseudocount.io.cluster import is_dask, sum_over_partitions
 from pseudocount.io.container import Saved
 from pseudocount.io.frames import as_column, frame_columns
+from pseudocount.io.spelling import MIXED, spelled, spelling
 
 
 def one_column(values: Any, what: str) -> Any:
@@ -53,8 +55,12 @@ def _labels(y: Any) -> pa.Array:
     labels = one_column(y, "labels")
     if isinstance(labels, list):
         given = {label.item() if isinstance(label, np.generic) else label for label in set(labels)}
-        in_order(label for label in given if label is not None and label == label)
-    return as_column(labels)
+        in_order(
+            each for each in given if spelling(each) and not isinstance(each, date | timedelta)
+        )
+    column = as_column(labels)
+    # Dates, periods and the like are classes under their spellings.
+    return spelled(column) if pa.types.is_temporal(column.type) or column.type == MIXED else column
 
 
 def _name_of(column: Any, otherwise: str) -> str:
@@ -109,6 +115,7 @@ class Estimator(ScoringClassifier):
         settings, origin = self._settings(X), Origin(_name_of(y, "label"), self._input_names(X))
         return CLASSIFIERS[self.KIND](settings, self._count(settings, X, y), origin)
 
+    @in_turn
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from these rows alone."""
         model = clone(self)._started(X, y)
@@ -123,23 +130,25 @@ class Estimator(ScoringClassifier):
         model.warn_of_slips()
         return self._become(model.prepared())
 
+    @in_turn
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn from more rows, with any new words and classes. It tunes again when next used.
 
         `classes` declares classes that may have no rows yet.
         """
         if self.__sklearn_is_fitted__():
-            model = self._model.updated(self._count(self._model.settings, X, y))
+            model = self._model.updated(self._count(self._model.counting, X, y))
         else:
             model = self._started(X, y)
         if classes is not None:
             model = model.declaring(_labels(classes).to_pylist())
         return self._become(model)
 
+    @in_turn
     def forget(self, X: Any, y: Any) -> Self:
         """Unlearn these rows exactly. If they were not all learned, nothing changes."""
         model = self._model
-        return self._become(model.forgetting(self._count(model.settings, X, y, model.cutoff)))
+        return self._become(model.forgetting(self._count(model.counting, X, y, model.cutoff)))
 
     def merge(self, other: "Estimator") -> Self:
         """A new classifier, as if trained on the rows of both."""

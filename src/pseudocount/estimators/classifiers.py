@@ -225,7 +225,8 @@ class SequenceClassifier(_OfStrings):
         return SequenceSettings(self.k)
 
     def _inputs(self, X: Any) -> Batch:
-        return SequenceBatch(**vars(lone_column(SEQUENCE, as_strings(one_column(X, "sequences")))))
+        reads = lone_column(SEQUENCE, as_strings(one_column(X, "sequences")))
+        return SequenceBatch(reads.source, reads.columns, reads.rows)
 
     def classify(self, X: Any, confidence: float = DEFAULT_CONFIDENCE) -> list[tuple[str, float]]:
         """Each read's lineage to the deepest rank that reaches `confidence`, and its confidence."""
@@ -237,10 +238,10 @@ class SequenceClassifier(_OfStrings):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable lineage of each read, or ``"Unassigned"`` if it has too few words."""
-        model = self._model
+        model = (now := self._snapshot())._model
         assert isinstance(model, DnaClassifier)
         placed = model.place(self._inputs(X))
-        labels, short = self.classes_[placed.taxa], placed.depths(0) == 0
+        labels, short = now.classes_[placed.taxa], placed.depths(0) == 0
         return np.where(short, UNASSIGNED, labels.astype(object)) if short.any() else labels
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_non_neg
 from pseudocount.classify.priors import checked_alpha, log_shares
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError
-from pseudocount.estimators.scoring import ScoringClassifier
+from pseudocount.estimators.scoring import ScoringClassifier, in_turn
 
 
 class Keyed(NamedTuple):
@@ -47,12 +47,14 @@ class MatrixNB(ScoringClassifier):
     classes_: Any
     class_count_: Floats
 
+    @in_turn
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from these rows alone. A weight of 2 is the same as a repeated row."""
         if hasattr(self, "classes_"):
             del self.classes_
         return self.partial_fit(X, y, sample_weight=sample_weight)
 
+    @in_turn
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more rows. New classes may come at any time; `classes` declares some."""
         first = not hasattr(self, "classes_")

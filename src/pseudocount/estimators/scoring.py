@@ -1,7 +1,9 @@
 """The three predictions that follow from a classifier's scores."""
 
+import functools
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,20 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import lock_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def in_turn(method: F) -> F:
+    """For a method that changes an estimator: threads take turns, and lose no rows."""
+
+    @functools.wraps(method)
+    def locked(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        with lock_of(self):
+            return method(self, *arguments, **keywords)
+
+    return cast(F, locked)
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -16,16 +32,24 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
     def _scores(self, X: Any) -> Floats:
         """Rows × classes of log probabilities, each row up to a constant."""
 
+    @in_turn
+    def _snapshot(self) -> Self:
+        """A twin that no other thread will change."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = dict(vars(self))
+        return twin
+
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row."""
-        best = self._scores(X).argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[best]
+        now = self._snapshot()
+        best = now._scores(X).argmax(axis=1)
+        labels: NDArray[Any] = now.classes_[best]
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""
-        return np.asarray(softmax(self._scores(X), axis=-1))
+        return np.asarray(softmax(self._snapshot()._scores(X), axis=-1))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`, finite even where those underflow."""
-        return np.asarray(log_softmax(self._scores(X), axis=-1))
+        return np.asarray(log_softmax(self._snapshot()._scores(X), axis=-1))

@@ -10,7 +10,7 @@ from pseudocount.errors import InputError
 from pseudocount.experiments.paired import compare_paired
 from pseudocount.experiments.standings import Findings, Rules, independent
 from pseudocount.formats import shortened
-from pseudocount.io.frames import as_column
+from pseudocount.io.spelling import label_of
 from pseudocount.metrics.base import Metric, Result
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
@@ -95,8 +95,8 @@ def _check_size(size: int, found: str) -> None:
 def _position(control: object, names: list[str]) -> int:
     if control is None:
         return 0
-    control = str(as_column([control]).cast(pa.string())[0])  # as its column would spell it
-    if control.strip() not in names:
+    control = label_of(control)
+    if control not in names:
         shown = ", ".join(repr(shortened(name)) for name in names[:10])
         raise InputError(f"`control={control!r}` is not an arm. The arms include {shown}.")
-    return names.index(control.strip())
+    return names.index(control)

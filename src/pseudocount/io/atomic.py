@@ -29,8 +29,17 @@ class Transaction(ExitStack):
         target = Path(path).resolve()
         if not target.parent.is_dir():
             raise InputError(f"{path}: there is no such folder.")
-        if target not in self.locked:
-            self.enter_context(FileLock(target.with_name(f".{target.name}.lock")))
+        if target not in self.locked and (target.is_file() or not target.exists()):
+            lock = target.with_name(f".{target.name}.lock")
+            try:
+                self.enter_context(FileLock(lock, mode=0o666))
+            except PermissionError:
+                if not (lock.exists() and os.name == "posix"):
+                    raise
+                import fcntl
+
+                # It is another user's, and not ours to write. Reading it is enough to lock it.
+                fcntl.flock(self.enter_context(lock.open("rb")), fcntl.LOCK_EX)
             self.locked.add(target)
 
 
@@ -63,8 +72,10 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
     try:
         with transaction() as pending, draft.open("xb") as stream:
             pending.callback(draft.unlink, missing_ok=True)
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, PermissionError):
                 shutil.copymode(target, draft)
+                if hasattr(os, "chown"):  # so that those who shared the old file share the new
+                    os.chown(draft, -1, target.stat().st_gid)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

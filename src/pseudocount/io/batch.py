@@ -1,5 +1,6 @@
 """A run of rows from any source, and the ways to read its cells."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,21 +10,15 @@ import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.errors import InputError
-from pseudocount.io.numbers import Spellings, is_missing
+from pseudocount.io.notation import ASK, Notation
+from pseudocount.io.numbers import Spellings, is_missing, marks_shown
+from pseudocount.io.spelling import MIXED, is_text, respelled, spelled
 
+Numbers = tuple[NDArray[np.float64], NDArray[np.bool_]]
+"""Each row's number, NaN where it has none, and which rows hold other text."""
 
-@dataclass
-class Notation:
-    """What is known of one file's decimal marks. Its batches share it."""
-
-    given: str | None = None
-    semicolons: bool = False
-    """Such a file probably comes from a place where ``1.234`` is over a thousand."""
-    found: dict[str, str] = field(default_factory=dict)
-
-
-def is_text(column: pa.Array) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_HEAD = 64
 
 
 @dataclass(frozen=True)
@@ -34,6 +29,9 @@ class Batch:
     columns: dict[str, pa.Array]
     rows: NDArray[np.int64]
     notation: Notation = field(default_factory=Notation)
+    everything: Callable[[], list[pa.Array]] | None = None
+    """Reads these rows' other columns too, where that is cheap."""
+    _numbers: dict[str, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -44,39 +42,50 @@ class Batch:
 
     def __getitem__(self, rows: slice) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[rows])
+        return replace(self, columns=columns, rows=self.rows[rows], everything=None)
 
     def filter(self, keep: NDArray[np.bool_]) -> Self:
         if keep.all():
             return self
-        columns = {name: column.filter(keep) for name, column in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[keep])
+        columns, read = (
+            {name: each.filter(keep) for name, each in self.columns.items()},
+            self.everything,
+        )
+        everything = (lambda: [each.filter(keep) for each in read()]) if read else None
+        return replace(self, columns=columns, rows=self.rows[keep], everything=everything)
 
     def with_column(self, name: str, column: pa.Array) -> Self:
         return replace(self, columns={**self.columns, name: column})
 
     def text(self, name: str) -> pa.Array:
-        """A column as strings, as they were written."""
-        column = self.columns[name]
+        """A column as strings: text as it was written, and other values as people write them."""
         try:
-            return column if is_text(column) else column.cast(pa.string())
-        except pa.ArrowException as error:
+            return spelled(self.columns[name])
+        except (pa.ArrowException, UnicodeError, OverflowError) as error:
+            kind = self.columns[name].type
             raise InputError(
-                f"{self.source}: column {name!r} holds {column.type}, not text or numbers."
+                f"{self.source}: column {name!r} holds {kind}, not text or numbers."
             ) from error
 
+    def codes(self, name: str, *, categories: bool = False) -> pa.DictionaryArray:
+        """`labels` or `categories` as indices into a list, which may have repeats and nulls."""
+        column = self.columns[name]
+        plain = is_text(column) or pa.types.is_integer(column.type)
+        encoded = arrow.dictionary_encode(column if plain else self.text(name))
+        names = arrow.utf8_trim_whitespace(spelled(encoded.dictionary))
+        if is_text(column) or column.type == MIXED:
+            names = respelled(names, decimal_comma=self.notation.has_decimal_commas)
+        missing = is_missing(names) if categories else arrow.equal(names, "")
+        names = arrow.if_else(missing, None, names) if missing.true_count else names
+        return pa.DictionaryArray.from_arrays(encoded.indices, names, safe=False)
+
     def labels(self, name: str) -> pa.Array:
-        """A column as trimmed strings, null where empty. ``NA`` and ``007`` stay as they are."""
-        trimmed = arrow.utf8_trim_whitespace(self.text(name))
-        empty = arrow.equal(trimmed, "")
-        if pa.types.is_floating(self.columns[name].type):
-            empty = arrow.is_nan(self.columns[name])
-        return arrow.if_else(empty, None, trimmed) if empty.true_count else trimmed
+        """Each value in its one spelling, null where empty. ``NA`` and ``007`` stay as they are."""
+        return self.codes(name).dictionary_decode()
 
     def categories(self, name: str) -> pa.Array:
-        """A column as trimmed strings, null where empty, ``NA``, ``?`` or a spreadsheet error."""
-        trimmed = arrow.utf8_trim_whitespace(self.text(name))
-        return arrow.if_else(is_missing(trimmed), None, trimmed)
+        """As `labels`, and null too for ``NA``, ``?`` or a spreadsheet error."""
+        return self.codes(name, categories=True).dictionary_decode()
 
     def numbers(self, name: str, *, counts: bool = False) -> NDArray[np.float64]:
         """A column as numbers, NaN where missing. Any other text is an error.
@@ -89,53 +98,70 @@ class Batch:
             cell = self.text(name)[index].as_py()
             mixed = Spellings(pa.array([cell])).all_numbers()
             fault = "has another decimal mark (see `decimal=`)" if mixed else "is not a number"
-            raise self.error(index, f"{cell[:60]!r} in column {name!r} {fault}.")
+            first = " If the header takes several rows, see `header_rows=`." * (
+                self.rows[index] in (2, 3)
+            )
+            raise self.error(index, f"{cell[:60]!r} in column {name!r} {fault}.{first}")
         return values
 
-    def numbers_and_others(
-        self, name: str, *, counts: bool = False
-    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """A column as numbers, NaN where there is none, and which rows hold other text."""
-        column = self.columns[name]
-        if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            column = column if pa.types.is_boolean(column.type) else self.text(name)
-        known = self.notation.given or self.notation.found.get(name)
-        doubtful = known == "," or (known is None and self.notation.semicolons)
-        if not (is_text(column) and doubtful):
-            try:
-                values = np.asarray(column.cast(pa.float64(), safe=False), np.float64)
+    def numbers_and_others(self, name: str, *, counts: bool = False) -> Numbers:
+        """Only text is parsed. A cell that came as a number stays that number."""
+        if name not in self._numbers:
+            column = self.columns[name]
+            if column.type == MIXED:
+                typed = column.field("number")
+                texts = arrow.if_else(typed.is_null(), column.field("text"), None)
+                values, other = self._parsed(name, texts, counts)
+                found = np.where(np.asarray(typed.is_null()), values, np.asarray(typed)), other
+            elif (numbers := _typed_numbers(column)) is not None:
+                found = numbers, np.zeros(len(numbers), np.bool_)
+            else:
+                found = self._parsed(name, self.text(name), counts)
+            self._numbers[name] = found
+        return self._numbers[name]
+
+    def _parsed(self, name: str, cells: pa.Array, counts: bool) -> Numbers:
+        known = self.notation.mark_of(name)
+        # Whole numbers say nothing of the mark, and need none.
+        kind = pa.float64() if known == "." else pa.int64()
+        try:
+            cells[:_HEAD].cast(kind)  # a cast that fails takes as long as one that works
+            if known == "." or b"x" not in bytes(cells.buffers()[2] or b"").lower():  # not 0x1F
+                values = np.asarray(cells.cast(kind), np.float64)
                 return values, np.zeros(len(values), np.bool_)
-            except pa.ArrowInvalid:
-                pass
-        spellings = Spellings(column)
-        return spellings.read(known or self._decimal_mark(name, spellings, counts))
+        except pa.ArrowInvalid:
+            pass
+        spellings = Spellings(cells)
+        values, other = spellings.read(known or self._decimal_mark(name, spellings, counts))
+        if name in self.notation.guessed and (late := other & spellings.which_numbers()).any():
+            cell = cells[at := int(late.argmax())].as_py()
+            raise self.error(at, f"{cell!r} in column {name!r} has another decimal mark. {ASK}")
+        return values, other
 
     def _decimal_mark(self, name: str, spellings: Spellings, counts: bool) -> str:
-        mark = spellings.shown_mark()
+        notation, mark, ambiguous = self.notation, spellings.shown_mark(), spellings.ambiguous()
+        if mark is None and not ambiguous:
+            return "."
         if mark is None:
-            ambiguous = spellings.ambiguous()
-            if not ambiguous:
-                return "."
-            mark = self._settle(name, ambiguous, counts)
-        self.notation.found[name] = mark
+            notation.guessed.add(name)
+            beside = marks_shown(filter(is_text, self.columns.values()))
+            mark = notation.settle(spellings, beside, counts)
+        if mark is None or notation.required not in (None, mark):
+            cell = ambiguous[0] if ambiguous else str(mark)
+            index = arrow.index(arrow.match_substring(self.text(name), cell), True).as_py()
+            doubt = f"{cell!r} in column {name!r} could be a decimal or a number of thousands."
+            raise self.error(max(index, 0), f"{doubt} {ASK}")
+        notation.found[name] = mark
         return mark
 
-    def _settle(self, name: str, ambiguous: list[str], counts: bool) -> str:
-        """The decimal mark of a column that does not show it."""
-        written = "," if any("," in cell for cell in ambiguous) else "."
-        if written == "." and not self.notation.semicolons:
-            return "."
-        if counts and not all(cell.endswith("000") for cell in ambiguous):
-            return "." if written == "," else ","
-        others = [Spellings(column) for column in self.columns.values() if is_text(column)]
-        shown = {mark for other in others if other.all_numbers() and (mark := other.shown_mark())}
-        if len(shown) == 1:
-            return shown.pop()
-        if counts and not self.notation.semicolons:
-            return "."
-        index = arrow.index(arrow.match_substring(self.text(name), ambiguous[0]), True).as_py()
-        raise self.error(
-            max(index, 0),
-            f"{ambiguous[0]!r} in column {name!r} could be a decimal or a number of thousands. "
-            "Say which mark is the decimal one: `decimal=.` or `decimal=,`",
-        )
+
+def _typed_numbers(column: pa.Array) -> NDArray[np.float64] | None:
+    """A duration is its seconds."""
+    kind, types = column.type, pa.types
+    if types.is_duration(kind):
+        return np.asarray(column.cast(pa.int64()), np.float64) / _PER_SECOND[kind.unit]
+    if types.is_decimal(kind):  # by way of its digits, since Arrow's own cast rounds twice
+        return np.asarray(column.cast(pa.string()).cast(pa.float64()))
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        return np.asarray(column.cast(pa.float64(), safe=False), np.float64)
+    return None

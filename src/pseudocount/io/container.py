@@ -11,13 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pseudocount.errors import ModelFileError
-from pseudocount.io.atomic import StrPath, replacing
+from pseudocount.io.atomic import StrPath, replacing, transaction
 
 FORMAT = "pseudocount"
 VERSION = 1
@@ -29,10 +29,18 @@ def save(path: StrPath, kind: str, header: Mapping[str, Any], arrays: Arrays) ->
     """Write a model file atomically. The same content always gives the same bytes."""
     text = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, **header})
     members = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with _in_turn(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, array in members.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array), (1, 0), allow_pickle=False)
+
+
+@contextmanager
+def _in_turn(path: StrPath) -> Iterator[BinaryIO]:
+    with transaction() as pending:
+        pending.lock(path)
+        with replacing(path) as stream:
+            yield stream
 
 
 def pack_strings(name: str, strings: Sequence[str]) -> Arrays:
@@ -88,11 +96,16 @@ def require(condition: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def is_model_file(path: StrPath) -> bool:
-    if not (Path(path).is_file() and zipfile.is_zipfile(path)):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return "header.npy" in archive.namelist()
+def kind_of(path: StrPath) -> str | None:
+    """The kind in a model file's header, or None for any other file."""
+    if not Path(path).is_file():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = json.loads(_read_array(archive, archive.getinfo("header.npy")).tobytes())
+        return str(header["kind"]) if header["format"] == FORMAT else None
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        return None
 
 
 @contextmanager

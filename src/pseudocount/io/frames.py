@@ -1,5 +1,6 @@
 """Data frames and columns of any library, as Arrow."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,42 +8,81 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
+from pseudocount.io import limits
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted, numbered
+from pseudocount.io.spelling import extension_values, mixed
 
 SOURCE = "the data"
 
 
-def as_column(values: Any) -> pa.Array:
+def as_column(values: Any, field: pa.Field | None = None) -> pa.Array:
     """A list, or a NumPy, pandas, Polars or Arrow column, as one plain Arrow array.
 
-    A column of mixed types becomes text.
+    Each cell keeps its type, so a column of several is `MIXED`. A `field` may name an extension
+    type that this process does not know.
     """
     if not isinstance(values, pa.Array | pa.ChunkedArray):
-        try:
-            polars = hasattr(values, "to_arrow")
-            values = values.to_arrow() if polars else pa.array(values, from_pandas=True)
-        except (pa.ArrowException, UnicodeError, OverflowError):
-            values = pa.array([_as_text(value) for value in values], pa.large_string())
-    if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
-    if pa.types.is_string_view(values.type) or pa.types.is_null(values.type):
-        values = values.cast(pa.large_string())
+        values = values.to_arrow() if hasattr(values, "to_arrow") else _from_python(values)
     if isinstance(values, pa.ChunkedArray):
-        if pa.types.is_string(values.type) and values.num_chunks > 1:
+        if values.num_chunks == 1:
+            return as_column(values.chunk(0), field)
+        if pa.types.is_string(values.type):
             values = values.cast(pa.large_string())  # together they may pass 2 GB
-        return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+        values = values.combine_chunks()
+    kind, notes = values.type, (field and field.metadata) or {}
+    if pa.types.is_dictionary(kind):
+        return as_column(values.dictionary).take(values.indices)
+    if isinstance(kind, pa.BaseExtensionType):
+        own = getattr(kind, "__arrow_ext_serialize__", lambda: json.dumps(_opaque(kind)))()
+        return as_column(extension_values(kind.extension_name, own, values.storage))
+    if name := notes.get(b"ARROW:extension:name"):
+        return as_column(
+            extension_values(name.decode(), notes[b"ARROW:extension:metadata"], values)
+        )
+    if pa.types.is_string_view(kind) or pa.types.is_null(kind):
+        return values.cast(pa.large_string())
     return values
 
 
+def python_column(values: list[Any]) -> pa.Array:
+    """As `as_column`, for the cells of a file. A list or an object in one is its JSON."""
+    kinds = set(map(type, values)) - {type(None)}
+    return as_column(values) if kinds <= {str, int, float} or kinds == {bool} else mixed(values)
+
+
+def _opaque(kind: pa.DataType) -> dict[str, str]:
+    return {"type_name": getattr(kind, "type_name", "")}
+
+
+def _from_python(values: Any) -> pa.Array:
+    if isinstance(values, np.ma.MaskedArray):
+        return as_column(values.data).take(
+            pa.array(range(len(values)), mask=np.ma.getmaskarray(values))
+        )
+    try:
+        column = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, UnicodeError, OverflowError, TypeError):
+        return mixed(list(values))
+    # Among Python's objects, Arrow would cut times to dates, and take booleans for numbers.
+    doubtful = pa.types.is_temporal(column.type) or pa.types.is_floating(column.type)
+    objects = getattr(values, "dtype", np.dtype(object)) == np.dtype(object)
+    kinds = set(map(type, values)) - {type(None)} if doubtful and objects else set()
+    return mixed(list(values)) if len(kinds) > 1 and not kinds <= {int, float} else column
+
+
+def is_stream(data: Any) -> bool:
+    """Whether this gives Arrow batches, and is not already a whole table or column in memory."""
+    whole = any(hasattr(type(data), name) for name in ("iloc", "lazy", "num_rows", "to_list"))
+    return hasattr(type(data), "__arrow_c_stream__") and not (whole or is_column(data))
+
+
 def is_column(values: Any) -> bool:
-    return isinstance(values, pa.Array | pa.ChunkedArray) or len(getattr(values, "shape", ())) == 1
-
-
-def _as_text(value: Any) -> str | None:
-    if value is None or str(value) in ("nan", "<NA>", "NaT"):
-        return None
-    return str(value).encode(errors="replace").decode()
+    return (
+        isinstance(values, pa.Array | pa.ChunkedArray)
+        or getattr(values, "ndim", 0) == 1
+        or hasattr(type(values), "to_list")
+    )
 
 
 def frame_columns(frame: Any) -> dict[str, Any]:
@@ -55,6 +95,8 @@ def frame_columns(frame: Any) -> dict[str, Any]:
     if isinstance(frame, list | tuple) and frame and isinstance(frame[0], Mapping):
         names = dict.fromkeys(name for row in frame for name in row)
         return {str(name): [row.get(name) for row in frame] for name in names}
+    if is_stream(frame):
+        frame = pa.table(frame)
     if not isinstance(frame, list | tuple | np.ndarray):
         import narwhals
 
@@ -77,14 +119,22 @@ def frame_columns(frame: Any) -> dict[str, Any]:
 
 def frame_batch(frame: Any, wanted: Wanted) -> Batch:
     """The wanted columns of a table in memory. Its rows are numbered from 1."""
-    everything = frame_columns(frame)
-    values = list(everything.values())
-    positions = wanted.locate(list(everything), SOURCE)
+    named = frame_columns(frame)
+    values, positions = list(named.values()), wanted.locate(list(named), SOURCE)
     columns = {name: as_column(values[at]) for name, at in positions.items()}
     lengths = {len(column) for column in columns.values()}
     if len(lengths) > 1:
         raise InputError(f"The columns differ in length: {sorted(lengths)}.")
-    return Batch(SOURCE, columns, np.arange(1, max(lengths, default=0) + 1))
+    rows = np.arange(1, max(lengths, default=0) + 1)
+
+    def everything() -> list[pa.Array]:
+        worded = (
+            each for each in values if getattr(getattr(each, "dtype", 0), "kind", "O") in "OUT"
+        )
+        return [as_column(each) for each in worded if len(each) == len(rows)]
+
+    small = len(rows) <= limits.SEARCHED_ROWS
+    return Batch(SOURCE, columns, rows, everything=everything if small else None)
 
 
 def lone_column(name: str, values: Any) -> Batch:

@@ -1,18 +1,20 @@
 """Numbers as people write them: ``1,234.5``, ``1.234,5``, ``1 234``, ``12%``, ``1e-3``."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
+from pseudocount.concurrency import cached_property
+
 _SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
-_MISSING = ["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS.split()]
+MISSING = ["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS.split()]
 
 _GAP = "[ '’\u00a0\u202f\u2009]"
-_CURRENCY = f"{_GAP}?[$€£¥₹]{_GAP}?"
+_CURRENCY = f"^([-+−]?)[$€£¥₹]{_GAP}?|{_GAP}?[$€£¥₹]$"
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -26,7 +28,7 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def is_missing(trimmed: pa.Array) -> pa.Array:
     """Which cells say that there is no value: empty, ``NA``, ``?``, ``#DIV/0!`` and the like."""
-    return arrow.is_in(arrow.ascii_lower(trimmed), pa.array([*_MISSING, None], trimmed.type))
+    return arrow.is_in(arrow.ascii_lower(trimmed), pa.array([*MISSING, None], trimmed.type))
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Spellings:
     def _distinct(self) -> pa.Array:
         distinct = arrow.utf8_trim_whitespace(self._encoded.dictionary).fill_null("")
         return arrow.replace_substring(
-            arrow.replace_substring_regex(distinct, _CURRENCY, ""), "−", "-"
+            arrow.replace_substring_regex(distinct, _CURRENCY, r"\1"), "−", "-"
         )
 
     @cached_property
@@ -59,6 +61,10 @@ class Spellings:
 
     def all_numbers(self) -> bool:
         return bool(np.all(self._fits["."] | self._fits[","] | self._missing))
+
+    def which_numbers(self) -> NDArray[np.bool_]:
+        """The rows that hold a number, by either mark."""
+        return np.asarray((self._fits["."] | self._fits[","])[np.asarray(self._encoded.indices)])
 
     def shown_mark(self) -> str | None:
         """The decimal mark that more cells can be read by, if either."""
@@ -81,3 +87,9 @@ class Spellings:
         values[fits] /= np.where(arrow.ends_with(numbers, "%"), 100, 1)
         rows = np.asarray(self._encoded.indices)
         return values[rows], ~(fits | self._missing)[rows]
+
+
+def marks_shown(columns: Iterable[pa.Array]) -> set[str]:
+    """The decimal marks of those columns of text that hold only numbers, and show theirs."""
+    each = map(Spellings, columns)
+    return {mark for cells in each if cells.all_numbers() and (mark := cells.shown_mark())}

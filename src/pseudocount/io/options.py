@@ -1,12 +1,22 @@
 """What a user can tell the reader, and what a command asks of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from pseudocount.errors import InputError
 from pseudocount.io import limits
 
+DELIMITED, WORKBOOK, DATABASE = "CSV", "a workbook", "a database"
+
+_FORMATS = {
+    "sep": [DELIMITED],
+    "no_quotes": [DELIMITED],
+    "skip_rows": [DELIMITED, WORKBOOK],
+    "header_rows": [DELIMITED, WORKBOOK],
+    "sheet": [WORKBOOK],
+    "query": [DATABASE],
+}
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -21,6 +31,9 @@ class ReadOptions:
     no_quotes: bool = False
     decimal: str | None = None
     sheet: str | None = None
+    header_rows: int = 0
+    all_rows: bool = False
+    query: str | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -32,8 +45,19 @@ class ReadOptions:
             raise InputError(f"`sep=` takes one ASCII character, tab or space, not {separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"`decimal=` takes '.' or ',', not {self.decimal!r}.")
-        if self.skip_rows < 0:
-            raise InputError(f"`skip_rows=` must be 0 or more, not {self.skip_rows}.")
+        for name in ("skip_rows", "header_rows"):
+            if getattr(self, name) < 0:
+                raise InputError(f"`{name}=` must be 0 or more, not {getattr(self, name)}.")
+        if self.header_rows and self.no_header:
+            raise InputError("Give `header_rows=` or `no_header=True`, and not both.")
+
+    def check_use(self, formats: Collection[str], source: str) -> None:
+        """Refuse an option that none of these formats has."""
+        for name, users in _FORMATS.items():
+            if getattr(self, name) and not set(users) & set(formats):
+                raise InputError(
+                    f"`{name}=` is for {' or '.join(users)}, and has no use in {source}."
+                )
 
     @property
     def separator(self) -> str | None:
@@ -73,6 +97,8 @@ class Wanted:
     rest: bool = False
     in_order: Sequence[str] = ()
     form: Form = Form.TABLE
+    amounts: Mapping[str, bool] = field(default_factory=dict)
+    """The columns that a row of totals would hold the sums of, and whether each is a count."""
     taxonomy: Mapping[str, str] | None = None
     """The lineage of each sequence, if its header does not have it."""
 

@@ -1,4 +1,4 @@
-"""Where rows come from: files and folders, a data frame, an Arrow stream or a Dask frame."""
+"""Where rows come from: files, folders, a database, a frame of any library or an Arrow stream."""
 
 import os
 import re
@@ -11,16 +11,20 @@ from typing import Any, Self, TypeVar
 from pseudocount.errors import InputError
 from pseudocount.io import cluster
 from pseudocount.io.batch import Batch
-from pseudocount.io.frames import frame_batch
+from pseudocount.io.frames import SOURCE, frame_batch, is_stream
+from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
-from pseudocount.io.readers.detection import read_path
-from pseudocount.io.readers.folders import expand
+from pseudocount.io.parts import Part, parts_of
+from pseudocount.io.readers.arrow import read_stream
+from pseudocount.io.readers.databases import is_url
+from pseudocount.io.readers.detection import data_rows, read_part
+from pseudocount.io.splitting import split
 from pseudocount.io.streams import STDIN, source_name
 
 T = TypeVar("T")
 Work = Callable[[Iterable[Batch]], T]
 
-_FILE_NAME = r"-|\S+\.(csv|tsv|txt|jsonl|parquet|xlsx|fa|fasta|fq|fastq)(\.gz)?"
+_FILE_NAME = r"-|\S+\.(csv|tsv|txt|jsonl?|parquet|feather|xlsx|db|sqlite|fa|fasta|fq|fastq)(\.gz)?|postgres\S*://.*"
 
 
 def names_a_file(word: object) -> bool:
@@ -62,58 +66,72 @@ class Source:
         """A table in memory that has the library and the column types of the data, if any has."""
         if cluster.is_dask(self.data):
             return self.data._meta
-        if hasattr(self.data, "collect_schema") and hasattr(self.data, "collect"):
+        if self.paths or isinstance(self.data, Batch) or is_stream(self.data):
+            return None
+        if hasattr(type(self.data), "collect_schema") and hasattr(type(self.data), "collect"):
             return self.data.head(0).collect()
-        return None if self.paths or isinstance(self.data, Batch) else self.data
+        return self.data
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """All the rows in turn, a few megabytes at a time. Files with no rows are an error."""
         if cluster.is_dask(self.data):
-            for number, partition in enumerate(self.data.partitions):
-                yield from _in_partition(number, partition.compute(), wanted)
+            self.options.check_use([], SOURCE)
+            for number, partition in enumerate(self.data.to_delayed()):
+                yield from _in_partition(number, partition.compute(), wanted, self.options)
         elif paths := self.paths:
-            rows = 0
-            for path in expand(paths):
-                for batch in read_path(path, wanted, self.options):
+            rows, parts = 0, parts_of(paths)
+            for part in parts:
+                for batch in read_part(part, wanted, self.options, alone=len(paths) == 1):
                     rows += len(batch)
                     yield batch
             if not rows:
                 raise InputError(f"{', '.join(map(source_name, paths))} has no rows.")
         else:
-            yield self.data if isinstance(self.data, Batch) else frame_batch(self.data, wanted)
+            self.options.check_use([], SOURCE)
+            yield from _in_memory(self.data, wanted, self.options)
 
     def total(self, count: Work[T], wanted: Wanted) -> T:
         """``count(batches)``. On a cluster each part is counted where it lies, and they add up."""
-        options = self.options
-        if cluster.is_dask(self.data):
+        options, alone = self.options, len(self.paths) == 1
+        if cluster.is_dask(self.data) and self.scheduler is None:
+            options.check_use([], SOURCE)
             return cluster.sum_over_partitions(
-                lambda number, part: count(_in_partition(number, part, wanted)), self.data
+                lambda number, part: count(_in_partition(number, part, wanted, options)), self.data
             )
         if self.scheduler is None:
             return count(self.batches(wanted))
-        return cluster.sum_over_files(
-            lambda path: count(read_path(path, wanted, options)), self._shared(), self.scheduler
-        )
+        parts = self._shared()
+        with cluster.connected(self.scheduler) as workers:
+            parts = split(parts, wanted, options, workers.count, workers.map)
+            return workers.sum(lambda part: count(read_part(part, wanted, options, alone)), parts)
 
     def map(self, work: Work[Iterator[T]], wanted: Wanted) -> Iterator[T]:
-        """``work(batches)``, in the order of the rows. On a cluster each file is one worker's."""
+        """``work(batches)``, in the order of the rows. On a cluster each part is one worker's."""
+        options, alone = self.options, len(self.paths) == 1
         if self.scheduler is None:
-            return work(self.batches(wanted))
-        options = self.options
+            yield from work(self.batches(wanted))
+            return
+        parts = self._shared()
+        with cluster.connected(self.scheduler) as workers:
+            parts = split(parts, wanted, options, workers.count, workers.map)
+            yield from chain.from_iterable(
+                workers.map(lambda part: list(work(read_part(part, wanted, options, alone))), parts)
+            )
 
-        def on_file(work: Work[Iterator[T]], path: str) -> list[T]:
-            return list(work(read_path(path, wanted, options)))
-
-        return chain.from_iterable(
-            cluster.map_over_files(on_file, work, self._shared(), self.scheduler)
-        )
-
-    def _shared(self) -> list[str]:
-        if STDIN in self.paths or not self.paths:
+    def _shared(self) -> list[Part]:
+        if STDIN in self.paths or not self.paths or any(map(is_url, self.paths)):
             raise InputError("Workers can only read files. Give files, or drop `scheduler=`.")
-        return [str(Path(path).absolute()) for path in expand(self.paths)]
+        return parts_of(str(Path(path).absolute()) for path in self.paths)
 
 
-def _in_partition(number: int, partition: Any, wanted: Wanted) -> list[Batch]:
-    batch = replace(frame_batch(partition, wanted), source=f"partition {number}")
-    return [batch] if len(batch) else []
+def _in_memory(data: Any, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
+    if isinstance(data, Batch):
+        return iter([data])
+    if is_stream(data):
+        return data_rows(read_stream(data, SOURCE, wanted, options), wanted, options)
+    batch = replace(frame_batch(data, wanted), notation=Notation(options.decimal))
+    return data_rows(iter([batch]), wanted, options)
+
+
+def _in_partition(number: int, data: Any, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
+    return (replace(b, source=f"partition {number}") for b in _in_memory(data, wanted, options))

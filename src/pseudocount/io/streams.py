@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from xopen import xopen
 
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, without_passwords
 from pseudocount.io import limits
 
 BLOCK_BYTES = 4 * 2**20
@@ -22,7 +22,7 @@ on_read: ContextVar[Callable[[int], None] | None] = ContextVar("on_read", defaul
 
 
 def source_name(path: str) -> str:
-    return "standard input" if path == STDIN else path
+    return "standard input" if path == STDIN else without_passwords(path)
 
 
 class _Metered(io.RawIOBase):
@@ -78,9 +78,11 @@ def utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
     yield from blocks
 
 
-def line_batches(blocks: Iterator[bytes], source: str) -> Iterator[tuple[int, list[bytes]]]:
+def line_batches(
+    blocks: Iterator[bytes], source: str, row: int = 1
+) -> Iterator[tuple[int, list[bytes]]]:
     """Runs of whole lines, each with the number of its first."""
-    pending, row = b"", 1
+    pending = b""
     for block in blocks:
         whole, newline, pending = (pending + block).rpartition(b"\n")
         if lines := (whole + newline).splitlines():

@@ -17,9 +17,13 @@ def read_taxonomy(path: StrPath, options: ReadOptions) -> dict[str, str]:
     """The lineage of each identifier in the first column. A header is just one more row."""
     taxonomy: dict[str, str] = {}
     wanted = Wanted(dict.fromkeys("12", "taxonomy"), rest=True)
-    for batch in Source(path, replace(options, no_header=True)).batches(wanted):
+    for batch in Source(path, replace(options, no_header=True, all_rows=True)).batches(wanted):
         lineages = _lineages(batch).fill_null("")
-        rows = zip(batch.labels("1").to_pylist(), lineages.to_pylist(), strict=True)
+        rows = zip(
+            arrow.utf8_trim_whitespace(batch.text("1")).to_pylist(),
+            lineages.to_pylist(),
+            strict=True,
+        )
         for index, (name, lineage) in enumerate(rows):
             known = taxonomy.setdefault(name, lineage) if name else lineage
             if known != lineage and ranks(known) != ranks(lineage):

@@ -26,6 +26,8 @@ class Metric(ABC, Generic[S]):
     """What its data are called in a state file."""
     TOTALS: ClassVar[tuple[str, ...]]
     """What answers call its counts."""
+    AMOUNTS: ClassVar[dict[str, bool]]
+    """The fields whose columns add up, and whether each is a count."""
     NOUN: ClassVar[str] = "rate"
     SETTINGS: ClassVar[tuple[str, ...]] = ()
     """The fields that are not names of columns."""
@@ -40,6 +42,13 @@ class Metric(ABC, Generic[S]):
     def columns(self) -> dict[str, str]:
         """The column that plays each part."""
         return {role: name for role, name in self.given.items() if role not in self.SETTINGS}
+
+    @property
+    def amounts(self) -> dict[str, bool]:
+        """The columns that add up, and whether each is a count."""
+        return {
+            name: self.AMOUNTS[role] for role, name in self.columns.items() if role in self.AMOUNTS
+        }
 
     @property
     def subject(self) -> str:

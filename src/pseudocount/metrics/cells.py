@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import pyarrow.compute as arrow
 
 from pseudocount.errors import InputError
 from pseudocount.formats import shortened
@@ -53,12 +52,12 @@ def whole_counts(batch: Batch, name: str) -> Floats:
 
 def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
     """1 for a success, 0 for a failure and NaN for a missing cell."""
-    cells = arrow.dictionary_encode(batch.categories(name))
-    words = [_spelling(cell) for cell in cells.dictionary.to_pylist()]
+    cells = batch.codes(name, categories=True)
+    words = [cell and meaning(cell) for cell in cells.dictionary.to_pylist()]
     if success is None:
-        meanings = [_OUTCOMES.get(word, -1.0) for word in words]
+        meanings = [_OUTCOMES.get(word, -1.0) if word else np.nan for word in words]
     else:
-        meanings = [float(word == _spelling(success)) for word in words]
+        meanings = [float(word == meaning(success)) if word else np.nan for word in words]
     values: Floats = np.array([*meanings, np.nan])[np.asarray(cells.indices.fill_null(-1))]
     refuse(
         batch,
@@ -71,11 +70,12 @@ def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
     return values
 
 
-def _spelling(cell: str) -> str:
-    """A cell without its case, or the zeros that a spreadsheet puts after a whole number."""
+def meaning(cell: str) -> str:
+    """An outcome without its case or a spreadsheet's zeros. True is 1, as some formats have it."""
     word = cell.strip().casefold()
     whole, _, fraction = word.replace(",", ".").partition(".")
-    return whole if whole.isdecimal() and not fraction.strip("0") else word
+    word = whole if whole.isdecimal() and not fraction.strip("0") else word
+    return {"true": "1", "false": "0"}.get(word, word)
 
 
 def refuse(batch: Batch, bad: Mask, fault: Callable[[int], str]) -> None:

@@ -1,6 +1,7 @@
 """Successes in trials, with beta rates."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from pseudocount.distributions.beta import Beta
 from pseudocount.errors import warn
 from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
+from pseudocount.io.spelling import label_of
 from pseudocount.metrics import cells
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
@@ -18,6 +20,7 @@ from pseudocount.numerics.arrays import Floats
 
 class Conversions(Rate):
     KIND, TOTALS = "successes", ("successes", "trials")
+    AMOUNTS: ClassVar = dict.fromkeys(["successes", "trials", "outcome", "count"], True)
     FAMILY, FORM, HIGHEST = Beta, "Beta({}, {})", 1.0
 
     @staticmethod
@@ -76,7 +79,7 @@ class Trials(Conversions):
 
     @property
     def _success(self) -> str | None:
-        return None if self.success is None else str(self.success)
+        return None if self.success is None else label_of(self.success)
 
     @property
     def subject(self) -> str:

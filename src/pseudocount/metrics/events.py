@@ -1,6 +1,7 @@
 """Events per exposure, with gamma rates."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pseudocount.numerics.arrays import Floats
 @dataclass(frozen=True)
 class Events(Rate):
     KIND, TOTALS = "events", ("events", "exposure")
+    AMOUNTS: ClassVar = {"events": True, "exposure": False}
     FAMILY, FORM, HIGHEST = Gamma, "Gamma(shape {}, rate {})", np.inf
 
     events: str

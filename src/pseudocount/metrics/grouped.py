@@ -18,6 +18,8 @@ GROUP, METRIC = "group", "metric"
 MOST_CELLS = 10_000_000
 """The limit on groups times categories, or on arms times pairs."""
 
+MOST_GROUPS = 100_000_000
+
 _LEAST_BACKLOG = 2**18
 
 
@@ -86,6 +88,8 @@ def streamed_sum(start: Grouped, parts: Iterable[Grouped]) -> Grouped:
         backlog += len(part)
         if backlog > max(3 * len(waiting[0]), _LEAST_BACKLOG):
             waiting, backlog = [_joined(waiting).combined()], 0
+            if len(waiting[0]) > MOST_GROUPS:
+                raise InputError(f"There are over {MOST_GROUPS:,} groups, which is the limit.")
     return _joined(waiting).combined()
 
 

@@ -50,7 +50,9 @@ class Grouping:
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted({name: role for role, name in self.columns.items()})
+        return Wanted(
+            {name: role for role, name in self.columns.items()}, amounts=self.metric.amounts
+        )
 
     def total(self, source: Source) -> Grouped:
         return source.total(self.add_up, self.wanted)

@@ -1,7 +1,7 @@
 """Means of measurements, whose noise is learned or is known."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,7 @@ class Means(Metric[Moments]):
     """Each mean has its own arm's spread, as in Welch's test. The Bayes factor pools them."""
 
     KIND, TOTALS, NOUN = "measurements", ("count",), "mean"
+    AMOUNTS: ClassVar = {"value": False}
     SETTINGS, RELATIVE = ("noise_sd",), False
 
     value: str

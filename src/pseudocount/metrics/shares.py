@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,7 @@ _SHOWN_CATEGORIES = 6
 @dataclass(frozen=True)
 class Shares(Counted):
     KIND, TOTALS, NOUN = "categories", ("count", "total"), "share"
+    AMOUNTS: ClassVar = {"count": True}
 
     category: str
     count: str | None = None

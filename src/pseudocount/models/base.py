@@ -22,6 +22,9 @@ from pseudocount.numerics.arrays import Floats, divide
 P = TypeVar("P", bound=Distribution)
 S = TypeVar("S", bound=Stats)
 
+FALL = 1e10
+"""A sum that falls by this factor keeps about six of its digits."""
+
 
 class Model(ABC, Generic[P, S]):
     """An immutable prior and the stats of the data seen, for one group or for many."""
@@ -68,7 +71,36 @@ class Model(ABC, Generic[P, S]):
 
     def forget(self, *, by: Column = None, weights: ArrayLike | None = None, **data: Any) -> Self:
         """A new model without these rows. A group left with nothing is dropped."""
-        return self._combined(self._only(by, weights, data), sign=-1)
+        left = self._combined(self._only(by, weights, data), sign=-1)
+        if left._has_lost_digits(self):
+            warn(
+                "The forgotten rows were so much larger than the rest that precision is lost. "
+                "Learn the remaining rows afresh."
+            )
+        return left
+
+    def _has_lost_digits(self, before: Self) -> bool:
+        """Whether a sum that was not exact has fallen to where its rounding shows."""
+        if self.groups is not None and before.groups is not None:
+            before = before._rows_of(unite(before.groups, self.groups)[1])
+        sums = before._table.arrays().values()
+        if all(np.all((each % 1 == 0) & (np.abs(each) < 2**53)) for each in sums):
+            return False
+        kept = self._table.weight() > 0
+        pairs = zip(before._sums(), self._sums(), strict=True)
+        return any(np.any(kept & (old > FALL * new)) for old, new in pairs)
+
+    def _rows_of(self, groups: Any) -> Self:
+        return self._unchecked(
+            _table=self._table[groups],
+            prior=self.prior[groups] if self.prior.batch_shape else self.prior,
+        )
+
+    def _sums(self) -> list[Floats]:
+        """The positive quantities that the posterior rests on, for each group."""
+        posterior = self.posterior
+        names = (n for n, domain in posterior.domains.items() if domain is checks.positive)
+        return [getattr(posterior, name) for name in names if name not in posterior.event_axes]
 
     def merge(self, other: Self) -> Self:
         """A model of the data of both. The prior, which they must share, counts once."""

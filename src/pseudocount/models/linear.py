@@ -1,6 +1,6 @@
 """Linear regression. A prior is more rows, so one QR factorisation gives every answer."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from pseudocount.distributions.coefficients import (
 from pseudocount.distributions.normal import Bell, Normal
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.errors import InputError
-from pseudocount.models.base import Model, column
+from pseudocount.models.base import FALL, Model, column
 from pseudocount.models.triangle import Triangle, triangulate
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
@@ -104,6 +104,12 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
     def map_estimate(self) -> Floats:
         """The mode of the posterior."""
         return _solve(self._updated_root())
+
+    def _has_lost_digits(self, before: Self) -> bool:
+        left = (self._table.root**2).sum(axis=-2)
+        return bool(
+            np.any((self._table.forgotten > FALL * left) & (self._table.count > 0)[:, None])
+        )
 
     def _settings(self) -> dict[str, Any]:
         return {"noise_sd": self.noise_sd}

@@ -82,3 +82,6 @@ class NormalMeanModel(Model[Normal, Moments]):
             separate = np.sum(ratio / (1 + ratio) * far**2)
             fit = separate - all_ratio / (1 + all_ratio) * all_far**2 - ratio @ apart**2
         return float(np.log1p(ratio).sum() - np.log1p(all_ratio) + fit / self.prior.sd**2) / 2
+
+    def _sums(self) -> list[Floats]:
+        return [self.stats.squares + self.noise_sd**2]

@@ -13,6 +13,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from scipy import special
 
+from pseudocount.concurrency import cached_property
 from pseudocount.models.learning import AtStrength, best_strength
 from pseudocount.numerics.arrays import Floats
 from pseudocount.numerics.laplace import LogDensity, Peak, climb, lattice
@@ -66,7 +67,7 @@ class Strengths(Generic[T]):
     def _log_density(self, log_strength: float) -> float:
         return self.fit(np.exp(log_strength))[0] + self.log_hyperprior(log_strength)
 
-    @functools.cached_property
+    @cached_property
     def peak(self) -> Peak:
         start = np.log(self.unit)
         for at in np.arange(start, self.top, 2.0):

@@ -7,13 +7,13 @@ in a size of n give a posterior of mean (s m + k) / (s + n) and strength s + n.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.concurrency import cached_property
 from pseudocount.metrics.sums import Rate, Sums
 from pseudocount.numerics.arrays import BLOCK, Floats, distinct
 from pseudocount.numerics.counts import log_beta_binomial, log_gamma_poisson

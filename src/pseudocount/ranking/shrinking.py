@@ -3,13 +3,12 @@
 Groups with equal counts have equal posteriors, so the work is done once for each different one.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from pseudocount.errors import InputError, PseudocountWarning, warn
+from pseudocount.errors import InputError, noted, warn
 from pseudocount.formats import number
 from pseudocount.metrics import priors, shares
 from pseudocount.metrics.conversions import Successes
@@ -119,7 +118,7 @@ def _fit_trend(counts: Pool, column: str, values: Floats, entry: Indices, method
         trends.append(_Trend(counts, "log", np.log(np.where(values > 0, values, seen.min()))))
     trend = max(trends, key=lambda each: each.hierarchy.strengths.peak.log_mass)
     if method == "evidence":
-        with _quietly():
+        with noted([]):
             coefficients, strength = trend.hierarchy.evidence_peak()
         method = _evidence_unless_degenerate(
             strength, trend.hierarchy.strengths.total, counts.all_or_nothing
@@ -169,13 +168,8 @@ def _method(choice: PriorChoice, sizes: Floats, default: str) -> str:
     return method
 
 
-def _quietly() -> "warnings.catch_warnings[None]":
-    """Where the evidence has no peak, there is a better answer here, and a better warning."""
-    return warnings.catch_warnings(action="ignore", category=PseudocountWarning)
-
-
 def _greatest_evidence(model: Any) -> dict[str, Any]:
-    with _quietly():
+    with noted([]):  # where it finds no peak, there is a better answer here, and a better warning
         return dict(model.learn_prior().prior.parameters)
 
 

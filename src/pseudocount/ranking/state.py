@@ -9,6 +9,8 @@ import pyarrow as pa
 from pseudocount.errors import InputError, ModelFileError
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath, transaction
+from pseudocount.io.spelling import label_of, respelled, spelling
+from pseudocount.metrics.cells import meaning
 from pseudocount.metrics.conversions import Conversions
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import COVARIATE, Grouping
@@ -50,13 +52,18 @@ def _layout(grouping: Grouping) -> dict[str, Any]:
     }
 
 
+def _success(used: dict[str, Any]) -> str:
+    word = meaning(label_of(used.get("success", 1)))
+    return "1" if word in ("yes", "y", "t") else word
+
+
 def _save(path: StrPath, totals: Grouped, grouping: Grouping) -> None:
     arrays: container.Arrays = dict(vars(totals.stats[METRIC]))
     for number, key in enumerate(totals.keys.values()):
         arrays |= container.pack_strings(f"key{number}", key.to_pylist())
     if grouping.prior_by:
         arrays |= totals.stats[COVARIATE].arrays()
-    used = grouping.columns | grouping.metric.given
+    used = grouping.columns | {n: spelling(each) for n, each in grouping.metric.given.items()}
     container.save(path, KIND, {"layout": _layout(grouping), "columns": used}, arrays)
 
 
@@ -64,14 +71,19 @@ def _load(path: StrPath, grouping: Grouping, names: list[str]) -> Grouped:
     with container.opened(path) as saved:
         if saved.kind != KIND:
             raise ModelFileError(f"{path} holds a {saved.kind} model, not counts from `state=`.")
-        if saved.header["layout"] != _layout(grouping):
+        before, now = saved.header["columns"], grouping.metric.given
+        alike = "outcome" not in before.keys() & now or _success(before) == _success(now)
+        if saved.header["layout"] != _layout(grouping) or not alike:
             used = saved.header["columns"].items()
             flags = " ".join(f"`{role}={name}`" for role, name in used)
             raise ModelFileError(
                 f"{path} was counted with {flags}. Use the same flags, or another `state=` file."
             )
         labels = [saved.strings(f"key{number}") for number in range(len(names))]
-        keys = {n: pa.array(each, pa.large_string()) for n, each in zip(names, labels, strict=True)}
+        keys = {
+            n: respelled(pa.array(each, pa.large_string()))
+            for n, each in zip(names, labels, strict=True)
+        }
         cells = len(keys[GROUP])
         sums = Sums(*(saved.array(name, np.float64, cells) for name in ("hits", "size")))
         wrong = sums.impossible() | ~np.isfinite(sums.hits + sums.size)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -26,6 +25,7 @@ from pseudocount.classify.sample import Sample
 from pseudocount.classify.top_terms import rank_terms
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.kmers import spelled
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads

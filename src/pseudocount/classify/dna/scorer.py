@@ -7,7 +7,6 @@ read matches: a poor match is probably something that the reference lacks.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -17,6 +16,7 @@ from pseudocount.classify.dna.index import FULL_WEIGHT, STEPS_PER_NAT, Index
 from pseudocount.classify.dna.profiles import Profiles
 from pseudocount.classify.dna.tree import Tree
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.kmers import Bases, reverse_complement
 from pseudocount.counting.spans import Ids, Ints
 

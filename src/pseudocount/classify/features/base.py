@@ -102,6 +102,9 @@ class Scorer(Protocol):
 class Features(ABC):
     """A block, with what has been counted for it."""
 
+    block: "Block"
+    """For counting further rows as these were."""
+
     @abstractmethod
     def read(self, batch: Batch) -> Rows:
         """Rows to score."""

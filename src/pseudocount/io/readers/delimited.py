@@ -6,10 +6,12 @@ quote, a quote inside a word) goes to the `csv` module, which is slower and can 
 
 import codecs
 import csv
+import functools
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -17,40 +19,61 @@ import pyarrow.compute as arrow
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, noted, warn
 from pseudocount.io import limits
-from pseudocount.io.batch import Batch, Notation
+from pseudocount.io.batch import Batch
+from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
-from pseudocount.io.readers.layout import Heading, extent, find_layout, records
+from pseudocount.io.parts import Span
+from pseudocount.io.readers.body import Body, extent, note_the_end
+from pseudocount.io.readers.layout import Heading, find_layout, records
 
 _HEAD_BYTES = 2**18
 _QUOTE = ord('"')
 
 
 def read_delimited(
-    blocks: Iterator[bytes], source: str, wanted: Wanted, options: ReadOptions
+    blocks: Iterator[bytes], source: str, wanted: Wanted, options: ReadOptions, span: Span | None
 ) -> Iterator[Batch]:
+    """With a `span`, the blocks give only the layout, and the rows are those of the span."""
     first = next(blocks)
     head = _head(first, source)
-    separator, heading, start = find_layout(head, source, wanted, options)
-    parser = _Parser(
-        source, separator, not options.no_quotes, heading, wanted.locate(heading.names, source)
-    )
-    notation = Notation(options.decimal, semicolons=separator == ";")
-    pending, row = b"", heading.first_row
-    for block in chain([first[len(head[:start].encode()) :]], blocks, [None]):
-        pending += block or b""
-        cells, used = parser.parse(pending, row, final=block is None)
+    with noted([]) if span and span.start else nullcontext():  # the first span tells of the layout
+        separator, heading, start, marks = find_layout(head, source, wanted, options)
+    body = Body(heading.names, heading.width, heading.numeric, sparse=bool(wanted.in_order))
+    positions = wanted.locate(heading.names, source)
+    parser = _Parser(source, separator, options, heading, body, positions)
+    notation = Notation(options.decimal, separator, marks)
+    pending, row, start = b"", heading.first_row, len(head[:start].encode())
+    blocks = chain([first[start:]], blocks)
+    if span:
+        notation.required = "," if separator == ";" or marks == {","} else "."
+        row = span.first_line if span.start else row
+        blocks = span.blocks(skip=0 if span.start else start)
+    for block, following in pairwise(chain(blocks, [None])):
+        pending = _without_marks(pending + (block or b""))
+        cells, used = parser.parse(pending, row, final=following is None)
         pending = pending[used:]
         if cells is not None:
-            columns, keep = cells
-            yield Batch(source, columns, row + np.arange(len(keep)), notation).filter(keep)
+            columns, keep, everything = cells
+            rows = row + np.arange(len(keep))
+            yield Batch(source, columns, rows, notation, everything).filter(keep)
             row += len(keep)
+        if parser.ended:
+            if span and not span.last:
+                raise InputError(f"{source} ends early, so it cannot be split. Drop `scheduler=`.")
+            return
         if len(pending) > limits.ROW_BYTES:
             raise InputError(
                 f"{source}, row {row} is over the limit of {limits.ROW_BYTES >> 20} MB a row. "
                 "If a quote is left open there, try `no_quotes=True`."
             )
+
+
+def _without_marks(data: bytes) -> bytes:
+    """Files joined end to end have a byte-order mark at the start of each."""
+    mark = codecs.BOM_UTF8
+    return data.removeprefix(mark).replace(b"\n" + mark, b"\n") if mark[:1] in data else data
 
 
 def _head(block: bytes, source: str) -> str:
@@ -68,30 +91,40 @@ def _line_end(data: bytes, before: int) -> int:
     return max(newline, data.rfind(b"\r", newline + 1, min(before, len(data) - 1))) + 1
 
 
-Cells = tuple[dict[str, pa.Array], NDArray[np.bool_]]
-"""The wanted columns, and which of their rows are data."""
+Cells = tuple[dict[str, pa.Array], NDArray[np.bool_], Callable[[], list[pa.Array]]]
+"""The wanted columns, which of their rows are data, and a way to read all the columns."""
 
 
 @dataclass
 class _Parser:
     source: str
     separator: str
-    quotes: bool
+    options: ReadOptions
     heading: Heading
+    body: Body
     positions: dict[str, int]
-    warned: bool = False
+    ended: bool = False
+    told: set[str] = field(default_factory=set)
+
+    @property
+    def quotes(self) -> bool:
+        return not self.options.no_quotes
 
     def parse(self, data: bytes, row: int, final: bool) -> tuple[Cells | None, int]:
         """The whole rows at the start of `data`, and how many bytes they take."""
-        end = self._regular_end(data, final)
+        end = self._regular_end(data.rstrip(b"\r\n") if final else data, final)
         if end == 0:
             return None, 0
         if end is not None:
-            try:
-                return self._parse_regular(pa.py_buffer(data)[:end]), end
-            except pa.ArrowInvalid:
-                pass
+            with suppress(pa.ArrowInvalid):
+                if cells := self._parse_regular(pa.py_buffer(data)[:end], row):
+                    return cells, end
         return self._parse_irregular(data, row, final)
+
+    def _note(self, where: str, message: str) -> None:
+        if message not in self.told:
+            self.told.add(message)
+            warn(f"{where} {message}")
 
     def _regular_end(self, data: bytes, final: bool) -> int | None:
         """Where the last whole row ends, or None unless every quote is where it should be."""
@@ -106,13 +139,19 @@ class _Parser:
         outside = np.r_[raw[opening[opening > 0] - 1], raw[closing[closing < end - 1] + 1]]
         if not np.isin(outside, list(f'{self.separator}\r\n"'.encode())).all():
             return None
+        if self.separator in "\t|" and np.any(
+            np.searchsorted(quotes, np.flatnonzero(raw == 10)) % 2
+        ):
+            return None  # a line break within quotes may be a sign that they are not quotes
         while (count := int(np.searchsorted(quotes, end))) % 2:
             if final:
                 return None
             end = _line_end(data, quotes[count - 1])
         return end
 
-    def _parse_regular(self, data: pa.Buffer) -> Cells:
+    def _parse_regular(self, data: pa.Buffer, row: int) -> Cells | None:
+        """None if there is a gap or a possible footer, which needs a closer look."""
+
         def read(positions: Sequence[int]) -> list[pa.Array]:
             names = [str(at) for at in range(self.heading.width)]
             table = pyarrow.csv.read_csv(
@@ -136,37 +175,78 @@ class _Parser:
                 for column in table.columns
             ]
 
+        everything = functools.cache(lambda: read(range(self.heading.width)))
         columns = read(list(self.positions.values()))
-        keep = np.ones(len(columns[0]), np.bool_)
-        if self.heading.width > 1 and _all_equal(columns, [""] * len(columns)).any():
-            everything = read(range(self.heading.width))
-            keep &= ~_all_equal(everything, [""] * len(everything))
-        return self._cells(columns, keep)
+        if self.heading.width > 1:
+            last = [column[-1].as_py() for column in columns]
+            if self.body.is_loose(last) and self.body.is_loose(self._last_row(data)):
+                return None
+            if _all_among(columns, [""]).any() and _all_among(everything(), [""]).any():
+                return None
+        return self._cells(columns, np.ones(len(columns[0]), np.bool_), everything, row)
+
+    def _last_row(self, data: pa.Buffer) -> list[str]:
+        line = data[max(len(data) - 1000, 0) :].to_pybytes().rstrip().rpartition(b"\n")[2]
+        cells = records(
+            [line.decode(errors="ignore").replace("\r", "")], self.separator, self.quotes, False
+        )
+        return next(cells, [])
 
     def _parse_irregular(self, data: bytes, row: int, final: bool) -> tuple[Cells | None, int]:
         text = (data if final else data[: _line_end(data, len(data))]).decode()
         lines = io.StringIO(text, newline="")
         reader = records(lines, self.separator, self.quotes, strict=True)
         rows: list[list[str]] = []
-        while (start := lines.tell()) < len(text):
-            where = f"{self.source}, row {row + len(rows)}"
+        starts = [0]
+        while (start := starts[-1]) < len(text):
             try:
-                cells = next(reader)
+                rows.append(next(reader))
             except csv.Error as error:
                 if not final and "end of data" in str(error):
                     break
                 lines.seek(start)
-                cells = self._split_at_stray_quote(lines.readline(), where)
-            unfinished = lines.tell() == len(text) and text[-1] not in "\r\n"
-            rows.append(self._fit(cells, where, unfinished))
-        if not rows:
+                where = f"{self.source}, row {row + len(rows)}"
+                rows.append(self._split_at_stray_quote(lines.readline(), where))
+            starts.append(lines.tell())
+            if self.separator in "\t|":
+                self._check_for_swallowed_rows(text[start : starts[-1]], row + len(rows) - 1)
+        end = len(rows)
+        if not self.options.all_rows:
+            end = self.body.end(rows, final)
+            self.ended = end < len(rows)
+            note_the_end(self.source, rows[end:], row + end)
+            end -= 0 if final or self.ended else self.body.undecided(rows)
+        if not end:
             return None, 0
-        keep = np.array([bool(cells) for cells in rows])
-        columns = [
-            pa.array([cells[at] if cells else "" for cells in rows], pa.string())
-            for at in self.positions.values()
-        ]
-        return self._cells(columns, keep), len(text[:start].encode())
+        unfinished = len(rows) - 1 if text[-1] not in "\r\n" else -1
+        fitted = [self._fit(rows[at], row + at, at == unfinished) for at in range(end)]
+        for at in range(1, end):
+            if not fitted[at - 1] and self.heading.header and self.body.repeats_header(rows[at]):
+                where = f"{self.source}, row {row + at}"
+                self._note(
+                    where, "repeats the header. The rows below it are read as one with the rest."
+                )
+
+        def read(positions: Iterable[int]) -> list[pa.Array]:
+            return [
+                pa.array([cells[at] if at < len(cells) else "" for cells in fitted], pa.string())
+                for at in positions
+            ]
+
+        keep, everything = np.array(list(map(bool, fitted))), range(self.heading.width)
+        cells = self._cells(read(self.positions.values()), keep, lambda: read(everything), row)
+        return cells, len(text[: starts[end]].encode())
+
+    def _check_for_swallowed_rows(self, record: str, row: int) -> None:
+        lines = record.strip("\r\n").split("\n")
+        if len(lines) > 1 and all(
+            line.count(self.separator) == self.heading.width - 1 for line in lines
+        ):
+            self._note(
+                f"{self.source}, row {row}",
+                "has a quoted cell that holds what look like further rows. If they are, its quotes "
+                "are ordinary characters: pass `no_quotes=True`.",
+            )
 
     def _split_at_stray_quote(self, line: str, where: str) -> list[str]:
         """Tab-separated files are often written with no quoting, so a quote is only a quote."""
@@ -184,9 +264,9 @@ class _Parser:
             "If its quotes are ordinary characters, pass `no_quotes=True`."
         )
 
-    def _fit(self, cells: list[str], where: str, unfinished: bool) -> list[str]:
+    def _fit(self, cells: list[str], row: int, unfinished: bool) -> list[str]:
         """A row with a cell for every column, or no cells if it is blank."""
-        filled, columns = extent(cells), len(self.heading.names)
+        filled, columns, where = extent(cells), len(self.heading.names), f"{self.source}, row {row}"
         if filled == 0:
             return cells if len(cells) == self.heading.width == 1 else []
         if filled > self.heading.width or (len(cells) < columns and (len(cells) < 2 or unfinished)):
@@ -195,24 +275,38 @@ class _Parser:
                 f"{self.separator.join(cells)[:60]!r}. Mend or remove it, quote any cell that "
                 f"holds {self.separator!r} or a line break, or name another separator with `sep=`."
             )
-        if len(cells) < columns and not self.warned:
-            warn(f"{where} stops short. Cells that a row lacks at its end count as missing.")
-            self.warned = True
+        if len(cells) < columns:
+            self._note(where, "stops short. Cells that a row lacks at its end count as missing.")
         return cells + [""] * (columns - len(cells))
 
-    def _cells(self, columns: list[pa.Array], keep: NDArray[np.bool_]) -> Cells:
-        if self.heading.header and len(columns) > 1:
-            # Files joined end to end repeat their header.
-            names = [self.heading.names[at] for at in self.positions.values()]
-            keep &= ~_all_equal(columns, names)
-        return dict(zip(self.positions, columns, strict=True)), keep
+    def _cells(
+        self,
+        columns: list[pa.Array],
+        keep: NDArray[np.bool_],
+        everything: Callable[[], list[pa.Array]],
+        row: int,
+    ) -> Cells:
+        """Files joined end to end repeat their header, perhaps in another order."""
+        names = self.heading.names
+        if self.heading.header and len(names) > 1 and _all_among(columns, names).any():
+            headers = _all_among(everything()[: len(names)], [*names, ""])
+            for at in np.flatnonzero(headers):
+                cells = [column[int(at)].as_py().strip() for column in everything()[: len(names)]]
+                cells = [cell or str(number) for number, cell in enumerate(cells, 1)]
+                if cells != names and sorted(cells) == sorted(names):
+                    raise InputError(
+                        f"{self.source}, row {row + at} is a header with the columns in another "
+                        "order. If files were joined, give them one by one."
+                    )
+                keep[at] &= cells != names
+        return dict(zip(self.positions, columns, strict=True)), keep, everything
 
 
-def _all_equal(columns: Sequence[pa.Array], cells: Sequence[str]) -> NDArray[np.bool_]:
-    """Which rows hold just these cells, give or take outer spaces."""
-    equal = np.ones(len(columns[0]), np.bool_)
-    for column, cell in sorted(zip(columns, cells, strict=True), key=lambda pair: pair[0].nbytes):
-        equal &= np.asarray(arrow.equal(arrow.ascii_trim_whitespace(column), cell))
-        if not equal.any():
+def _all_among(columns: Sequence[pa.Array], cells: Sequence[str]) -> NDArray[np.bool_]:
+    """Which rows hold only such cells, give or take outer spaces."""
+    among = np.ones(len(columns[0]), np.bool_)
+    for column in sorted(columns, key=lambda column: column.nbytes):
+        among &= np.asarray(arrow.is_in(arrow.ascii_trim_whitespace(column), pa.array(cells)))
+        if not among.any():
             break
-    return equal
+    return among

@@ -12,86 +12,130 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
+from pseudocount.io import limits
 from pseudocount.io.batch import Batch
-from pseudocount.io.options import Form, ReadOptions, Wanted
+from pseudocount.io.options import DATABASE, DELIMITED, WORKBOOK, Form, ReadOptions, Wanted
+from pseudocount.io.parts import PARQUET, Part, starts_with
+from pseudocount.io.readers import arrow, databases, json_objects
 from pseudocount.io.readers.delimited import read_delimited
 from pseudocount.io.readers.folders import read_documents
-from pseudocount.io.readers.json_lines import read_json_lines
 from pseudocount.io.readers.sequences import holds_sequences, read_sequences
-from pseudocount.io.streams import (
-    decoding,
-    line_batches,
-    open_bytes,
-    source_name,
-    utf8_blocks,
-)
+from pseudocount.io.streams import decoding, line_batches, open_bytes, utf8_blocks
+from pseudocount.io.totals import without_totals
 
-_PARQUET = b"PAR1"
-_FEATHER = b"ARROW1\0"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+JSON_LINES, JSON_ARRAY = "JSON Lines", "JSON"
 
-
-def read_path(path: str, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
-    """The rows of one file or one folder of documents, if it has any."""
-    source, encoding = source_name(path), options.encoding
-    if Path(path).is_dir() and wanted.form is not Form.SEQUENCES:
-        yield from read_documents(path, wanted, options)
-        return
-    with open_bytes(path) as stream:
-        if wanted.form is Form.SEQUENCES or (
-            wanted.form is Form.TABLE_OR_SEQUENCES and holds_sequences(stream, encoding)
-        ):
-            yield from read_sequences(stream, source, wanted, encoding)
-        elif wanted.form is Form.LINES:
-            yield from _read_lines(stream, source, wanted.in_order[0], encoding)
-        else:
-            yield from _read_table(stream, path, wanted, options)
+_MAGIC = {
+    re.escape(PARQUET): "Parquet",
+    rb"ARROW1\0|FEA1\0": "Feather",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": WORKBOOK,
+    re.escape(databases.SQLITE): DATABASE,
+    rb'(\xef\xbb\xbf)?\s*\{\s*["}]': JSON_LINES,
+    rb'(\xef\xbb\xbf)?\s*\[\s*(\{\s*["}]|\]\s*$)': JSON_ARRAY,
+}
 
 
-def _read_table(
-    stream: io.BufferedReader, path: str, wanted: Wanted, options: ReadOptions
-) -> Iterator[Batch]:
-    """The rows of an open file, whose first bytes tell its format."""
-    source = source_name(path)
-    magic = stream.peek()[:4]
-    if magic == _PARQUET:
-        from pseudocount.io.readers.parquet import read_parquet
+def format_of(head: bytes) -> str:
+    return next((name for magic, name in _MAGIC.items() if re.match(magic, head)), DELIMITED)
 
-        with _seekable(stream, path, magic) as file:
-            yield from filter(len, read_parquet(file, source, wanted, options))
-    elif stream.peek().startswith(_FEATHER):
-        raise InputError(f"{source} is a Feather file, which is not read. Save it as Parquet.")
-    elif magic in _WORKBOOKS:
-        from pseudocount.io.readers.workbooks import read_workbook
 
-        with _seekable(stream, path, magic) as file:
-            yield from filter(len, read_workbook(file, source, wanted, options))
+def read_part(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iterator[Batch]:
+    """Its rows, if it has any. If it is the only input, an option that it cannot use is refused."""
+    return data_rows(_read(part, wanted, options, alone), wanted, options)
+
+
+def data_rows(batches: Iterator[Batch], wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
+    filled = filter(len, batches)
+    return (
+        without_totals(filled, wanted.amounts)
+        if wanted.amounts and not options.all_rows
+        else filled
+    )
+
+
+def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iterator[Batch]:
+    def check(kind: str) -> None:
+        if alone:
+            options.check_use([kind], part.name)
+
+    if databases.is_url(part.path):
+        check(DATABASE)
+        yield from databases.read_url(part, wanted, options)
+    elif Path(part.path).is_dir() and wanted.form is not Form.SEQUENCES:
+        check("documents")
+        yield from read_documents(part.path, wanted, options)
     else:
-        with decoding(source, options.encoding):
-            blocks = utf8_blocks(stream, options.encoding)
-            first = next(blocks)
-            blocks = chain([first], blocks)
-            if re.match(rb'\s*(\[\s*)?\{\s*["}]', first):
-                yield from read_json_lines(blocks, source, wanted)
+        with open_bytes(part.path) as stream, decoding(part.name, options.encoding):
+            if wanted.form is Form.SEQUENCES or (
+                wanted.form is Form.TABLE_OR_SEQUENCES and holds_sequences(stream, options.encoding)
+            ):
+                yield from read_sequences(stream, part.name, wanted, options.encoding)
+            elif wanted.form is Form.LINES:
+                check("lines")
+                yield from _read_lines(utf8_blocks(stream, options.encoding), part, wanted)
+            elif (kind := format_of(stream.peek())) in (DELIMITED, JSON_LINES, JSON_ARRAY):
+                blocks = utf8_blocks(stream, options.encoding)
+                check(kind := format_of(first := next(blocks)))
+                yield from _read_text(kind, chain([first], blocks), part, wanted, options)
             else:
-                yield from filter(len, read_delimited(blocks, source, wanted, options))
+                check(kind)
+                yield from _read_binary(kind, stream, part, wanted, options)
 
 
-def _read_lines(stream: IO[bytes], source: str, column: str, encoding: str) -> Iterator[Batch]:
+def _read_text(
+    kind: str, blocks: Iterator[bytes], part: Part, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    if kind == JSON_ARRAY:
+        runs = json_objects.objects_in_array(blocks, part.name)
+    elif kind == JSON_LINES:
+        blocks, first = _own_lines(blocks, part)
+        runs = json_objects.objects_on_lines(blocks, part.name, first)
+    else:
+        return read_delimited(blocks, part.name, wanted, options, part.span)
+    return json_objects.read_json(runs, part.name, wanted, options)
+
+
+def _read_binary(
+    kind: str, stream: io.BufferedReader, part: Part, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    if kind == DATABASE:
+        yield from databases.read_sqlite(part, wanted, options)
+        return
+    with _seekable(stream, part) as file:
+        if kind == WORKBOOK:
+            from pseudocount.io.readers.workbooks import read_workbook
+
+            yield from read_workbook(file, part.name, wanted, options)
+        else:
+            read = arrow.read_feather if kind == "Feather" else arrow.read_parquet
+            yield from read(file, part, wanted, options)
+
+
+def _own_lines(blocks: Iterator[bytes], part: Part) -> tuple[Iterator[bytes], int]:
+    return (part.span.blocks(), part.span.first_line) if part.span else (blocks, 1)
+
+
+def _read_lines(blocks: Iterator[bytes], part: Part, wanted: Wanted) -> Iterator[Batch]:
     """Plain text as one column, with a row for every line."""
-    with decoding(source, encoding):
-        for row, lines in line_batches(utf8_blocks(stream, encoding), source):
-            texts = pa.array([line.decode() for line in lines], pa.string())
-            yield Batch(source, {column: texts}, row + np.arange(len(lines)))
+    blocks, first = _own_lines(blocks, part)
+    for row, lines in line_batches(blocks, part.name, first):
+        texts = pa.array([line.decode() for line in lines], pa.string())
+        yield Batch(part.name, {wanted.in_order[0]: texts}, row + np.arange(len(lines)))
 
 
 @contextmanager
-def _seekable(stream: IO[bytes], path: str, magic: bytes) -> Iterator[IO[bytes]]:
+def _seekable(stream: io.BufferedReader, part: Part) -> Iterator[IO[bytes]]:
     """The file itself if it can be read in any order; a pipe or a gzip is taken into memory."""
-    if Path(path).is_file():
-        with Path(path).open("rb") as file:
-            if file.read(len(magic)) == magic:
-                file.seek(0)
-                yield file
-                return
-    yield io.BytesIO(stream.read())
+    if starts_with(part.path, stream.peek()[:4]):
+        with Path(part.path).open("rb") as file:
+            yield file
+        return
+    held = io.BytesIO()
+    while held.write(stream.read(2**24)):
+        if held.tell() > limits.HELD_BYTES:
+            limit = limits.HELD_BYTES >> 30
+            raise InputError(
+                f"{part.name} is over the limit of {limit} GB. Give it as a plain file."
+            )
+    held.seek(0)
+    yield held

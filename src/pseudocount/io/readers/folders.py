@@ -1,7 +1,7 @@
-"""Folders: of Parquet files, or of documents with a subfolder for each class."""
+"""A folder of documents, with a subfolder for each class."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +16,13 @@ from pseudocount.io.streams import BLOCK_BYTES, decoding, open_bytes, utf8_block
 LABEL, TEXT, FILE = "label", "text", "file"
 
 
-def visible_files(folder: str) -> list[Path]:
+def _visible_files(folder: str) -> list[Path]:
     """The files below a folder, in order, without hidden ones."""
     found: list[Path] = []
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         found += [Path(parent, name) for name in files if not name.startswith(".")]
     return sorted(found)
-
-
-def expand(paths: Iterable[str]) -> list[str]:
-    """The paths, with each folder of Parquet files replaced by those files."""
-    expanded = []
-    for path in paths:
-        inside = visible_files(path) if Path(path).is_dir() else []
-        expanded += [str(file) for file in inside if file.suffix.lower() == ".parquet"] or [path]
-    return expanded
 
 
 def read_documents(folder: str, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
@@ -45,7 +36,7 @@ def read_documents(folder: str, wanted: Wanted, options: ReadOptions) -> Iterato
     names = [LABEL, TEXT, FILE]
     positions = Wanted(others, wanted.optional).locate(names, folder)
     positions |= {name: names.index(role) for name, role in roles.items()}
-    files = visible_files(folder)
+    files = _visible_files(folder)
     rows: list[tuple[str, str, str]] = []
     size = 0
     for number, file in enumerate(files, 1):

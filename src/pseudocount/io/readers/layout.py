@@ -5,18 +5,17 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
 
 from pseudocount.errors import InputError, warn
 from pseudocount.io import limits
 from pseudocount.io.options import ReadOptions, Wanted, numbered, plain_name
+from pseudocount.io.readers.body import Row, extent, extra_header_rows, marks_in, numeric_columns
 
 SAMPLE_ROWS = 200
 _SEPARATORS = ",\t;|"
-
-Row = Sequence[str]
 
 
 def records(
@@ -28,11 +27,6 @@ def records(
     return csv.reader(
         lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
     )
-
-
-def extent(row: Row) -> int:
-    """The number of cells up to the last one that is not blank."""
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell.strip()), 0)
 
 
 @dataclass(frozen=True)
@@ -48,11 +42,24 @@ class Heading:
     """Whether every required column is there."""
     regularity: float
     """The share of the sampled rows that are `width` long."""
+    below: int = 0
+    """Further rows of the header, such as units or a survey's questions."""
+    numeric: Sequence[int] = ()
+    """The columns that hold numbers."""
 
     @property
     def first_row(self) -> int:
         """The number of the first row of data."""
-        return self.above + self.header + 1
+        return self.above + self.header + self.below + 1
+
+
+class Layout(NamedTuple):
+    separator: str
+    heading: Heading
+    start: int
+    """How many characters precede the data."""
+    marks: set[str]
+    """The decimal marks that the first rows show."""
 
 
 def _usual(sizes: Iterable[int]) -> int:
@@ -65,8 +72,14 @@ def find_heading(rows: Sequence[Row], wanted: Wanted, options: ReadOptions) -> H
     filled = {at: row for at, row in enumerate(rows) if at >= options.skip_rows and extent(row)}
     if not filled:
         return None
-    reach, width = _usual(map(extent, filled.values())), _usual(map(len, filled.values()))
     asked = {plain_name(name) for name in wanted.required if not name.isdecimal()}
+    if len(asked) > 1 and not options.no_header:
+        # The shape is that of the table whose header this is, and not of any other below it.
+        heads = (at for at, row in filled.items() if asked <= set(map(plain_name, row)))
+        below = range(next(heads, len(rows)) + 2, len(rows))
+        gap = next((at for at in below if at not in filled and at - 1 in filled), len(rows))
+        filled = {at: row for at, row in filled.items() if at < gap}
+    reach, width = _usual(map(extent, filled.values())), _usual(map(len, filled.values()))
     if not options.no_header:
         full = [at for at, row in filled.items() if extent(row) >= reach]
         asked = asked or {plain_name(name) for name in wanted.optional[:1]}
@@ -93,22 +106,32 @@ def find_heading(rows: Sequence[Row], wanted: Wanted, options: ReadOptions) -> H
     )
 
 
-def report_skipped(
-    rows: Sequence[Row], heading: Heading, source: str, options: ReadOptions
-) -> None:
-    """Say what lies outside the table, so that nothing goes unread in silence."""
+def settled(rows: Sequence[Row], heading: Heading, source: str, options: ReadOptions) -> Heading:
+    """With the rest of the header found. Notes say what is passed over."""
     titles = [row for row in rows[options.skip_rows : heading.above] if extent(row)]
     if titles:
         first = " ".join(titles[0]).strip()
         warn(f"{source}: skipped {len(titles)} row(s) above the table, from {first[:50]!r}.")
-    if any(len(heading.names) < extent(row) <= heading.width for row in rows[heading.above :]):
+    # The last row may be one of totals, and what follows a gap may be another table.
+    table = list(takewhile(extent, rows[heading.above :]))[:-1]
+    if any(len(heading.names) < extent(row) <= heading.width for row in table):
         warn(f"{source}: some rows have cells beyond the last named column. These are not read.")
+    body = rows[heading.first_row - 1 :]
+    below = max(options.header_rows - 1, 0)
+    if (
+        heading.header
+        and not (options.header_rows or options.all_rows)
+        and (below := extra_header_rows(body))
+    ):
+        first = " ".join(body[0]).strip()
+        warn(
+            f"{source}: took {below} more row(s) as part of the header, from {first[:50]!r}. "
+            "If they are data, pass `header_rows=1`."
+        )
+    return replace(heading, below=below, numeric=numeric_columns(body[below:]))
 
 
-def find_layout(
-    head: str, source: str, wanted: Wanted, options: ReadOptions
-) -> tuple[str, Heading, int]:
-    """The separator and heading of delimited text, and how many characters precede its data."""
+def find_layout(head: str, source: str, wanted: Wanted, options: ReadOptions) -> Layout:
     separators = options.separator or _SEPARATORS
     if declared := re.match(r'"?sep=(.)"?[,;\t|]*(\r\n|\r|\n)', head, re.IGNORECASE):
         separators = options.separator or declared[1]
@@ -134,10 +157,11 @@ def find_layout(
         if not found[","].named and spaced[" "].named:
             found = spaced
     separator = _choose(found, head, source)
-    heading = found[separator]
+    heading, rows = found[separator], sample(separator, options.skip_rows + SAMPLE_ROWS)[0]
     if heading.named:
-        report_skipped(sample(separator, SAMPLE_ROWS)[0], heading, source, options)
-    return separator, heading, begin + sample(separator, heading.first_row - 1)[1]
+        heading = settled(rows, heading, source, options)
+    marks = marks_in(rows[heading.first_row - 1 :])
+    return Layout(separator, heading, begin + sample(separator, heading.first_row - 1)[1], marks)
 
 
 def _choose(found: dict[str, Heading], head: str, source: str) -> str:

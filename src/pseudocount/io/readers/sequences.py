@@ -29,7 +29,7 @@ class SequenceBatch(Batch):
 
 def holds_sequences(stream: io.BufferedReader, encoding: str) -> bool:
     head = stream.peek()[:4096].decode(encoding, errors="ignore")
-    return bool(re.match(r"\ufeff?\s*(>|@[^\n]*\n([A-Za-z.\r-]*\n\+|[A-Za-z]*\Z))", head))
+    return bool(re.match(r"\ufeff?\s*(>|@[^\n]*\n[A-Za-z.\r-]*(\n\+|\n?\Z))", head))
 
 
 def read_sequences(
@@ -43,7 +43,8 @@ def read_sequences(
         raise InputError(f"{source} {fault}.")
     first, label, lineages = 1, wanted.named_by("label"), Lineages(wanted.taxonomy)
     with decoding(source, encoding):
-        fastq = stream.peek().startswith(b"@")
+        if fastq := re.match(rb"(\xef\xbb\xbf)?\s*(?=@)", stream.peek()):
+            stream.read(fastq.end())
         for headers, sequences in (
             _fastq(stream, source) if fastq else _fasta(stream, source, encoding)
         ):

@@ -1,64 +1,149 @@
 """Excel and OpenDocument workbooks."""
 
+import posixpath
+import re
+import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pseudocount.errors import InputError
-from pseudocount.io.batch import Batch, Notation
+from pseudocount.io import limits
+from pseudocount.io.batch import Batch
+from pseudocount.io.frames import python_column
+from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted, plain_name
-from pseudocount.io.readers.layout import SAMPLE_ROWS, extent, find_heading, report_skipped
+from pseudocount.io.readers.body import Body, Row, extent, marks_in, note_the_end
+from pseudocount.io.readers.layout import SAMPLE_ROWS, Heading, find_heading, settled
+from pseudocount.io.spelling import spelling
+
+_SPARSE_CELLS = 2_000_000
+"""A sheet that spans more than this, and more than it has bytes, is nearly all empty."""
 
 
 def read_workbook(
     stream: IO[bytes], source: str, wanted: Wanted, options: ReadOptions
 ) -> Iterator[Batch]:
-    """The chosen sheet, or else the only one that has the wanted columns."""
+    """The chosen sheet, or else the only visible one that has the wanted columns."""
+    sample = options.skip_rows + SAMPLE_ROWS
+    fitting: dict[str, tuple[CalamineSheet, Heading]] = {}
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        sheets = {
-            name: [
-                [_cell(value) for value in row]
-                for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            ]
-            for name in _chosen(book.sheet_names, options.sheet, source)
-        }
-    except CalamineError as error:
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        for name in _chosen(book.sheet_names, options.sheet, source) if options.sheet else visible:
+            _check_size(stream, name, source)
+            sheet = book.get_sheet_by_name(name)
+            rows = _as_text(sheet.to_python(skip_empty_area=False, nrows=sample))
+            if heading := find_heading(rows, wanted, options):
+                fitting[name] = sheet, heading
+    except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError) as error:
         raise InputError(f"{source} is not a table or a readable workbook ({error}).") from error
-    sample = options.skip_rows + SAMPLE_ROWS
-    headings = {
-        name: heading
-        for name, rows in sheets.items()
-        if (heading := find_heading(rows[:sample], wanted, options))
-    }
-    fitting = [name for name, heading in headings.items() if heading.named] or list(headings)[:1]
-    if len(fitting) > 1:
-        raise InputError(f"{source}: the sheets {fitting} all fit. Choose one with `sheet=`.")
-    for name in fitting:
-        rows, heading = sheets[name], headings[name]
+    names = [name for name, (_, heading) in fitting.items() if heading.named] or list(fitting)[:1]
+    if len(names) > 1:
+        raise InputError(f"{source}: the sheets {names} all fit. Choose one with `sheet=`.")
+    for name in names:
+        sheet, heading = fitting[name]
         positions = wanted.locate(heading.names, f"{source} (`sheet={name!r}`)")
-        report_skipped(rows, heading, source, options)
-        filled = [at for at in range(heading.first_row - 1, len(rows)) if extent(rows[at])]
-        columns = {
-            column: pa.array([rows[at][position] for at in filled], pa.string())
-            for column, position in positions.items()
-        }
-        yield Batch(source, columns, np.array(filled, np.int64) + 1, Notation(options.decimal))
+        yield _table(sheet, heading, positions, source, wanted, options)
 
 
-def _chosen(names: list[str], sheet: str | None, source: str) -> list[str]:
-    if sheet is None:
-        return names
+def _table(
+    sheet: CalamineSheet,
+    heading: Heading,
+    positions: dict[str, int],
+    source: str,
+    wanted: Wanted,
+    options: ReadOptions,
+) -> Batch:
+    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    heading = settled(_as_text(cells[: heading.above + SAMPLE_ROWS]), heading, source, options)
+    first = heading.first_row - 1
+    # A merged label is true of each of its rows, but a merged amount must count only once.
+    amounts = {at for name, at in positions.items() if name in wanted.amounts}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if top >= first and left == right and left not in amounts and left < heading.width:
+            for row in cells[top + 1 : bottom + 1]:
+                row[left] = cells[top][left]
+    rows = _as_text(cells[first:])
+    body = Body(heading.names, len(heading.names), heading.numeric, sparse=bool(wanted.in_order))
+    end = len(rows) if options.all_rows else body.end(rows, final=True)
+    note_the_end(source, rows[end:], heading.first_row + end)
+    kept = [
+        at
+        for at in range(end)
+        if extent(rows[at]) and not (heading.header and body.repeats_header(rows[at]))
+    ]
+
+    def column(place: int) -> pa.Array:
+        values = (cells[first + at][place] for at in kept)
+        return python_column([None if value == "" else value for value in values])
+
+    written = [
+        [c if isinstance(c, str) else "" for c in cells[first + at]] for at in kept[:SAMPLE_ROWS]
+    ]
+    return Batch(
+        source,
+        {name: column(place) for name, place in positions.items()},
+        np.array(kept, np.int64) + heading.first_row,
+        Notation(options.decimal, shown=marks_in(written)),
+        lambda: list(map(column, range(heading.width))),
+    )
+
+
+def _as_text(rows: list[list[Any]]) -> list[Row]:
+    return [[c if isinstance(c, str) else spelling(c) or "" for c in row] for row in rows]
+
+
+def _check_size(stream: IO[bytes], name: str, source: str) -> None:
+    """A sheet is held as a full grid, so one stray cell far away could take all the memory."""
+    if not zipfile.is_zipfile(stream):
+        return
+    with zipfile.ZipFile(stream) as archive:
+        if not (path := _sheet_path(archive, name)):
+            return
+        rows, columns, size = 0, 0, archive.getinfo(path).file_size
+        with archive.open(path) as sheet:
+            while block := sheet.read(2**22):
+                # Cells that are only styled close at once, and take no room.
+                found = re.findall(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>(?!</)', block)
+                letters = max({each[0] for each in found}, key=lambda s: (len(s), s), default=b"")
+                columns = max(columns, sum((c - 64) * 26**p for p, c in enumerate(letters[::-1])))
+                rows = int(found[-1][1]) if found else rows
+    if rows * columns > min(limits.SHEET_CELLS, max(_SPARSE_CELLS, size)):
+        raise InputError(
+            f"{source}: the sheet {name!r} spans {rows:,} rows and {columns:,} columns, which is "
+            "past the limit. Delete any stray cell far from the table, or save it as CSV."
+        )
+
+
+def _sheet_path(archive: zipfile.ZipFile, name: str) -> str | None:
+    parts = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+    if not set(parts) <= set(archive.namelist()):
+        return None
+    book, links = (ElementTree.fromstring(archive.read(part)) for part in parts)
+    ids = {
+        v
+        for sheet in book.iterfind(".//{*}sheet")
+        if sheet.get("name") == name
+        for k, v in sheet.items()
+        if k.endswith("}id")
+    }
+    paths = (
+        posixpath.join("xl", link.get("Target", "")).lstrip("/")
+        for link in links
+        if link.get("Id") in ids
+    )
+    return next((path for path in paths if path in archive.namelist()), None)
+
+
+def _chosen(names: list[str], sheet: str, source: str) -> list[str]:
     chosen = [name for name in names if plain_name(name) == plain_name(sheet)]
     if not chosen and sheet.isdecimal() and int(sheet) > 0:
         chosen = names[int(sheet) - 1 : int(sheet)]
     if not chosen:
         raise InputError(f"{source} has no sheet {sheet!r}. Give `sheet=` one of {names}.")
     return chosen
-
-
-def _cell(value: Any) -> str:
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 
 from pseudocount.classify.class_stats import ClassStats, Part
 from pseudocount.classify.features.base import PIECE, Block, Features, LeftOut, Scorer, Trials
-from pseudocount.classify.features.columns.cells import Encoded, Encoder, Terms
+from pseudocount.classify.features.columns.cells import Encoded, Encoder, Terms, other_spellings
 from pseudocount.classify.features.columns.columns import VIEWS, LearnedColumn, columns_of
 from pseudocount.classify.features.columns.diagnostics import scoring_doubts, training_doubts
 from pseudocount.classify.features.columns.plain import TextbookColumns
@@ -21,6 +20,7 @@ from pseudocount.classify.term_counts import TermCounter, TermCounts
 from pseudocount.classify.top_terms import telling_terms
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.errors import warn
@@ -44,7 +44,9 @@ class ColumnsBlock(Encoder, Block):
         return _ColumnsCounter(self)
 
     def features(self, stats: ClassStats) -> "ColumnFeatures":
-        return ColumnFeatures(self, stats, stats.parts["values"])
+        values = stats.parts["values"]
+        aliases = other_spellings(values.terms.strings())
+        return ColumnFeatures(replace(self, aliases=aliases), stats, values)
 
 
 class _ColumnsCounter:

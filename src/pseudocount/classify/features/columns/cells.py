@@ -4,8 +4,8 @@ Every cell is counted for what it is, a number or a piece of text, whatever its 
 be. A column's type can then be read off the counts, and does not depend on which rows came first.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from pseudocount.counting.vocabulary import Words64, content_hashes
 from pseudocount.io.batch import Batch
 from pseudocount.io.numbers import is_missing
 from pseudocount.io.options import Wanted
+from pseudocount.io.spelling import respelled
 
 BOOLEANS = ("true", "false", "yes", "no")
 
@@ -102,6 +103,8 @@ class Encoder:
     columns: tuple[str, ...]
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    aliases: Mapping[bytes, bytes] = field(default_factory=dict)
+    """Terms that a model knows under another spelling; see `other_spellings`."""
 
     def encode(self, batch: Batch, identify: Callable[[Spans], Ids]) -> Encoded:
         """A NaN in `numbers` is one of `text_keys`, unless the cell is missing."""
@@ -123,7 +126,7 @@ class Encoder:
             numbers[column, finite] = values[finite] + 0.0  # −0 is 0
             ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
             if texts.any():
-                rows, terms, codes = _text_terms(batch.text(name), texts, column)
+                rows, terms, codes = _text_terms(batch, name, texts, column, self.aliases)
                 numbers[column].view(np.uint64)[rows] = text_keys(terms)[codes]
                 ids[column, rows] = identify(terms)[codes]
         return Encoded(numbers, ids)
@@ -141,16 +144,34 @@ class ColumnShare(NamedTuple):
 
 
 def _text_terms(
-    cells: pa.Array, chosen: NDArray[np.bool_], column: int
+    batch: Batch, name: str, chosen: NDArray[np.bool_], column: int, aliases: Mapping[bytes, bytes]
 ) -> tuple[Ints, Spans, Ints]:
     """The chosen rows that are not missing, some terms, and which of them each row has."""
-    encoded = arrow.dictionary_encode(cells.filter(chosen), null_encoding="encode")
-    distinct = arrow.utf8_trim_whitespace(encoded.dictionary).cast(pa.string())
+    encoded = (
+        Batch(batch.source, {name: batch.columns[name]}, batch.rows, batch.notation)
+        .filter(chosen)
+        .codes(name)
+    )
+    distinct = pa.concat_arrays([encoded.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
     lowered = arrow.ascii_lower(distinct)
     distinct = arrow.if_else(arrow.is_in(lowered, pa.array(BOOLEANS)), lowered, distinct)
     present = ~np.asarray(is_missing(distinct))
     prefix = np.array([(column, 0, 0)], _NUMBER_TERM).tobytes()[:_PREFIX]
     terms = arrow.binary_join_element_wise(prefix, distinct.filter(present).cast(pa.binary()), b"")
-    codes = np.asarray(encoded.indices)
+    if aliases:
+        terms = pa.array([aliases.get(term, term) for term in terms.to_pylist()], pa.binary())
+    codes = np.asarray(encoded.indices.fill_null(len(distinct) - 1))
     filled = present[codes]
     return np.flatnonzero(chosen)[filled], Spans.of(terms), (np.cumsum(present) - 1)[codes[filled]]
+
+
+def other_spellings(strings: pa.Array) -> dict[bytes, bytes]:
+    """A model of 0.1.0 kept text as it was written, such as ``1.0`` for what is now ``1``."""
+    texts = strings.filter(np.isnan(Terms.of(strings).numbers))
+    written = arrow.binary_slice(texts, _PREFIX, 2**31).view(pa.large_string())
+    now = respelled(written).cast(pa.large_binary())
+    changed = arrow.not_equal(now, written.view(pa.large_binary()))
+    known = set(texts.to_pylist()) if changed.true_count else set()
+    pairs = zip(texts.filter(changed).to_pylist(), now.filter(changed).to_pylist(), strict=True)
+    found = {old[:_PREFIX] + new: old for old, new in pairs}
+    return {new: old for new, old in found.items() if new not in known}

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,6 +13,7 @@ from pseudocount.classify.features.columns.power_sums import Scale
 from pseudocount.classify.gaussian import ClassMoments
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints
 
 VIEWS = 4

@@ -1,7 +1,6 @@
 """A column of texts as a feature block."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +23,7 @@ from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.top_terms import telling_terms
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ints, buffers
 from pseudocount.io.batch import Batch
 

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,14 +10,16 @@ import pyarrow as pa
 
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.weights import Floats, WeightedTerms
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.counting.words import UNKNOWN, Words, split
 from pseudocount.errors import InputError
 from pseudocount.io import limits
-from pseudocount.io.batch import Batch, is_text
+from pseudocount.io.batch import Batch
 from pseudocount.io.frames import as_column
+from pseudocount.io.spelling import spelled
 
 WORDS, WORD_NGRAMS, CHARACTER_NGRAMS = "words", "word_ngrams", "character_ngrams"
 LENGTHS = "lengths"
@@ -143,8 +144,8 @@ def text_costs(texts: Texts) -> Ints:
 def as_strings(texts: Texts) -> pa.Array:
     column = as_column(texts)
     try:
-        return column if is_text(column) else column.cast(pa.large_string())
-    except pa.ArrowException as error:
+        return spelled(column)
+    except (pa.ArrowException, UnicodeError) as error:
         raise InputError(
             f"Expected one string for each text, in UTF-8; not {column.type}."
         ) from error

@@ -12,7 +12,6 @@ all linear in the terms, so a blend of them folds into one `Weights`.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from numpy.typing import NDArray
 
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.weights import Floats, Weights, with_values
+from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags
 from pseudocount.counting.compiler import inlined, kernel, prefetch, u
 from pseudocount.counting.spans import Ints

@@ -1,0 +1,99 @@
+"""Typed tables: Parquet, Feather, and any stream of Arrow batches."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.errors import InputError
+from pseudocount.io import limits
+from pseudocount.io.batch import Batch
+from pseudocount.io.frames import as_column
+from pseudocount.io.notation import Notation
+from pseudocount.io.options import ReadOptions, Wanted
+from pseudocount.io.parts import Part
+from pseudocount.io.streams import BLOCK_BYTES
+
+_MOST_ROWS = 2**16
+
+
+def read_arrow(
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    part: Part,
+    wanted: Wanted,
+    options: ReadOptions,
+) -> Iterator[Batch]:
+    """The batches need hold only the wanted columns. The part's `keys` each add one."""
+    chosen, notation, row = _chosen(schema, part, wanted), Notation(options.decimal), part.first_row
+    for whole in batches:
+        size = min(BLOCK_BYTES * len(whole) // max(whole.nbytes, 1) + 1, _MOST_ROWS)
+        for table in (whole.slice(start, size) for start in range(0, len(whole), size)):
+            columns = {
+                name: as_column(table.column(key), schema.field(key))
+                if key in schema.names
+                else pa.repeat(pa.scalar(part.keys[key], pa.string()), len(table))
+                for name, key in chosen.items()
+            }
+            for column in columns.values():
+                column.validate(full=True)
+            everything = functools.partial(_every_column, table, list(chosen.values()))
+            yield Batch(part.name, columns, row + np.arange(len(table)), notation, everything)
+            row += len(table)
+
+
+def read_parquet(
+    stream: IO[bytes], part: Part, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    import pyarrow.parquet
+
+    with _damage(part, "Parquet"):
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+        needed = set(_chosen(schema, part, wanted).values())
+        searched = wanted.amounts and rows <= limits.SEARCHED_ROWS
+        names = [name for name in schema.names if searched or name in needed]
+        groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        row_bytes = sum(group.total_byte_size for group in groups) // max(rows, 1)
+        size = min(BLOCK_BYTES // (row_bytes + 1) + 1, _MOST_ROWS)
+        batches = file.iter_batches(size, part.row_groups, names, use_threads=False)
+        yield from read_arrow(schema, batches, part, wanted, options)
+
+
+def read_feather(
+    stream: IO[bytes], part: Part, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    with _damage(part, "Feather"):
+        file = pa.ipc.open_file(stream)
+        batches = map(file.get_batch, range(file.num_record_batches))
+        yield from read_arrow(file.schema, batches, part, wanted, options)
+
+
+def read_stream(data: Any, name: str, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
+    """Any object with ``__arrow_c_stream__``."""
+    with pa.RecordBatchReader.from_stream(data) as reader:
+        yield from read_arrow(reader.schema, reader, Part(name), wanted, options)
+
+
+def _chosen(schema: pa.Schema, part: Part, wanted: Wanted) -> dict[str, str]:
+    names = [name for name in schema.names if not name.startswith("__index_level_")]
+    names += [name for name in part.keys if name not in names]
+    return {name: names[at] for name, at in wanted.locate(names, part.name).items()}
+
+
+def _every_column(table: pa.RecordBatch, known: list[str]) -> list[pa.Array]:
+    pairs = zip(table.columns, table.schema, strict=True)
+    return [as_column(column, field) for column, field in pairs if field.name not in known]
+
+
+@contextmanager
+def _damage(part: Part, name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{part.name} is a damaged or cut-short {name} file ({error}).") from error
