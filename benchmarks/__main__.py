@@ -19,6 +19,8 @@ NAMES = [
     "core",
     "rates",
     "database",
+    "experiments",
+    "calibration",
     "scaling",
     "startup",
 ]

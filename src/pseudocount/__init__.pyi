@@ -5,6 +5,7 @@ from .api.answers import CurveAnswer as CurveAnswer
 from .api.answers import Description as Description
 from .api.answers import Evaluation as Evaluation
 from .api.answers import Frame as Frame
+from .api.answers import PlanAnswer as PlanAnswer
 from .api.answers import RatesAnswer as RatesAnswer
 from .api.compare import compare as compare
 from .api.curve import curve as curve
@@ -12,6 +13,7 @@ from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
 from .api.inspect import inspect as inspect
 from .api.load import load as load
+from .api.plan import plan as plan
 from .api.predict import predict as predict
 from .api.rates import rates as rates
 from .api.train import train as train

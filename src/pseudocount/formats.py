@@ -1,7 +1,7 @@
 """Numbers and labels as people read them, the same in messages, tables and figures."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 _MOST_DIGITS = 15
 
@@ -48,7 +48,27 @@ def change(value: float) -> str:
     >>> change(-0.06889), change(1.5)
     ('-6.89%', '+150%')
     """
-    return "-" if math.isnan(value) else f"{signed(100 * value)}%"
+    return percent(value, 3)
+
+
+def percent(value: float, digits: int = 2) -> str:
+    """A relative change as a sentence gives it.
+
+    >>> percent(-0.06889), percent(0.68), percent(1.5)
+    ('-6.9%', '+68%', '+150%')
+    """
+    return "-" if math.isnan(value) else f"{signed(100 * value, digits)}%"
+
+
+def listed(words: Sequence[str], joiner: str = "and", most: int = 4) -> str:
+    """
+    >>> listed("abc"), listed("ab", "or"), listed("abcdef")
+    ('a, b and c', 'a or b', 'a, b, c and 3 others')
+    """
+    *first, last = (
+        words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1} others"]
+    )
+    return f"{', '.join(first)} {joiner} {last}" if first else last
 
 
 def signed(value: float, digits: int = 3) -> str:

@@ -82,5 +82,5 @@ def test_one_sequence_for_each_taxon_still_gives_calls():
 def test_refusals(model):
     with pytest.raises(pc.InputError, match=r"record 2: 'E' is not a DNA.*protein"):
         model.predict([X[0], "MKEEFLIPQ"])
-    with pytest.raises(pc.InputError, match="k must be a whole number from 2 to 12"):
+    with pytest.raises(pc.InputError, match="k= must be a whole number from 2 to 12"):
         pc.SequenceClassifier(k=31).fit(X, y)

@@ -4,6 +4,7 @@ import inspect
 import pickle
 import re
 
+import pandas as pd
 import pytest
 from commanding import run, start, written
 from typer.main import get_command
@@ -66,7 +67,8 @@ def test_help_loads_no_numerical_package():
         ("train a --model plain --alpha 1e-320 -o m", "--alpha"),
     ],
 )
-def test_a_flag_that_cannot_work_is_an_error(words, flag, frame):
+def test_a_flag_that_cannot_work_is_an_error(words, flag):
+    frame = pd.DataFrame({"label": ["x", "y"] * 10, "flag": [0, 1, 1, 0] * 5})
     frame.to_csv("a", index=False)
     frame.to_parquet("a.parquet")
     with pytest.raises(pc.InputError, match=f"^{flag} "):

@@ -17,6 +17,11 @@ EXAMPLES = {
     "events": lambda rng, p: {"events": rng.poisson(3 * p), "exposure": 3 + 0 * p},
     "category": lambda rng, p: {"category": np.where(rng.random(len(p)) < p, "x", "y")},
     "value": lambda rng, p: {"value": rng.normal(p, 0.5)},
+    "mean": lambda rng, p: {
+        "mean": rng.normal(p, 0.25),
+        "sd": 0.5 * np.sqrt(rng.chisquare(3, len(p)) / 3),
+        "count": 4 + 0 * p,
+    },
 }
 
 pytestmark = pytest.mark.parametrize("role", METRICS)

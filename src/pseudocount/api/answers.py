@@ -40,11 +40,18 @@ class Answer:
     ) -> None:
         """`labels` names the columns of `template` that the table's labels came from."""
         self._report, main = report, report.table
-        self.table = frame_like(_typed(main, template, labels or {}), template)
-        self.fields = report.fields()
-        for name, value in self.fields.items():
+
+        def framed(value: Any) -> Any:
             if isinstance(value, pa.Table):
-                self.fields[name] = self.table if value is main else frame_like(value, template)
+                return frame_like(_typed(value, template, labels or {}), template)
+            if isinstance(value, list) and value and isinstance(value[0], dict):
+                return [{name: framed(each) for name, each in item.items()} for item in value]
+            return value
+
+        self.table = framed(main)
+        self.fields = {
+            n: self.table if v is main else framed(v) for n, v in report.fields().items()
+        }
         vars(self).update(self.fields)
 
     def figure(self) -> "Figure":
@@ -75,7 +82,10 @@ class RatesAnswer(Answer):
 
 
 class CompareAnswer(Answer):
-    """From `compare`."""
+    """From `compare`. With several metrics, `metrics` has each one's fields.
+
+    `segments` and `lift_prior` are there with ``within``, and `trace` with ``over``.
+    """
 
     arms: Frame
     control: str
@@ -84,6 +94,33 @@ class CompareAnswer(Answer):
     bayes_factor_same: float
     log_bayes_factor_same: float
     sensitivity: list[dict[str, Any]]
+    metric: str
+    guardrail: bool
+    dispersion: float | None
+    cap: float | None
+    split: dict[str, Any] | None
+    notes: list[str]
+    metrics: list[dict[str, Any]]
+    segments: Frame
+    lift_prior: dict[str, float]
+    trace: Frame
+
+
+class PlanAnswer(Answer):
+    """From `plan`. The days are None without ``per_day``."""
+
+    users_per_arm: int
+    users: int
+    days: int | None
+    monitored_users_per_arm: int
+    monitored_users: int
+    monitored_days: int | None
+    baseline: float
+    lift: float
+    sd: float | None
+    arms: int
+    power: float
+    per_day: float | None
 
 
 class CurveAnswer(Answer):

@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import tabled
-from pseudocount.api.keywords import Column, Counting, Data
+from pseudocount.api.keywords import Column, Data, Measuring, Several
 
 
 @tabled
@@ -12,17 +12,26 @@ def compare(
     frame: Data,
     *,
     by: Column = None,
-    value: Column = None,
-    paired_by: Column = None,
-    noise_sd: float | None = None,
     control: object = None,
+    unit: Column = None,
+    adjust: Several = None,
+    cap: float | str | None = None,
+    independent: bool = False,
+    within: Column = None,
+    over: Column = None,
+    split: Any = None,
+    min_lift: float | str | None = None,
+    lift_prior: Any = None,
     lower_is_better: bool = False,
+    minimise: Several = None,
+    maximise: Several = None,
     prior: Any = None,
     mass: float = 0.95,
     hdi: bool = False,
-    **options: Unpack[Counting],
+    table: str = "arms",
+    **options: Unpack[Measuring],
 ) -> "pc.CompareAnswer":
-    """Each arm's estimate, chance of being best, expected loss and lift, as a frame like `frame`.
+    """Each arm's estimate, lift, chance of winning and decision, as a frame like `frame`.
 
     >>> test = {"arm": ["old", "new"], "won": [0, 1], "played": [1, 1]}
     >>> answer = compare(test, by="arm", successes="won", trials="played", details=True)
@@ -38,29 +47,60 @@ def compare(
         The arms.
     value : COL
         Measurements, whose means are compared.
+    per : COL
+        Compare the ratio of `value=` to this, such as revenue per order.
+    mean : COL
+        The mean of each row's `count=` values, with their `sd=`.
+    sd : COL
+        Their standard deviation.
+    guardrail : COL
+        A metric that must not get worse: numbers, or yes and no.
     paired_by : COL
         What was measured in every arm.
     noise_sd : SD
         The measurements' noise, if it is known.
     control : ARM
         What lift is measured from. The first by default.
+    unit : COL
+        The users, whose rows are added up first.
+    adjust : COL
+        What was known before the test, to take its part of the noise out.
+    cap : VALUE|PERCENTILE%
+        Lower larger values or events to this, such as 500 or 99.9%.
+    independent
+        Take every trial and event as independent, and values as normal.
+    within : COL
+        Segments: the total is stratified, and each gets a shrunk lift.
+    over : COL
+        Days or weeks: the lift through time, with a decision that is safe at every look.
+    split : equal|W,W...
+        The planned shares of users, to check. Weights may be named: old=9,new=1.
+    min_lift : X
+        A lift too small to matter, such as 1%.
+    lift_prior : [MEAN,]SD
+        Shrink lifts under this prior on their logs, such as 5%.
     lower_is_better
         The best arm is the lowest, as for faults.
+    minimise : COL
+        A metric or guardrail that is better when lower.
+    maximise : COL
+        A metric or guardrail that is better when higher.
+    table : NAME
+        The main table, which CSV holds: arms, segments or trace.
     prior : NAME|A,B
         uniform, jeffreys or two pseudocounts. With `value=`, the effect's Cauchy scale; with
         `noise_sd=`, MEAN,SD. Python also takes a distribution.
     """
-    from pseudocount.experiments.compare import compare_arms
+    given = {**locals(), **options}
+    from pseudocount.experiments.design import Design
+    from pseudocount.experiments.experiment import run_experiment
     from pseudocount.experiments.typed_arms import typed_arms
     from pseudocount.io.source import Source
-    from pseudocount.metrics.coverage import Coverage
-    from pseudocount.metrics.grouping import Grouping
-    from pseudocount.report.comparison import ComparisonReport
+    from pseudocount.report.experiment import ExperimentReport, check_table
 
-    source, coverage = Source.of(frame, options), Coverage(mass, hdi)
-    roles = {**options, "value": value, "paired_by": paired_by, "noise_sd": noise_sd}
-    source, grouping = (source, Grouping.of(roles, by)) if by else typed_arms(source, roles)
-    result = compare_arms(
-        grouping.total(source), grouping, prior, coverage, control, lower_is_better
-    )
-    return pc.CompareAnswer(ComparisonReport(result), source.template, grouping.label_columns)
+    check_table(table, given)
+    source = Source.of(frame, options)
+    source, design = (source, Design.of(given)) if by else typed_arms(source, given)
+    report = ExperimentReport(run_experiment(design, source, given), table)
+    labels = {**design.keys, "category": design.metrics[0].columns.get("category")}
+    return pc.CompareAnswer(report, source.template, labels)

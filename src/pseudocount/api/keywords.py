@@ -40,7 +40,7 @@ exposure : COL
 category : COL
     Categories, whose shares are estimated.
 count : COL
-    How many times a row's outcome or category was seen.
+    How many times a row's outcome, category or value was seen.
 label : COL
     The column of labels.
 text : COL
@@ -115,6 +115,8 @@ File: TypeAlias = str | os.PathLike[str]
 Column: TypeAlias = str | int | None
 Several: TypeAlias = str | Sequence[str] | None
 """What a repeated flag is. The function itself always gets a list."""
+Values: TypeAlias = list[object] | object
+"""A value of a column, or a list of them for a repeated flag."""
 
 
 class Reading(TypedDict, total=False):
@@ -144,6 +146,25 @@ class Counting(Pictured, total=False):
     exposure: Column
     category: Column
     count: Column
+    scheduler: str | None
+
+
+class Measuring(Pictured, total=False):
+    outcome: Several
+    success: Values
+    successes: Several
+    trials: Several
+    events: Several
+    exposure: Several
+    value: Several
+    per: Several
+    mean: Several
+    sd: Several
+    count: Several
+    guardrail: Several
+    category: Column
+    paired_by: Column
+    noise_sd: float | None
     scheduler: str | None
 
 

@@ -18,6 +18,7 @@ from pseudocount.cli.commands.curve import curve
 from pseudocount.cli.commands.evaluate import evaluate
 from pseudocount.cli.commands.explain import explain
 from pseudocount.cli.commands.inspect import inspect
+from pseudocount.cli.commands.plan import plan
 from pseudocount.cli.commands.predict import predict
 from pseudocount.cli.commands.rates import rates
 from pseudocount.cli.commands.train import train
@@ -68,6 +69,7 @@ class _Command(TyperCommand):
 for command in (
     rates,
     compare,
+    plan,
     curve,
     train,
     predict,

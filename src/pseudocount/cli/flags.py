@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pseudocount.api.functions import documented
-from pseudocount.api.keywords import Several
+from pseudocount.api.keywords import Several, Values
 from pseudocount.cli import terminal
 from pseudocount.errors import spelled
 
@@ -58,7 +58,7 @@ def _flag(keyword: inspect.Parameter, value: str, text: str, required: bool) -> 
     kind: Any = keyword.annotation if keyword.annotation in _PARSED else str | None
     if keyword.kind is keyword.KEYWORD_ONLY:
         names = [f"--{keyword.name.replace('_', '-')}", *["-o"] * (keyword.name == "output")]
-        kind = list[str] | None if keyword.annotation == Several else kind
+        kind = list[str] | None if keyword.annotation in (Several, Values) else kind
         flag = Option(*names, metavar=value or None, help=text)
     else:
         kind = list[str] | None if value.endswith("...") else str

@@ -108,6 +108,8 @@ def _write_objects(rows: Rows) -> None:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, pa.Table):
+        value = value.to_pylist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

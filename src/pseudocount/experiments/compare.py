@@ -1,79 +1,113 @@
-"""Which arm is best, by how much, and whether the arms differ at all."""
+"""One metric's comparison: which arm is best, by how much, and what to do about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
+from pseudocount.experiments.analysis import Analysis
+from pseudocount.experiments.caps import Capped
+from pseudocount.experiments.cautions import allowances, caution
+from pseudocount.experiments.design import Design
+from pseudocount.experiments.lift_prior import LiftPrior
 from pseudocount.experiments.paired import compare_paired
-from pseudocount.experiments.standings import Findings, Rules, independent
+from pseudocount.experiments.segments import segments_of
+from pseudocount.experiments.standings import UNDECIDED, Findings, Rules, independent
+from pseudocount.experiments.tallies import MOST_ARMS
+from pseudocount.experiments.trace import trace_of
 from pseudocount.formats import shortened
-from pseudocount.io.spelling import label_of
 from pseudocount.metrics.base import Metric, Result
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
-from pseudocount.metrics.grouping import Grouping
 from pseudocount.metrics.means import Means
 from pseudocount.metrics.priors import PriorChoice
-
-MOST_ARMS = 100
-"""The limit on arms, or on arms times categories."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
     findings: Findings
     metric: Metric[Any]
-    by: str
-    control: str
-    lower_is_better: bool
+    design: Design
+    rules: Rules
+    place: int = 0
+    """Among the design's metrics."""
+    capped: Capped | None = None
+    trace: pa.Table | None = None
+    segments: pa.Table | None = None
+    learned_prior: LiftPrior | None = None
+
+    @property
+    def control(self) -> str:
+        return self.rules.arms[self.rules.control]
+
+    def undecided(self) -> "Comparison":
+        """The same figures with no decision, for a test that cannot be trusted."""
+
+        def withheld(table: pa.Table) -> pa.Table:
+            cells = [each and UNDECIDED for each in table["decision"].to_pylist()]
+            return table.set_column(table.column_names.index("decision"), "decision", [cells])
+
+        return replace(self, table=withheld(self.table), trace=self.trace and withheld(self.trace))
 
 
 def compare_arms(
+    metric: Metric[Any],
     grouped: Grouped,
-    grouping: Grouping,
+    design: Design,
+    rules: Rules,
     prior: PriorChoice,
     coverage: Coverage,
-    control: object,
-    lower_is_better: bool,
 ) -> Comparison:
-    """Every arm against the others, and against the control, which is by default the first."""
-    grouped, metric = grouping.reviewed(grouped), grouping.metric
-    arms = grouped.keys[GROUP].unique()
-    _check_size(len(arms), f"Column {grouping.by!r} has {len(arms):,} arms")
-    names = arms.to_pylist()
-    if len(names) < 2:
-        raise InputError(f"There is only one arm, {shortened(names[0])!r}. Check `by=`.")
-    rules = Rules(_position(control, names), coverage.mass, lower_is_better)
+    """Every arm against the others, and against the control."""
+    labels, more = {GROUP: pa.array(rules.arms, pa.large_string())}, dict[str, Any]()
     if isinstance(metric, Means) and metric.paired_by:
         findings = compare_paired(metric, grouped, metric.priors(grouped, prior), rules)
-        labels = {GROUP: arms}
+    elif design.own_stats:
+        findings, labels = _cell_by_cell(metric, grouped, prior, rules), {**grouped.keys}
     else:
-        findings, labels = _findings(metric, grouped, len(arms), prior, rules), {**grouped.keys}
+        if design.cap and design.is_capped(metric):
+            grouped, more["capped"] = design.cap.applied(grouped, metric.subject)
+        analysis = Analysis(metric, grouped, design, rules, prior)
+        findings = analysis.findings()
+        findings.notes.extend(allowances(analysis, findings))
+        caution(analysis, findings)
+        if design.over:
+            more["trace"] = trace = trace_of(analysis)
+            last = trace["decision"].to_numpy()[1 - len(rules.arms) :]
+            findings.standings.update(rules.with_control({"decision": last}))
+        if design.within:
+            more["segments"], more["learned_prior"] = segments_of(analysis)
     lower, upper = coverage.of(findings.posterior)
-    estimates = {"mean": findings.posterior.mean(), "lower": lower, "upper": upper}
+    estimates = {"mean": findings.mean, "lower": lower, "upper": upper}
+    standings = {
+        name: pa.array(each, from_pandas=True) for name, each in findings.standings.items()
+    }
     return Comparison(
-        table=pa.table({**labels, **findings.counts, **estimates, **findings.standings}),
+        table=pa.table({**labels, **findings.counts, **estimates, **standings}),
         findings=findings,
         metric=metric,
-        by=str(grouping.by),
-        control=names[rules.control],
-        lower_is_better=lower_is_better,
+        design=design,
+        rules=rules,
         prior=findings.bayes_factors["chosen"][0],
         coverage=coverage,
         rows=grouped.rows - findings.rows_unused,
         left_out=grouped.left_out + findings.rows_unused,
+        **more,
     )
 
 
-def _findings(
-    metric: Metric[Any], grouped: Grouped, arms: int, choice: PriorChoice, rules: Rules
+def _cell_by_cell(
+    metric: Metric[Any], grouped: Grouped, choice: PriorChoice, rules: Rules
 ) -> Findings:
     """Where an arm has several cells, as of categories, each is compared across the arms."""
-    stats, width = grouped.stats[METRIC], len(grouped) // arms
-    _check_size(len(grouped), f"There are {arms} arms by {width:,} categories")
+    stats, width = grouped.stats[METRIC], len(grouped) // len(rules.arms)
+    if len(grouped) > MOST_ARMS:
+        raise InputError(
+            f"There are {len(rules.arms)} arms by {width:,} categories; the limit is {MOST_ARMS}. "
+            "Check the columns, or rank many with `rates`."
+        )
     if not stats.weight().all():
         empty = grouped.keys[GROUP][int(stats.weight().argmin())].as_py()
         raise InputError(f"Arm {shortened(empty)!r} has no trials or exposure to compare.")
@@ -82,21 +116,4 @@ def _findings(
     posterior = metric.posterior(stats, priors["chosen"])
     each = [independent(posterior[at::width], rules, metric.RELATIVE) for at in range(width)]
     fields = {name: np.transpose([part[name] for part in each]).ravel() for name in each[0]}
-    return Findings(metric.totals(stats), posterior, fields, factors, notes=metric.remarks(stats))
-
-
-def _check_size(size: int, found: str) -> None:
-    if size > MOST_ARMS:
-        raise InputError(
-            f"{found}; the limit is {MOST_ARMS}. Check the columns, or rank many with `rates`."
-        )
-
-
-def _position(control: object, names: list[str]) -> int:
-    if control is None:
-        return 0
-    control = label_of(control)
-    if control not in names:
-        shown = ", ".join(repr(shortened(name)) for name in names[:10])
-        raise InputError(f"`control={control!r}` is not an arm. The arms include {shown}.")
-    return names.index(control)
+    return Findings(metric.totals(stats), posterior, posterior.mean(), fields, factors)

@@ -6,8 +6,8 @@ from scipy import special
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Normal, StudentT
 from pseudocount.errors import InputError
-from pseudocount.experiments.standings import Findings, Rules, contest, standings
-from pseudocount.formats import counted
+from pseudocount.experiments.standings import Fields, Findings, Rules, contest, with_ends
+from pseudocount.formats import counted, shortened
 from pseudocount.metrics import jzs
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.means import LEAST, Means, require_noise
@@ -25,9 +25,11 @@ def compare_paired(
     values = grid.stats[METRIC].mean.reshape(-1, width)[:, complete]
     arms, pairs = values.shape
     if pairs < LEAST:
+        sizes = zip(rules.arms[:10], np.count_nonzero(rows, axis=1), strict=False)
         raise InputError(
-            f"{counted(pairs, 'pair')} had a value in every arm, and it takes {LEAST}. "
-            "`paired_by=` names the column that is the same for rows that belong together."
+            f"{counted(pairs, 'pair')} had a value in every arm, and it takes {LEAST}. The arms "
+            f"are {', '.join(f'{shortened(arm)!r} (in {size:,})' for arm, size in sizes)}. Is one "
+            "mistyped? `paired_by=` names the column that rows of one pair share."
         )
     changes = values - values[rules.control]
     effects = changes.mean(axis=1)
@@ -35,11 +37,23 @@ def compare_paired(
     within, df = np.sum((residuals - residuals.mean(axis=0)) ** 2), (arms - 1) * (pairs - 1)
     require_noise(within, df, values, "Every pair differs by the same amount.")
     differences = StudentT(df, effects, np.sqrt(2 * within / df / pairs))
-    moved = np.arange(arms) != rules.control
-    lift = effects, *(end * moved + 0.0 for end in differences.interval(rules.mass))
+    moved = differences[rules.variants]
+    lift = moved.mean(), *moved.interval(rules.mass)
     count, none = np.full(arms, float(pairs)), np.zeros(arms)
     own = Moments(count, values.mean(axis=1), none, pairs * values.var(axis=1), none)
-    best, loss = _shared_noise(effects, within / pairs, df, rules)
+    posterior = metric.posterior(own, priors["chosen"])
+    control = posterior[rules.control]
+    level = control.mean() if control.cdf(0) < (1 - rules.mass) / 4 else np.nan
+    lifts = {
+        **with_ends("lift", *lift),
+        **with_ends("difference", *lift),
+        **with_ends("relative_lift", *(each / level for each in lift)),
+        **rules.judged(
+            lambda at: special.stdtr(
+                df, ((0 if at == 1 else (at - 1) * level) - moved.loc) / moved.scale
+            )
+        ),
+    }
     notes = []
     if not complete.all():
         notes.append(f"{counted(width - pairs, 'pair')} lacked an arm, and had no part.")
@@ -53,8 +67,9 @@ def compare_paired(
 
     return Findings(
         metric.totals(own),
-        metric.posterior(own, priors["chosen"]),
-        standings(best, loss, lift, lift),
+        posterior,
+        own.mean,
+        _shared_noise(effects, within / pairs, df, rules) | rules.with_control(lifts),
         {name: (prior, log_factor(prior)) for name, prior in priors.items()},
         differences,
         notes,
@@ -62,10 +77,10 @@ def compare_paired(
     )
 
 
-def _shared_noise(effects: Floats, squares: float, df: float, rules: Rules) -> Floats:
+def _shared_noise(effects: Floats, squares: float, df: float, rules: Rules) -> Fields:
     """Given the noise, the arms are independent normals. This averages their contest over it."""
     belief = Gamma(df / 2, squares / 2)
     precisions = np.geomspace(belief.ppf(1e-13), belief.isf(1e-13), 80)
     weights = special.softmax(belief.logpdf(precisions) + np.log(precisions))
     results = [contest(Normal(effects, each**-0.5), rules.lower_is_better) for each in precisions]
-    return np.tensordot(weights, results, 1)
+    return {name: weights @ [each[name] for each in results] for name in results[0]}

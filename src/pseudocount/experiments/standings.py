@@ -1,5 +1,6 @@
 """How arms stand against each other and against the control."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,78 +10,133 @@ from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import StudentT
-from pseudocount.inference import arms
+from pseudocount.errors import InputError
+from pseudocount.experiments.lift_prior import LiftPrior
+from pseudocount.inference.arms import contest_of
+from pseudocount.inference.lifts import Lifts
 from pseudocount.metrics.priors import Prior
-from pseudocount.numerics.arrays import Floats
+from pseudocount.numerics.arrays import Floats, Mask, divide
 from pseudocount.numerics.contest import gamma_contest
 
 Fields = dict[str, Any]
+BETTER, WORSE, SAME, UNDECIDED = "better", "worse", "same", "undecided"
+ENDS = ("", "_lower", "_upper")
+
+_LEAST_SHAPE = 1e-3
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The control's position, the mass of intervals, and which way is better."""
+    """What the analyst has settled. `control` is a position among the `arms`."""
 
+    arms: list[str]
     control: int
     mass: float
-    lower_is_better: bool
+    lower_is_better: bool = False
+    min_lift: float | None = None
+    lift_prior: LiftPrior | None = None
+    independent: bool = False
+
+    @property
+    def variants(self) -> Mask:
+        return np.not_equal(np.arange(len(self.arms)), self.control)
+
+    @property
+    def risk(self) -> float:
+        """Of a wrong decision on one variant. They share it, so that more variants add none."""
+        return (1 - self.mass) / (len(self.arms) - 1)
+
+    def decisions(self, higher: Mask, lower: Mask, small: Mask) -> Any:
+        """From whether each lift is surely above 0, surely below it, and surely too small."""
+        good, bad = (lower, higher) if self.lower_is_better else (higher, lower)
+        return np.select([small, good, bad], [SAME, BETTER, WORSE], UNDECIDED).astype(object)
+
+    def judged(self, below: Callable[[float], Floats]) -> Fields:
+        """For one look. `below` gives each variant's probability of at most a ratio."""
+        lower, tail = below(1.0), self.risk / 2
+        small = np.zeros(len(lower), np.bool_)
+        if self.min_lift:
+            small = (below(1 - self.min_lift) < tail) & (below(1 + self.min_lift) > 1 - tail)
+        return {
+            "prob_beats_control": lower if self.lower_is_better else 1 - lower,
+            "decision": self.decisions(lower < tail, lower > 1 - tail, small),
+        }
+
+    def with_control(self, fields: Fields) -> Fields:
+        """The variants' fields, with the control's place filled: it has no lift over itself."""
+        none: Fields = {
+            "decision": None,
+            "prob_beats_control": np.nan,
+            "bayes_factor_no_lift": np.nan,
+        }
+        return {n: np.insert(each, self.control, none.get(n, 0.0)) for n, each in fields.items()}
 
 
 @dataclass(frozen=True)
 class Findings:
     """What one kind of data says of its arms.
 
-    `counts` and `standings` have a value for each posterior. `bayes_factors` has the log factor for
-    no difference under each prior tried, of which the one named "chosen" gives everything else.
+    `counts`, `mean` and `standings` have a value for each posterior. `bayes_factors` has the log
+    factor for no difference under each prior tried, of which "chosen" gives everything else.
     """
 
     counts: Fields
     posterior: Continuous
+    mean: Floats
     standings: Fields
     bayes_factors: dict[str, tuple[Prior, float]]
     differences: StudentT | None = None
     """From the control, when the arms' posteriors are not independent."""
     notes: list[str] = field(default_factory=list)
     rows_unused: int = 0
+    dispersion: float | None = None
+
+
+def with_ends(name: str, *values: Floats) -> Fields:
+    return {name + end: each for end, each in zip(ENDS, values, strict=True)}
+
+
+def against_control(
+    arm: Continuous, control: Continuous, means: tuple[Floats, Floats], rules: Rules, relative: bool
+) -> Fields:
+    """Each variant's lifts and decision. The field `lift` is a share if `relative`."""
+    lifts, (own, base) = Lifts(arm, control), means
+    difference, ratio = (own - base, *lifts.difference(rules.mass)), lifts.ratio(rules.mass)
+    defined = ~np.isnan(ratio[0])
+    share = np.where(defined, divide(own, base, np.nan) - 1, np.nan), *(ratio - 1)
+    return {
+        **with_ends("lift", *(share if relative else difference)),
+        **with_ends("difference", *difference),
+        **with_ends("relative_lift", *share),
+        **rules.judged(lambda at: np.where(defined | (at == 1), lifts.below(at), np.nan)),
+    }
 
 
 def independent(posterior: Continuous, rules: Rules, relative: bool) -> Fields:
-    """The standings of independent arms. The lift is a share if `relative`, else a difference."""
-    mean = posterior.mean()
-    best, loss = contest(posterior, rules.lower_is_better)
-    difference = (
-        mean - mean[rules.control],
-        *_against(posterior, rules, arms.difference_interval, 0),
-    )
-    if not relative:
-        return standings(best, loss, difference, difference)
-    lower, upper = _against(posterior, rules, arms.ratio_interval, 1)
-    return standings(best, loss, (mean / mean[rules.control] - 1, lower - 1, upper - 1), difference)
+    """The standings of independent arms."""
+    controls = np.full(len(rules.arms) - 1, rules.control)
+    arm, control = posterior[rules.variants], posterior[controls]
+    best = contest(posterior, rules.lower_is_better)
+    lifts = against_control(arm, control, (arm.mean(), control.mean()), rules, relative)
+    return best | rules.with_control(lifts)
 
 
-def standings(
-    best: Floats, loss: Floats, lift: tuple[Floats, ...], difference: tuple[Floats, ...]
-) -> Fields:
-    fields = {"prob_best": best, "expected_loss": loss}
-    for name, values in ("lift", lift), ("difference", difference):
-        fields |= zip([name, f"{name}_lower", f"{name}_upper"], values, strict=True)
-    return fields
-
-
-def contest(posterior: Continuous, lower_is_better: bool) -> tuple[Floats, Floats]:
+def contest(posterior: Continuous, lower_is_better: bool) -> Fields:
     """Each arm's probability of being best, and its expected loss."""
+    shapes = [each for name, each in posterior.parameters.items() if name in ("a", "b", "shape")]
+    if shapes and np.min(shapes) < _LEAST_SHAPE:
+        raise InputError("An arm is too diffuse to compare. Give it data or a firmer `prior=`.")
     if lower_is_better and isinstance(posterior, Gamma):
         upward = gamma_contest(posterior.shape, posterior.rate)
-        downward = replace(
+        arms = replace(
             upward,
             modes=-upward.modes,
             log_density=lambda offset: upward.log_density(-offset),
             log_stretch=lambda at: upward.log_stretch(-at),
         )
-        return downward.prob_best(), downward.expected_loss()
-    if lower_is_better:
-        posterior = _mirrored(posterior)
-    return arms.prob_best(posterior), arms.expected_loss(posterior)
+    else:
+        arms = contest_of(list(_mirrored(posterior) if lower_is_better else posterior))
+    return dict(zip(("prob_best", "expected_loss"), arms.outcome(), strict=True))
 
 
 def _mirrored(posterior: Continuous) -> Continuous:
@@ -88,12 +144,3 @@ def _mirrored(posterior: Continuous) -> Continuous:
         return Beta(posterior.b, posterior.a)
     parameters = posterior.parameters
     return type(posterior)(*(parameters | {"loc": -parameters["loc"]}).values())
-
-
-def _against(posterior: Continuous, rules: Rules, interval: Any, itself: float) -> Floats:
-    control = posterior[rules.control]
-    ends = [
-        (itself, itself) if at == rules.control else interval(arm, control, rules.mass)
-        for at, arm in enumerate(posterior)
-    ]
-    return np.array(ends, np.float64).T

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
+from pseudocount.experiments.design import Design
 from pseudocount.io.batch import Batch
 from pseudocount.io.source import Source
-from pseudocount.metrics.grouping import Grouping
 from pseudocount.metrics.registry import ROLES
 
 _NUMBER = r"[-+]?[\d.][\d.,_]*(?:[eE][-+]?\d+)?"
@@ -27,16 +27,17 @@ class _Typed(Batch):
         )
 
 
-def typed_arms(source: Source, options: Mapping[str, Any]) -> tuple[Source, Grouping]:
+def typed_arms(source: Source, options: Mapping[str, Any]) -> tuple[Source, Design]:
     """What stands for a source's paths, as rows to be checked as a file's would be."""
     if not source.paths:
         raise InputError("Name the column that holds the arms with `by=`.")
     cells = map(pa.array, zip(*_split(source.paths), strict=True))
-    if any(options.get(role) is not None for role in ROLES if role != "noise_sd"):
+    roles = [*ROLES, "guardrail", "unit", "adjust", "within", "over"]
+    if any(options.get(role) not in (None, []) for role in roles if role != "noise_sd"):
         raise InputError("Column flags go with a file, not with arms typed as K/N.")
-    grouping = Grouping.of({**options, "successes": "successes", "trials": "trials"}, "arm")
-    columns = dict(zip(grouping.columns.values(), cells, strict=True))
-    return Source(_Typed("", columns, np.arange(len(source.paths)))), grouping
+    design = Design.of({**options, "by": "arm", "successes": "successes", "trials": "trials"})
+    columns = dict(zip(design.wanted.required, cells, strict=True))
+    return Source(_Typed("", columns, np.arange(len(source.paths)))), design
 
 
 def _split(words: list[str]) -> list[tuple[str, str, str]]:

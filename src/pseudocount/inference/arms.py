@@ -27,7 +27,7 @@ def prob_best(arms: Iterable[Continuous]) -> Floats:
     >>> prob_best([Beta(2, 1), Beta(1, 1)]).round(6).tolist()
     [0.666667, 0.333333]
     """
-    return _contest(_listed(arms)).prob_best()
+    return contest_of(_listed(arms)).prob_best()
 
 
 def expected_loss(arms: Iterable[Continuous]) -> Floats:
@@ -39,7 +39,7 @@ def expected_loss(arms: Iterable[Continuous]) -> Floats:
     arms = _listed(arms)
     if any(isinstance(arm, StudentT) and arm.df <= 1 for arm in arms):
         raise InputError("The expected loss is infinite: a Student-t arm has df of 1 or less.")
-    return _contest(arms).expected_loss()
+    return contest_of(arms).expected_loss()
 
 
 def prob_greater(x: Continuous, y: Continuous) -> Floats:
@@ -64,6 +64,16 @@ def difference_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tup
 def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
     """The equal-tailed interval of ``X / Y``. Subtract 1 for the relative lift of x over y."""
     tail, spread = _tail_and_corners(x, y, mass, np.divide)
+    below = ratio_cdf(x, y)
+    if x.ppf(0) < 0 or y.ppf(0) < 0:
+        return _root(below, tail, *spread), _root(below, 1 - tail, *spread)
+    # A ratio of positive numbers can span hundreds of powers of ten, or leave the doubles.
+    lower, upper = (_positive_root(below, share, spread) for share in (tail, 1 - tail))
+    return lower, upper
+
+
+def ratio_cdf(x: Continuous, y: Continuous) -> Callable[[float], float]:
+    """The distribution function of ``X / Y``."""
     landmarks = x.ppf(_LANDMARKS)
 
     def below(ratio: float) -> float:
@@ -75,11 +85,7 @@ def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[fl
         with np.errstate(all="ignore"):
             return _average(given, y, np.append(np.nan_to_num(landmarks / ratio), 0))
 
-    if landmarks[0] < 0 or y.ppf(0) < 0:
-        return _root(below, tail, *spread), _root(below, 1 - tail, *spread)
-    # A ratio of positive numbers can span hundreds of powers of ten, or leave the doubles.
-    lower, upper = (_positive_root(below, share, spread) for share in (tail, 1 - tail))
-    return lower, upper
+    return below
 
 
 def _listed(arms: Iterable[Continuous], single: bool = True) -> list[Continuous]:
@@ -95,7 +101,8 @@ def _listed(arms: Iterable[Continuous], single: bool = True) -> list[Continuous]
     return listed
 
 
-def _contest(arms: Sequence[Continuous]) -> Contest:
+def contest_of(arms: Sequence[Continuous]) -> Contest:
+    """The arms on the line where their family is smooth."""
     for family, build in ((Beta, beta_contest), (Gamma, gamma_contest)):
         if all(isinstance(arm, family) for arm in arms):
             return build(*np.transpose([list(arm.parameters.values()) for arm in arms]))

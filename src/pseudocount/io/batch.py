@@ -163,5 +163,6 @@ def _typed_numbers(column: pa.Array) -> NDArray[np.float64] | None:
     if types.is_decimal(kind):  # by way of its digits, since Arrow's own cast rounds twice
         return np.asarray(column.cast(pa.string()).cast(pa.float64()))
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
-        return np.asarray(column.cast(pa.float64(), safe=False), np.float64)
+        plain = column.cast(pa.float64(), safe=False) if column.null_count else column
+        return np.asarray(plain.to_numpy(zero_copy_only=False), np.float64)
     return None

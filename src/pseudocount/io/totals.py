@@ -27,6 +27,8 @@ _SUMS = (
 )
 _MEANS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|media|média|gemiddelde|среднее"
 TOTAL = rf"(?i)(^|[^\pL])({_SUMS}|{_MEANS})($|[^\pL])|[合總総总小][計计]|平均"
+_INSIDE = f"(?i){_SUMS}|{_MEANS}|[計计均]"
+"""What `TOTAL` needs, and far quicker to compile."""
 _MEAN = rf"(?i)(^|[^\pL])({_MEANS})($|[^\pL])|平均"
 
 KEEP = "To keep such rows, pass `all_rows=True`."
@@ -116,9 +118,10 @@ def _signs(batch: Batch, amounts: Mapping[str, bool], last: bool) -> dict[int, l
 def _total_words(cells: pa.Array) -> dict[str, str]:
     """The short cells that have such a word, and the word."""
     distinct = cells.filter(arrow.less_equal(arrow.binary_length(cells), _LONGEST)).unique()
-    found = distinct.filter(arrow.match_substring_regex(distinct, TOTAL))
-    if not len(found):
-        return {}
+    found = distinct
+    for pattern in _INSIDE, TOTAL:
+        if not len(found := found.filter(arrow.match_substring_regex(found, pattern))):
+            return {}
     words = arrow.replace_substring_regex(found, f"(?s)^.*?({TOTAL}).*$", r"\1")
     words = arrow.utf8_trim(words, " -_:()")
     return dict(zip(found.to_pylist(), words.to_pylist(), strict=True))

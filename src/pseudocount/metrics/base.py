@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pseudocount.distributions.base import Continuous
 from pseudocount.io.batch import Batch
+from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import Grouped
 from pseudocount.metrics.priors import Prior, PriorChoice
@@ -67,6 +68,10 @@ class Metric(ABC, Generic[S]):
     @abstractmethod
     def stats(self, batch: Batch) -> S:
         """An entry for each row, with NaN where a cell is missing."""
+
+    def observations(self, batch: Batch) -> Observations:
+        """The same rows, as an experiment needs them to see how they vary."""
+        raise NotImplementedError
 
     def reviewed(self, grouped: Grouped) -> Grouped:
         """The finished stats as the methods below take them, after any warning about them."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import types
 
 from pseudocount.errors import InputError
 from pseudocount.formats import shortened
@@ -15,6 +17,13 @@ LARGEST_NUMBER = 1e100
 
 _OUTCOMES = dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0)
 _OUTCOMES |= dict.fromkeys(["0", "false", "f", "no", "n"], 0.0)
+
+
+def no_batch(wanted: Wanted) -> Batch:
+    """A batch of no rows, whose stats are where a sum starts."""
+    return Batch(
+        "", dict.fromkeys(wanted.required, pa.array([], pa.string())), np.zeros(0, np.int64)
+    )
 
 
 def no_rows(left_out: int, wanted: Wanted) -> InputError:
@@ -52,6 +61,13 @@ def whole_counts(batch: Batch, name: str) -> Floats:
 
 def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
     """1 for a success, 0 for a failure and NaN for a missing cell."""
+    kind = batch.columns[name].type
+    if success is None and (
+        types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind)
+    ):
+        numbers = batch.numbers(name)
+        if not np.any((numbers != 1) & (np.abs(numbers) > 0)):
+            return numbers
     cells = batch.codes(name, categories=True)
     words = [cell and meaning(cell) for cell in cells.dictionary.to_pylist()]
     if success is None:
@@ -68,6 +84,14 @@ def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
         ),
     )
     return values
+
+
+def numbers_or_outcomes(batch: Batch, name: str) -> Floats:
+    """A column of numbers, or one of yes and no as 1 and 0."""
+    other = batch.numbers_and_others(name)[1]
+    if other.any() and meaning(batch.text(name)[int(other.argmax())].as_py()) in _OUTCOMES:
+        return outcomes(batch, name, None)
+    return finite_numbers(batch, name)
 
 
 def meaning(cell: str) -> str:

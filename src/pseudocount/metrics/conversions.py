@@ -11,6 +11,7 @@ from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
 from pseudocount.io.spelling import label_of
 from pseudocount.metrics import cells
+from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
 from pseudocount.metrics.sums import WEAKER, Rate, Sums, stronger, unlearned_method
@@ -88,6 +89,10 @@ class Trials(Conversions):
     def stats(self, batch: Batch) -> Sums:
         size = cells.whole_counts(batch, self.count) if self.count else np.ones(len(batch))
         return Sums(size * cells.outcomes(batch, self.outcome, self._success), size)
+
+    def observations(self, batch: Batch) -> Observations:
+        weights = cells.whole_counts(batch, self.count) if self.count else None
+        return Observations(cells.outcomes(batch, self.outcome, self._success), weights=weights)
 
     def reviewed(self, grouped: Grouped) -> Grouped:
         if self.success is not None and not grouped.stats[METRIC].hits.any():

@@ -9,6 +9,7 @@ from pseudocount.distributions.gamma import Gamma
 from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
 from pseudocount.metrics import cells
+from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
 from pseudocount.metrics.sums import STRONGER, WEAKER, Rate, Sums, unlearned_method
@@ -38,6 +39,11 @@ class Events(Rate):
             lambda at: f"{compact(hits[at])} event(s) with no exposure. Check `exposure=`.",
         )
         return Sums(hits, size)
+
+    def observations(self, batch: Batch) -> Observations:
+        if self.exposure:
+            return super().observations(batch)
+        return Observations(cells.whole_counts(batch, self.events))
 
     @staticmethod
     def rest(stats: Sums) -> Floats:

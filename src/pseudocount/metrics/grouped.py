@@ -43,14 +43,20 @@ class Grouped:
 
     def combined(self) -> Self:
         """The same stats, with one entry for each cell."""
-        cell, *others = map(_numbered, self.keys.values())
-        for key in others:
-            cell = _numbered(pa.array(cell * len(key) + key))
-        first = np.flatnonzero(np.diff(np.maximum.accumulate(cell), prepend=-1))
+        cell = jointly_numbered(map(numbered, self.keys.values()))
+        first = first_places(cell)
         if len(first) == len(self):
             return self
         keys = {name: key.take(first) for name, key in self.keys.items()}
         return self._totalled(Tally(cell, len(first)), keys)
+
+    def take(self, cells: Indices) -> Self:
+        keys = {name: key.take(cells) for name, key in self.keys.items()}
+        return replace(self, keys=keys, stats={n: each[cells] for n, each in self.stats.items()})
+
+    def without(self, *names: str) -> Self:
+        """Summed over these keys."""
+        return replace(self, keys={n: k for n, k in self.keys.items() if n not in names}).combined()
 
     def decayed(self, factor: float) -> Self:
         """Every row's weight multiplied by `factor`."""
@@ -77,20 +83,25 @@ class Grouped:
         return replace(self, keys=keys, stats=stats)
 
 
-def streamed_sum(start: Grouped, parts: Iterable[Grouped]) -> Grouped:
+class RunningSum:
     """The sum of a stream of stats, in memory that grows with the cells alone.
 
     Parts wait until they outnumber the sum's cells, so the whole takes linear time.
     """
-    waiting, backlog = [start], 0
-    for part in parts:
-        waiting.append(part)
-        backlog += len(part)
-        if backlog > max(3 * len(waiting[0]), _LEAST_BACKLOG):
-            waiting, backlog = [_joined(waiting).combined()], 0
-            if len(waiting[0]) > MOST_GROUPS:
+
+    def __init__(self, start: Grouped, least_backlog: int | None = None) -> None:
+        self._waiting, self._backlog, self._least = [start], 0, least_backlog or _LEAST_BACKLOG
+
+    def add(self, part: Grouped) -> None:
+        self._waiting.append(part)
+        self._backlog += len(part)
+        if self._backlog > max(3 * len(self._waiting[0]), self._least):
+            self._waiting, self._backlog = [self.total()], 0
+            if len(self._waiting[0]) > MOST_GROUPS:
                 raise InputError(f"There are over {MOST_GROUPS:,} groups, which is the limit.")
-    return _joined(waiting).combined()
+
+    def total(self) -> Grouped:
+        return _joined(self._waiting).combined()
 
 
 def _joined(parts: Sequence[Grouped]) -> Grouped:
@@ -106,6 +117,19 @@ def _joined(parts: Sequence[Grouped]) -> Grouped:
     )
 
 
-def _numbered(labels: pa.Array) -> Indices:
+def numbered(labels: pa.Array) -> Indices:
     """Each label's number, in order of first appearance."""
     return np.asarray(arrow.dictionary_encode(labels).indices, np.intp)
+
+
+def jointly_numbered(numbers: Iterable[Indices]) -> Indices:
+    """The number of each combination of several keys' numbers."""
+    cell, *others = numbers
+    for key in others:
+        cell = numbered(pa.array(cell * (key.max(initial=0) + 1) + key))
+    return cell
+
+
+def first_places(numbers: Indices) -> Indices:
+    """Where each number first appears, given that they do so in order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))

@@ -14,7 +14,7 @@ from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Metric
-from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, streamed_sum
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, RunningSum
 from pseudocount.metrics.registry import metric_for
 from pseudocount.metrics.shares import CATEGORY
 from pseudocount.metrics.sums import Sums
@@ -59,9 +59,10 @@ class Grouping:
 
     def add_up(self, batches: Iterable[Batch]) -> Grouped:
         """The stats of all the rows that have every cell they need."""
-        nothing = dict.fromkeys(self.wanted.required, pa.array([], pa.string()))
-        start = self._entries(Batch("", nothing, np.zeros(0, np.int64)))
-        return streamed_sum(start, map(self._entries, batches))
+        total = RunningSum(self._entries(cells.no_batch(self.wanted)))
+        for batch in batches:
+            total.add(self._entries(batch))
+        return total.total()
 
     def reviewed(self, grouped: Grouped) -> Grouped:
         """Refuse stats of nothing, and warn of what is probably a slip."""
@@ -69,12 +70,7 @@ class Grouping:
             raise cells.no_rows(grouped.left_out, self.wanted)
         second = self.columns.get("category") or self.columns.get("paired_by")
         for key, name in zip(grouped.keys.values(), [self.by, second], strict=False):
-            if remark := lookalikes(key):
-                warn(f"In column {name!r}, {remark}. They are counted apart.")
-            if label := looks_missing(key):
-                warn(
-                    f"In column {name!r}, {label!r} is a group. If it is missing, empty its cells."
-                )
+            review_labels(key, name)
         if (total := _grand_total(grouped)) is not None:
             warn(f"{total!r} is the sum of the other groups. If it is a row of totals, remove it.")
         return self.metric.reviewed(grouped)
@@ -93,6 +89,13 @@ class Grouping:
             int(keep.sum()),
             int(np.sum(~keep)),
         )
+
+
+def review_labels(labels: pa.Array, column: str | None) -> None:
+    if remark := lookalikes(labels):
+        warn(f"In column {column!r}, {remark}. They are counted apart.")
+    if label := looks_missing(labels):
+        warn(f"In column {column!r}, {label!r} is a group. If it is missing, empty its cells.")
 
 
 def _grand_total(grouped: Grouped) -> str | None:

@@ -12,6 +12,7 @@ from pseudocount.formats import counted, parameter
 from pseudocount.io.batch import Batch
 from pseudocount.metrics import cells, jzs
 from pseudocount.metrics.base import Metric, count_column
+from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice, given_numbers, positive
 from pseudocount.models.moments import Moments
@@ -25,29 +26,21 @@ LEAST = 3
 _WIDTHS = {"weaker": 2.0, "chosen": 1.0, "stronger": 0.5}
 
 
-@dataclass(frozen=True)
-class Means(Metric[Moments]):
+class Measurements(Metric[Moments]):
     """Each mean has its own arm's spread, as in Welch's test. The Bayes factor pools them."""
 
     KIND, TOTALS, NOUN = "measurements", ("count",), "mean"
-    AMOUNTS: ClassVar = {"value": False}
+    AMOUNTS: ClassVar = {"value": False, "per": False, "count": True}
     SETTINGS, RELATIVE = ("noise_sd",), False
 
-    value: str
-    paired_by: str | None = None
     noise_sd: float | None = None
 
-    def __post_init__(self) -> None:
-        if self.noise_sd is not None:
-            if self.paired_by:
-                raise InputError("`noise_sd=` goes with `value=`, and without `paired_by=`.")
-            positive("`noise_sd=`", self.noise_sd, least=1e-100, most=1e100)
-
-    def keys(self, batch: Batch) -> dict[str, pa.Array]:
-        return {PAIR: batch.labels(self.paired_by)} if self.paired_by else {}
-
     def stats(self, batch: Batch) -> Moments:
-        return Moments.each(cells.finite_numbers(batch, self.value))
+        rows, none = self.observations(batch), np.zeros(len(batch))
+        count = none + 1 if rows.weights is None else rows.weights
+        return Moments(
+            count, rows.values, none, none if rows.squares is None else rows.squares, none
+        )
 
     def totals(self, stats: Moments) -> dict[str, Any]:
         return {"count": count_column(stats.count), "raw": stats.mean}
@@ -79,6 +72,62 @@ class Means(Metric[Moments]):
             f"{counted(borrowed, 'arm')} had too little spread to measure, and took the pooled one."
         )
         return [note] if borrowed else []
+
+
+@dataclass(frozen=True)
+class Means(Measurements):
+    """Rows of one value each. With `per`, the ratio of two columns' sums."""
+
+    value: str
+    paired_by: str | None = None
+    noise_sd: float | None = None
+    per: str | None = None
+    count: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.noise_sd is not None:
+            if self.paired_by:
+                raise InputError("`noise_sd=` goes with `value=`, and without `paired_by=`.")
+            positive("`noise_sd=`", self.noise_sd, least=1e-100, most=1e100)
+        if self.per and (self.paired_by or self.noise_sd):
+            raise InputError("`per=` goes without `paired_by=` and `noise_sd=`.")
+
+    @property
+    def subject(self) -> str:
+        return f"{self.value} per {self.per}" if self.per else self.value
+
+    def keys(self, batch: Batch) -> dict[str, pa.Array]:
+        return {PAIR: batch.labels(self.paired_by)} if self.paired_by else {}
+
+    def observations(self, batch: Batch) -> Observations:
+        return Observations(
+            cells.finite_numbers(batch, self.value),
+            cells.amounts(batch, self.per) if self.per else None,
+            cells.whole_counts(batch, self.count) if self.count else None,
+        )
+
+
+@dataclass(frozen=True)
+class Guardrail(Means):
+    """A column of numbers, or of yes and no."""
+
+    def observations(self, batch: Batch) -> Observations:
+        weights = cells.whole_counts(batch, self.count) if self.count else None
+        return Observations(cells.numbers_or_outcomes(batch, self.value), weights=weights)
+
+
+@dataclass(frozen=True)
+class Summaries(Measurements):
+    """Rows that each give the mean and standard deviation of `count` values."""
+
+    mean: str
+    sd: str
+    count: str
+
+    def observations(self, batch: Batch) -> Observations:
+        count, sd = cells.whole_counts(batch, self.count), cells.amounts(batch, self.sd)
+        squares = np.where(count <= 1, 0, (count - 1) * sd**2)  # one value has no SD to give
+        return Observations(cells.finite_numbers(batch, self.mean), None, count, squares)
 
 
 def require_noise(within: float, df: float, values: Floats, advice: str) -> None:

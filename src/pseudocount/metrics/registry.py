@@ -8,10 +8,10 @@ from pseudocount.errors import InputError
 from pseudocount.metrics.base import Metric
 from pseudocount.metrics.conversions import Successes, Trials
 from pseudocount.metrics.events import Events
-from pseudocount.metrics.means import Means
+from pseudocount.metrics.means import Means, Summaries
 from pseudocount.metrics.shares import Shares
 
-_ALL: list[type[Metric[Any]]] = [Successes, Trials, Events, Shares, Means]
+_ALL: list[type[Metric[Any]]] = [Trials, Successes, Events, Shares, Means, Summaries]
 
 METRICS = {fields(kind)[0].name: kind for kind in _ALL}
 """By the keyword that chooses each."""
@@ -40,3 +40,38 @@ def metric_for(options: Mapping[str, Any]) -> Metric[Any]:
         if each.default is MISSING and each.name not in given:
             raise InputError(f"`{chosen[0]}=` goes with `{each.name}=`.")
     return kind(**given)
+
+
+def metrics_for(options: Mapping[str, Any]) -> list[Metric[Any]]:
+    """Every metric, where a keyword may be a list.
+
+    The keywords that go with it pair off by position, with "" for none, or one serves for all.
+
+    >>> [each.subject for each in metrics_for({"value": ["a", "b"], "per": ["", "c"]})]
+    ['a', 'b per c']
+    """
+    given = {
+        role: each if isinstance(each, list) else [each]
+        for role in ROLES
+        if (each := options.get(role)) is not None and not (isinstance(each, list) and not each)
+    }
+    chosen = {role: METRICS[role] for role in METRICS if role in given}
+    used = {name for kind in chosen.values() for name in kind.__dataclass_fields__}
+    strays = {role: values[0] for role, values in given.items() if role not in used}
+    if strays or not chosen:
+        metric_for(strays)  # which says what they go with
+    if "count" in given and "mean" not in given and {"successes", "events"} & set(chosen):
+        raise InputError("`count=` cannot weigh `successes=` or `events=`. Compare those apart.")
+    metrics = []
+    for role, kind in chosen.items():
+        own = {name: given[name] for name in kind.__dataclass_fields__ if name in given}
+        for name, values in own.items():
+            if len(values) not in (1, len(own[role])):
+                raise InputError(
+                    f"`{name}=` is given {len(values)} times, for {len(own[role])} of `{role}=`. "
+                    "Give one for all, or one for each in order, with '' for none."
+                )
+        for at in range(len(own[role])):
+            paired = {name: values[at % len(values)] for name, values in own.items()}
+            metrics.append(metric_for({name: v for name, v in paired.items() if v != ""}))
+    return list(dict.fromkeys(metrics))

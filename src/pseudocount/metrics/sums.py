@@ -11,8 +11,10 @@ from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.errors import InputError
 from pseudocount.formats import parameter
+from pseudocount.io.batch import Batch
 from pseudocount.metrics import priors
 from pseudocount.metrics.base import Metric, count_column
+from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.priors import NAMED, Prior, PriorChoice
 from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics.arrays import Floats, Mask, divide
@@ -61,6 +63,14 @@ class Rate(Counted):
     @abstractmethod
     def model(stats: Sums, prior: Any) -> Any:
         """The library's model, with each cell as a group."""
+
+    def observations(self, batch: Batch) -> Observations:
+        stats = self.stats(batch)
+        return Observations(stats.hits, stats.size)
+
+    def variance(self, rate: Floats) -> Floats:
+        """Of one trial, or of the events in one unit of exposure."""
+        return (rate * (1 - rate / self.HIGHEST)).clip(0)
 
     def prior(self, first: Any, second: Any, method: str, remark: str = "") -> Prior:
         parameters = dict(zip(self.FAMILY.domains, (float(first), float(second)), strict=True))

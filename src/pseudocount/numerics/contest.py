@@ -47,9 +47,12 @@ class Contest:
 
     def expected_loss(self) -> Floats:
         """``∫ F_i (1 - Π F_j)``, the chance of arm i falling below a level that another passes."""
+        return self._settled().expected_loss()
+
+    def outcome(self) -> tuple[Floats, Floats]:
+        """Both of the above, from one grid."""
         grid = self._settled()
-        beaten = -np.expm1(sum_of_others(grid.log_cdf, axis=0))
-        return floats((np.exp(grid.log_cdf) * beaten * grid.stretch @ _WEIGHTS).sum(axis=1))
+        return grid.prob_best(), grid.expected_loss()
 
     def _settled(self) -> "_Grid":
         with np.errstate(all="ignore"):
@@ -125,6 +128,10 @@ class _Grid:
         ahead = np.exp(sum_of_others(self.log_cdf, axis=0))
         wins = (self.density * ahead @ _WEIGHTS).sum(axis=1)
         return floats(wins / wins.sum())
+
+    def expected_loss(self) -> Floats:
+        beaten = -np.expm1(sum_of_others(self.log_cdf, axis=0))
+        return floats((np.exp(self.log_cdf) * beaten * self.stretch @ _WEIGHTS).sum(axis=1))
 
 
 def leader(modes: Floats, widths: Floats) -> int:

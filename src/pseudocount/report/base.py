@@ -31,6 +31,7 @@ class Table:
         *,
         labels: Mapping[str, Sequence[str]],
         before: Mapping[str, Sequence[str]] | None = None,
+        caption: str = "",
     ) -> Self:
         """Users' labels, then numbers. A user's heading never takes the place of one of ours."""
         ours = {**(before or {}), **numbers}
@@ -38,7 +39,7 @@ class Table:
             f"'{name}'" if name in ours else shortened(name, 30): list(map(shortened, cells))
             for name, cells in labels.items()
         }
-        return cls({**(before or {}), **text, **numbers}, list(text))
+        return cls({**(before or {}), **text, **numbers}, list(text), caption)
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Summary:
     tables: Sequence[Table]
     prior: str = ""
     notes: Sequence[str] = ()
+    cautions: Sequence[str] = ()
+    """Warnings that were already given, which a page repeats for those who did not see them."""
 
 
 class Report(ABC):

@@ -1,27 +1,28 @@
-"""The answer of `compare`, and how it is put into words."""
+"""One metric of `compare`, as tables, notes and fields."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.experiments.compare import Comparison
-from pseudocount.formats import from_log, number, probability, shortened
-from pseudocount.metrics.coverage import Coverage
+from pseudocount.experiments.split import Split
+from pseudocount.experiments.standings import ENDS, UNDECIDED
+from pseudocount.formats import change, compact, counted, from_log, number, probability
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
-from pseudocount.report.plots.compare import draw_comparison
+from pseudocount.report.verdicts import Row, name_of, variants, verdict
 
-Row = dict[str, Any]
-
-_CLEAR = 0.95
-_ENDS = ("", "_lower", "_upper")
 _GRADES = {100: "very strong", 10: "strong", 3: "moderate"}
+_BRIEF_ROWS = 6
+"""Of segments or periods in a terminal."""
 
 
+@dataclass(frozen=True)
 class ComparisonReport(ResultReport[Comparison]):
-    def figure(self) -> Any:
-        return draw_comparison(self.result)
+    split: Split | None = None
 
     @property
     def log_bayes_factor(self) -> float:
@@ -29,115 +30,178 @@ class ComparisonReport(ResultReport[Comparison]):
 
     @property
     def sentence(self) -> str:
-        rows = self.table.to_pylist()
-        others = [row for row in rows if row["group"] != self.result.control]
-        if self.result.metric.columns.get("category"):
-            moved = max(others, key=lambda row: abs(row["difference"]))
-            return f"{self._shift(moved)} {self._evidence('The')}"
-        best, challenger = (max(each, key=lambda row: row["prob_best"]) for each in (rows, others))
-        name, chance = self._name(best["group"]), probability(best["prob_best"])
-        way = "lowest" if self.result.lower_is_better else "highest"
-        if best["prob_best"] >= _CLEAR:
-            opening = f"With probability {chance}, {name} has the {way} {self.result.metric.NOUN}."
-        else:
-            opening = f"No arm is clearly best: {name} is {way} with probability {chance}."
-        loss = f"The expected loss from choosing {name} is {_loss(best)}."
-        evidence = self._evidence("All this assumes that the arms differ; the")
-        return f"{opening} {self._lift(challenger)} {loss} {evidence}".strip()
+        return verdict(self.result, self.split)
 
     def summary(self, most_rows: int) -> Summary:
-        arms, rows = self.table.to_pydict(), self.table.to_pylist()
-        show = formats.style_for(arms["lower"], arms["upper"])
-        labels = {self.result.by: arms["group"]}
-        if self.result.metric.columns.get("category"):
-            labels[self.result.metric.subject] = arms["category"]
-        estimates = {
-            "count": count_cells(self.result.metric, arms),
-            **{name: list(map(show, arms[name])) for name in ("mean", "lower", "upper")},
-        }
-        standings = {
-            "P(best)": list(map(probability, arms["prob_best"])),
-            "exp. loss": list(map(_loss, rows)),
-        }
-        for heading, end in zip(("lift", "lower", "upper"), _ENDS, strict=True):
-            standings[heading] = [
-                "-" if row["group"] == self.result.control else self._size(row[f"lift{end}"])
-                for row in rows
-            ]
-        tables = [Table.of(estimates, labels=labels), Table.of(standings, labels=labels)]
-        intervals = f"Lower and upper bound the {self.result.coverage}"
-        intervals += " (equal-tailed for the lift)." if self.result.coverage.hdi else "."
-        lift = "change relative to" if self.result.metric.RELATIVE else "difference from"
-        notes = [
-            f"{intervals} Lift is the {lift} {self._name(self.result.control)}.",
-            *self.result.findings.notes,
-        ]
-        if math.isnan(self.log_bayes_factor):
-            notes.append("This prior is improper, so there is no Bayes factor.")
-        else:
-            tables.append(self._sensitivity())
+        result = self.result
+        notes = [self.interval_note(), *self.notes(), *self._evidence()]
         return Summary(
-            f"Comparison of {self.result.metric.subject}, by {self.result.by}",
+            f"Comparison of {result.metric.subject}, by {result.design.by}",
             self.sentence,
-            tables,
-            str(self.result.prior),
-            [*notes, formats.rows_note(self.result.rows, self.result.left_out)],
+            [self._estimates(), self._lifts(), *self.further_tables(most_rows)],
+            str(result.prior),
+            [" ".join(notes), formats.rows_note(result.rows, result.left_out)],
         )
 
     def fields(self) -> dict[str, Any]:
-        return super().fields() | {
-            "control": self.result.control,
-            "best_is": "lowest" if self.result.lower_is_better else "highest",
-            "lift_kind": "relative" if self.result.metric.RELATIVE else "difference",
+        result = self.result
+        fields = super().fields() | {
+            "metric": result.design.names[result.place],
+            "guardrail": result.design.is_guardrail(result.metric),
+            "control": result.control,
+            "best_is": "lowest" if result.rules.lower_is_better else "highest",
+            "lift_kind": "relative" if result.metric.RELATIVE else "difference",
+            "dispersion": result.findings.dispersion,
+            "cap": result.capped and result.capped.limit,
             **_factor(self.log_bayes_factor),
             "sensitivity": [
                 {"name": name, "prior": prior.fields, **_factor(log_factor)}
-                for name, (prior, log_factor) in self.result.findings.bayes_factors.items()
+                for name, (prior, log_factor) in result.findings.bayes_factors.items()
             ],
             "arms": self.table,
         }
+        if prior := result.learned_prior or result.rules.lift_prior:
+            fields["lift_prior"] = prior.fields
+        further = {"segments": result.segments, "trace": result.trace}
+        return fields | {name: table for name, table in further.items() if table is not None}
 
-    def _name(self, group: str) -> str:
-        return formats.named(group, self.result.by)
+    def interval_note(self) -> str:
+        result = self.result
+        note = f"Lower and upper bound the {result.coverage}"
+        note += " (equal-tailed for the lift)." if result.coverage.hdi else "."
+        if result.trace is not None:
+            note += " Decisions, and the safe bounds, hold however often you look."
+        elif result.design.own_stats:
+            note += " This is for one look."
+        else:
+            note += " This is for one look; to check as data arrive, use `over=`."
+        if len(result.rules.arms) > 2:
+            note += f" Decisions allow for trying {len(result.rules.arms) - 1} variants."
+        if result.rules.lift_prior:
+            mean, sd = (compact(100 * each) for each in result.rules.lift_prior.fields.values())
+            note += f" Lifts are shrunk under a prior of mean {mean}% and SD {sd}%."
+        return note
 
-    def _size(self, lift: float) -> str:
-        return formats.change(lift) if self.result.metric.RELATIVE else formats.signed(lift)
+    def notes(self) -> list[str]:
+        """Those that are about this metric alone."""
+        result = self.result
+        notes = list(result.findings.notes)
+        if result.capped:
+            limit, rows = compact(result.capped.limit), counted(result.capped.rows, "value")
+            notes.append(f"The cap of {limit} lowered {rows}.")
+        if result.learned_prior:
+            mean, sd = (f"{each:.2g}" for each in result.learned_prior.fields.values())
+            notes.append(
+                f"The segments' log lifts have mean {mean} and SD {sd}; `lift_prior={sd}` "
+                "applies that spread to a new test."
+            )
+        return notes
 
-    def _shift(self, row: Row) -> str:
-        size, lower, upper = (formats.signed(row[f"difference{end}"]) for end in _ENDS)
-        return (
-            f"Against {self._name(self.result.control)}, the largest change is in the share of "
-            f"{shortened(row['category'])} in {self._name(row['group'])}: {size} "
-            f"({Coverage(self.result.coverage.mass)} {lower} to {upper})."
-        )
+    def further_tables(self, most_rows: int, caption: str = "") -> list[Table]:
+        result, tables = self.result, []
+        most = _BRIEF_ROWS if most_rows <= 20 else most_rows
+        if result.segments is not None:
+            rows = result.segments.to_pylist()
+            shown = rows
+            if len(rows) > most:
+                known = (row for row in rows if not math.isnan(row["relative_lift"]))
+                ranked = sorted(known, key=lambda row: -row["relative_lift"])
+                shown = (
+                    ranked if len(ranked) <= most else ranked[: most // 2] + ranked[-most // 2 :]
+                )
+            part = f", the highest and lowest of {len(rows):,}" if len(shown) < len(rows) else ""
+            cells = {"raw lift": [change(row["raw_lift"]) for row in shown], **lift_cells(shown)}
+            labels = self._labels(shown, segment=result.design.within)
+            tables.append(Table.of(cells, labels=labels, caption=f"Shrunk lifts{caption}{part}:"))
+        if result.trace is not None:
+            shown = _milestones(result.trace, len(result.rules.arms) - 1, most)
+            cells = {
+                "lift": [change(row["relative_lift"]) for row in shown],
+                **{
+                    f"safe {e}": [change(row[f"safe_{e}"]) for row in shown]
+                    for e in ("lower", "upper")
+                },
+                "decision": [row["decision"] for row in shown],
+            }
+            part = ", at some of the looks" if len(shown) < len(result.trace) else ""
+            labels = self._labels(shown, period=result.design.over)
+            tables.append(
+                Table.of(cells, labels=labels, caption=f"The lift so far{caption}{part}:")
+            )
+        return tables
 
-    def _lift(self, row: Row) -> str:
-        size, lower, upper = (self._size(row[f"lift{end}"]) for end in _ENDS)
-        return (
-            f"Against {self._name(self.result.control)}, {self._name(row['group'])} differs "
-            f"by {size} ({Coverage(self.result.coverage.mass)} {lower} to {upper})."
-        )
+    def _labels(self, rows: list[Row], **first: str | None) -> dict[str, list[str]]:
+        columns = {**first, "group": self.result.design.by}
+        columns["category"] = self.result.metric.columns.get("category")
+        return {name: [row[key] for row in rows] for key, name in columns.items() if name}
 
-    def _evidence(self, opening: str) -> str:
-        log_factor = self.log_bayes_factor
-        if math.isnan(log_factor):
-            return ""
-        others = [each for _, each in self.result.findings.bayes_factors.values()]
-        shaky = min(others) < 0 < max(others) and abs(log_factor) >= math.log(min(_GRADES))
-        verdict = _verdict(log_factor) + (", though that depends on the prior" if shaky else "")
-        return f"{opening} Bayes factor for no difference, {from_log(log_factor)}, is {verdict}."
-
-    def _sensitivity(self) -> Table:
-        tried = self.result.findings.bayes_factors
+    def _estimates(self) -> Table:
+        arms, rows = self.table.to_pydict(), self.table.to_pylist()
+        show = formats.style_for(arms["lower"], arms["upper"])
         cells = {
-            "prior": [f"{name}: {prior.name}" for name, (prior, _) in tried.items()],
-            "Bayes factor": [from_log(log_factor) for _, log_factor in tried.values()],
-            "which is": [_verdict(log_factor) for _, log_factor in tried.values()],
+            "count": count_cells(self.result.metric, arms),
+            **{name: list(map(show, arms[name])) for name in ("mean", "lower", "upper")},
+            "P(best)": list(map(probability, arms["prob_best"])),
+            "exp. loss": list(map(_loss, rows)),
         }
-        return Table(cells, ["prior", "which is"])
+        return Table.of(cells, labels=self._labels(rows))
+
+    def _lifts(self) -> Table:
+        rows, cells = variants(self.result), {}
+        if not self.result.metric.RELATIVE and all(
+            row["relative_lift"] is not None for row in rows
+        ):
+            cells["difference"] = [formats.signed(row["difference"]) for row in rows]
+        return Table.of(cells | lift_cells(rows) | decision_cells(rows), labels=self._labels(rows))
+
+    def _evidence(self) -> list[str]:
+        rows = variants(self.result)
+        notes = ["This prior is improper, so there is no Bayes factor for equal rates."]
+        notes *= math.isnan(self.log_bayes_factor)
+        field = "bayes_factor_no_lift"
+        if known := [(row[field], row["group"]) for row in rows if row.get(field) is not None]:
+            factor, group = min(known)
+            log_factor = math.log(factor)
+            arm = f" in {name_of(self.result, group)}" if len(rows) > 1 else ""
+            size = from_log(log_factor) if factor > 1e-300 else "under 1e-300"
+            notes.append(f"The Bayes factor for no lift{arm} is {size}, {_graded(log_factor)}.")
+        elif "category" in self.result.metric.columns:
+            size = from_log(self.log_bayes_factor)
+            notes.append(
+                f"The Bayes factor for equal shares is {size}, {_graded(self.log_bayes_factor)}."
+            )
+        return notes
 
 
-def _verdict(log_factor: float) -> str:
+def lift_cells(rows: list[Row]) -> dict[str, list[str]]:
+    """In per cent, or where that means nothing, as a difference."""
+
+    def cell(row: Row, end: str) -> str:
+        if row["relative_lift"] is None:
+            return formats.signed(row[f"difference{end}"])
+        return change(row[f"relative_lift{end}"])
+
+    headings = zip(("lift", "lower", "upper"), ENDS, strict=True)
+    return {heading: [cell(row, end) for row in rows] for heading, end in headings}
+
+
+def decision_cells(rows: list[Row]) -> dict[str, list[str]]:
+    return {
+        "P(beats)": [probability(row["prob_beats_control"]) for row in rows],
+        "decision": [row["decision"] for row in rows],
+    }
+
+
+def _milestones(trace: pa.Table, width: int, most: int) -> list[Row]:
+    """The last look, each variant's first decision, and other looks evenly spaced."""
+    rows, looks = trace.to_pylist(), len(trace) // width
+    decided = np.reshape([row["decision"] != UNDECIDED for row in rows], (looks, width))
+    firsts = decided.argmax(axis=0)[decided.any(axis=0)]
+    spaced = np.linspace(looks - 1, 0, max(most // width - len(firsts), 1)).round()
+    return [row for at, row in enumerate(rows) if at // width in {*firsts, *spaced}]
+
+
+def _graded(log_factor: float) -> str:
     for odds, grade in _GRADES.items():
         if abs(log_factor) >= math.log(odds):
             return f"{grade} evidence for {'no' if log_factor > 0 else 'a'} difference"

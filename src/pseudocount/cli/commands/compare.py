@@ -7,11 +7,12 @@ from pseudocount.cli.output import print_report
 
 @flags_of(pc.compare)
 def compare(call: Call, output_format: Output = Format.TABLE) -> None:
-    """Say which arm is best, by how much, and at what risk.
+    """Say which arm to choose, by how much it wins, and at what risk.
 
     \b
     pseudocount compare 120/1000 145/1000
     pseudocount compare visits.csv --by variant --outcome bought
+    pseudocount compare users.csv --by arm --outcome bought --value spend --over day
     pseudocount compare trial.csv --by drug --value sleep --paired-by patient
     """
     print_report(call()._report, output_format)

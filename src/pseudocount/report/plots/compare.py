@@ -30,7 +30,7 @@ def draw_comparison(result: Comparison) -> "Figure":
         _posteriors(left, result)
         figure.legend(
             left.lines,
-            _legend(shown, result.by),
+            _legend(shown, result.design.by),
             loc="outside lower center",
             ncols=2,
             frameon=False,
@@ -44,21 +44,28 @@ def draw_comparison(result: Comparison) -> "Figure":
     left.set_xlabel(plain(result.metric.measure, 50))
 
     # A share that was nearly 0 has a lift of thousands of per cent, which would hide the others.
-    relative = result.metric.RELATIVE and not result.metric.columns.get("category")
+    relative = _is_relative(result) and not result.metric.columns.get("category")
     moved = np.flatnonzero(arrow.not_equal(shown["group"], result.control))
-    field, unit = ("lift", 100) if relative else ("difference", 1)
+    field, unit = ("relative_lift", 100) if relative else ("difference", 1)
     ends = _ends(shown.take(moved), f"{field}_lower", field, f"{field}_upper")
     lower, lift, upper = (unit * end for end in ends)
-    if len(shown) == 2 and np.isfinite(upper[0]):
+    plain_lift = len(result.design.keys) == 1 and not result.rules.lift_prior
+    if len(shown) == 2 and plain_lift and np.isfinite(upper[0]):
         _lift_density(right, result, int(moved[0]), lower[0], upper[0])
     elif len(moved):
         labels = row_labels(shown.take(moved))
         draw_intervals(right, labels, lower, lift, upper, "", [colours[at] for at in moved])
     right.axvline(0, color=GREY, linewidth=1, linestyle="--")
-    right.set_title(f"{field.capitalize()} and {Coverage(result.coverage.mass)}", loc="left")
-    control = plain(named(result.control, result.by))
+    right.set_title(
+        f"{'Lift' if relative else 'Difference'} and {Coverage(result.coverage.mass)}", loc="left"
+    )
+    control = plain(named(result.control, result.design.by))
     right.set_xlabel(f"{'% change' if relative else 'difference'} from {control}")
     return figure
+
+
+def _is_relative(result: Comparison) -> bool:
+    return not result.table["relative_lift"].null_count
 
 
 def _ends(table: pa.Table, *names: str) -> tuple[Floats, Floats, Floats]:
@@ -90,14 +97,15 @@ def _lift_density(panel: "Axes", result: Comparison, at: int, lower: float, uppe
     )
     findings = result.findings
     if findings.differences is not None:
-        mass = np.diff(findings.differences[at].cdf(edges))
+        unit = findings.mean[1 - at] / 100 if _is_relative(result) else 1
+        mass = np.diff(findings.differences[at].cdf(unit * edges))
     else:
         levels = (np.arange(2000) + 0.5) / 2000
         arm, control = (findings.posterior[each].ppf(levels) for each in (at, 1 - at))
         with np.errstate(all="ignore"):
             lifts = (
                 100 * (arm[:, None] / control - 1)
-                if result.metric.RELATIVE
+                if _is_relative(result)
                 else arm[:, None] - control
             )
         mass = np.histogram(lifts, edges)[0] / lifts.size

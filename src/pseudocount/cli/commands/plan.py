@@ -1,0 +1,16 @@
+"""``pseudocount plan``."""
+
+import pseudocount as pc
+from pseudocount.cli.flags import Call, Format, Output, flags_of
+from pseudocount.cli.output import print_report
+
+
+@flags_of(pc.plan)
+def plan(call: Call, output_format: Output = Format.TABLE) -> None:
+    """Say how many users and days a test needs.
+
+    \b
+    pseudocount plan --baseline 5% --lift 5% --per-day 10000
+    pseudocount plan --baseline 42 --sd 130 --lift 3%
+    """
+    print_report(call()._report, output_format)

@@ -1,0 +1,56 @@
+"""Limiting the largest values, in one pass even where the limit is a percentile."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pseudocount.errors import InputError
+from pseudocount.experiments.percentages import number_of
+from pseudocount.metrics.co_moments import CoMoments
+from pseudocount.metrics.grouped import METRIC, Grouped
+from pseudocount.numerics.arrays import Floats, Ints
+
+BAND = "band"
+_DROPPED_BITS = 42  # of 52, which leaves bands a thousandth wide
+
+
+@dataclass(frozen=True)
+class Capped:
+    limit: float
+    rows: float
+
+
+@dataclass(frozen=True)
+class Cap:
+    """Rows are summed in bands of value. Those above the limit are levelled at the end."""
+
+    number: float
+    is_percentile: bool
+
+    @classmethod
+    def of(cls, given: object) -> Self:
+        cap = cls(*number_of("cap", given))
+        if cap.is_percentile and not 0.5 <= cap.number <= 1:
+            raise InputError(f"`cap=` takes a percentile from 50% to 100%, not {given}.")
+        return cap
+
+    def bands(self, values: Floats) -> Ints:
+        if self.is_percentile:
+            return np.ascontiguousarray(values).view(np.int64) >> _DROPPED_BITS
+        return (values > self.number).astype(np.int64)
+
+    def applied(self, grouped: Grouped, subject: str) -> tuple[Grouped, Capped]:
+        """One limit serves for all arms."""
+        stats: CoMoments = grouped.stats[METRIC]
+        limit = self.number
+        if self.is_percentile:
+            order, bands = np.argsort(stats.highest), np.asarray(grouped.keys[BAND])
+            below = np.cumsum(stats.weight()[order])
+            band = bands[order[np.searchsorted(below, self.number * below[-1] * (1 - 1e-12))]]
+            limit = float(stats.highest[bands == band].max())
+        over = stats.highest > limit
+        if over.any() and limit <= stats.origin[:, 1].min():
+            raise InputError(f"`cap=` would make every value of {subject!r} {limit:g}. Raise it.")
+        levelled = replace(grouped, stats={METRIC: stats.levelled(over, limit)})
+        return levelled.without(BAND), Capped(limit, float(stats.weight()[over].sum()))

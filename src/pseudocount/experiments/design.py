@@ -1,0 +1,107 @@
+"""What an experiment measured, and the part that each other column plays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pseudocount.errors import InputError
+from pseudocount.experiments.caps import Cap
+from pseudocount.io.options import Wanted
+from pseudocount.metrics.base import Metric
+from pseudocount.metrics.events import Events
+from pseudocount.metrics.grouped import GROUP
+from pseudocount.metrics.means import Guardrail, Means, Summaries
+from pseudocount.metrics.registry import metrics_for
+
+SEGMENT, PERIOD, UNIT = "segment", "period", "unit"
+MOST_COVARIATES = 5
+
+_OWN_STATS = ("category", "paired_by", "noise_sd")
+_PARTS = ("unit", "adjust", "within", "over", "cap")
+
+
+@dataclass(frozen=True)
+class Design:
+    by: str
+    metrics: tuple[Metric[Any], ...]
+    guardrails: tuple[str, ...] = ()
+    unit: str | None = None
+    adjust: tuple[str, ...] = ()
+    within: str | None = None
+    over: str | None = None
+    cap: Cap | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        metrics, guardrails = metrics_for(options), tuple(options.get("guardrail") or ())
+        for name in dict.fromkeys(guardrails):
+            if name not in map(column_of, metrics):
+                metrics.append(Guardrail(name, count=metrics[0].columns.get("count")))
+        parts = {name: options.get(name) for name in _PARTS}
+        parts["adjust"] = tuple(dict.fromkeys(parts["adjust"] or ()))
+        parts["cap"] = None if parts["cap"] is None else Cap.of(parts["cap"])
+        return cls(options["by"], tuple(metrics), guardrails, **parts)  # type: ignore[arg-type]
+
+    def __post_init__(self) -> None:
+        given = [name for name in _PARTS if getattr(self, name)]
+        if (role := self.own_stats) and len(self.metrics) > 1:
+            raise InputError(f"`{role}=` goes with one metric.")
+        if role and given:
+            raise InputError(f"`{given[0]}=` does not go with `{role}=`.")
+        if any(isinstance(metric, Summaries) for metric in self.metrics):
+            if unfit := [name for name in given if name in ("unit", "adjust", "cap")]:
+                raise InputError(f"`{unfit[0]}=` needs the rows themselves, not `mean=` and `sd=`.")
+            if any(isinstance(metric, Guardrail) for metric in self.metrics):
+                raise InputError("With summaries, `guardrail=` names one of the metrics' columns.")
+        if self.cap and not any(map(self.is_capped, self.metrics)):
+            raise InputError("`cap=` goes with `value=` or `events=`.")
+        if len(self.adjust) > MOST_COVARIATES:
+            raise InputError(f"`adjust=` takes up to {MOST_COVARIATES} columns.")
+        measured = {self.by, *map(column_of, self.metrics)}
+        if same := [name for name in self.adjust if name in measured]:
+            raise InputError(f"`adjust=` takes what was known before the test, not {same[0]!r}.")
+        for role, name in ("unit", self.unit), ("within", self.within), ("over", self.over):
+            if name == self.by:
+                raise InputError(f"`{role}=` and `by=` both name {name!r}.")
+        if all(map(self.is_guardrail, self.metrics)):
+            raise InputError("`guardrail=` goes beside a metric that the test means to move.")
+
+    @property
+    def own_stats(self) -> str | None:
+        """The keyword, if any, whose metric has a model of its own rather than co-moments."""
+        return next((role for m in self.metrics for role in _OWN_STATS if role in m.given), None)
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """The column behind each key of a cell."""
+        columns = {GROUP: self.by, SEGMENT: self.within, PERIOD: self.over}
+        return {key: name for key, name in columns.items() if name}
+
+    @property
+    def names(self) -> list[str]:
+        """Each metric's column, or its whole subject where two share a column."""
+        columns = list(map(column_of, self.metrics))
+        pairs = zip(columns, self.metrics, strict=True)
+        return [name if columns.count(name) == 1 else metric.subject for name, metric in pairs]
+
+    @property
+    def wanted(self) -> Wanted:
+        roles = {self.by: "by"}
+        for metric in self.metrics:
+            added = {metric.subject: "guardrail"} if isinstance(metric, Guardrail) else {}
+            roles |= {name: role for role, name in metric.columns.items()} | added
+        roles |= dict.fromkeys(self.adjust, "adjust")
+        roles |= {
+            name: role for role in ("unit", "within", "over") if (name := getattr(self, role))
+        }
+        return Wanted(roles, amounts={k: v for m in self.metrics for k, v in m.amounts.items()})
+
+    def is_guardrail(self, metric: Metric[Any]) -> bool:
+        return column_of(metric) in self.guardrails
+
+    def is_capped(self, metric: Metric[Any]) -> bool:
+        return self.cap is not None and isinstance(metric, Means | Events)
+
+
+def column_of(metric: Metric[Any]) -> str:
+    return next(iter(metric.columns.values()))

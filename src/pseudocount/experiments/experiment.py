@@ -1,0 +1,179 @@
+"""A whole experiment: every metric in one pass, under one set of rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.errors import InputError, noted, warn
+from pseudocount.experiments.compare import Comparison, compare_arms
+from pseudocount.experiments.design import PERIOD, Design, column_of
+from pseudocount.experiments.lift_prior import LiftPrior
+from pseudocount.experiments.percentages import share_of
+from pseudocount.experiments.split import Split, checked_split
+from pseudocount.experiments.standings import Rules
+from pseudocount.experiments.tallies import check_size, tally
+from pseudocount.formats import shortened
+from pseudocount.io.source import Source
+from pseudocount.io.spelling import label_of
+from pseudocount.metrics import cells
+from pseudocount.metrics.base import Metric
+from pseudocount.metrics.co_moments import ONE, SIZE, VALUE
+from pseudocount.metrics.conversions import Successes, Trials
+from pseudocount.metrics.coverage import Coverage
+from pseudocount.metrics.events import Events
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
+from pseudocount.metrics.grouping import Grouping, review_labels
+from pseudocount.metrics.means import Guardrail
+
+_CONTROLS = ("control", "ctrl", "baseline", "holdout", "placebo")
+_TOTALS_A_ROW, _FEW_ROWS = 50, 1000
+"""Rows of more trials than this, if there are few of them, are totals rather than users."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    design: Design
+    comparisons: Sequence[Comparison]
+    split: Split | None
+    directed: Sequence[str]
+    """The columns for which the user said which way is better."""
+    cautions: Sequence[str] = ()
+
+
+def run_experiment(design: Design, source: Source, options: Mapping[str, Any]) -> Experiment:
+    """`options` are the keywords of `compare`. Warnings are also kept in the result."""
+    cautions: list[str] = []
+    try:
+        with noted(cautions):
+            experiment = _run(design, source, options)
+    finally:
+        for caution in (cautions := list(dict.fromkeys(cautions))):
+            warn(caution)
+    return replace(experiment, cautions=cautions)
+
+
+def _run(design: Design, source: Source, options: Mapping[str, Any]) -> Experiment:
+    coverage, settings = Coverage(options["mass"], options["hdi"]), _settings(design, options)
+    lowest = _directions(design, options)
+    if design.own_stats:
+        grouping = Grouping(design.metrics[0], design.by)
+        parts = [grouping.reviewed(grouping.total(source))]
+    else:
+        *parts, assigned = tally(design, source).parts
+        _review(design, parts)
+    arms = parts[0].keys[GROUP].unique().to_pylist()
+    check_size(design, GROUP, len(arms))
+    if len(arms) < 2:
+        raise InputError(f"There is only one arm, {shortened(arms[0])!r}. Check `by=`.")
+    rules = Rules(arms, _position(options["control"], arms), coverage.mass, **settings)
+    comparisons = []
+    for place, (metric, grouped) in enumerate(zip(design.metrics, parts, strict=True)):
+        if strays := set(grouped.keys[GROUP].unique().to_pylist()) - set(arms):
+            raise InputError(
+                f"Arm {min(strays)!r} has no {design.metrics[0].subject!r} to compare."
+            )
+        way = lowest.get(column_of(metric), options["lower_is_better"])
+        metric = _as_conversions(metric, grouped)
+        prior = options["prior"] if metric.KIND == design.metrics[0].KIND else None
+        own = replace(rules, lower_is_better=way)
+        comparisons.append(
+            replace(compare_arms(metric, grouped, design, own, prior, coverage), place=place)
+        )
+    split = None
+    if options["split"] is not None:
+        seen = _users(design, parts[0], None if design.own_stats else assigned, arms)
+        split = checked_split(options["split"], arms, rules.control, *seen)
+        comparisons = [each.undecided() if split.mismatch else each for each in comparisons]
+    return Experiment(design, comparisons, split, list(lowest))
+
+
+def _settings(design: Design, options: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {"independent": options["independent"]}
+    if options["min_lift"] is not None:
+        settings["min_lift"] = share_of("min_lift", options["min_lift"])
+        if settings["min_lift"] < 0:
+            raise InputError("`min_lift=` is a size, so it cannot be negative.")
+    if options["lift_prior"] is not None:
+        if design.own_stats:
+            raise InputError(f"`lift_prior=` does not go with `{design.own_stats}=`.")
+        settings["lift_prior"] = LiftPrior.of(options["lift_prior"])
+    return settings
+
+
+def _directions(design: Design, options: Mapping[str, Any]) -> dict[str, bool]:
+    """Whether lower is better, for the columns that were given a direction of their own."""
+    lowest: dict[str, bool] = {}
+    for option in "minimise", "maximise":
+        for name in options[option] or ():
+            if name not in map(column_of, design.metrics):
+                raise InputError(f"`{option}=` names a metric or guardrail, which {name!r} is not.")
+            if lowest.setdefault(name, option == "minimise") != (option == "minimise"):
+                raise InputError(f"`minimise=` and `maximise=` both name {name!r}.")
+    return lowest
+
+
+def _review(design: Design, parts: Sequence[Grouped]) -> None:
+    for metric, grouped in zip(design.metrics, parts, strict=True):
+        if not len(grouped):
+            needed = {*design.keys.values(), *metric.columns.values()}
+            required = {name: "" for name in design.wanted.required if name in needed}
+            raise cells.no_rows(grouped.left_out, replace(design.wanted, required=required))
+    for key, name in design.keys.items():
+        labels = parts[0].keys[key].unique()
+        check_size(design, key, len(labels))
+        if key != PERIOD:
+            review_labels(labels, name)
+
+
+def _position(control: object, names: list[str]) -> int:
+    if control is None:
+        likely = [name for name in names if name.casefold() in _CONTROLS]
+        if likely and names[0] not in likely:
+            warn(
+                f"Lifts are against {shortened(names[0])!r}, the first arm. "
+                f"To measure them from {likely[0]!r}, give `control={likely[0]}`."
+            )
+        return 0
+    control = label_of(control)
+    if control not in names:
+        shown = ", ".join(repr(shortened(name)) for name in names[:10])
+        raise InputError(f"`control={control!r}` is not an arm. The arms include {shown}.")
+    return names.index(control)
+
+
+def _as_conversions(metric: Metric[Any], grouped: Grouped) -> Metric[Any]:
+    """A guardrail that holds only 0 and 1 is an outcome."""
+    if not isinstance(metric, Guardrail):
+        return metric
+    stats = grouped.stats[METRIC]
+    sums = stats.about(0 * stats.origin)[:, ONE, VALUE]
+    binary = stats.origin[:, VALUE].min() >= 0 and stats.highest.max() <= 1
+    return (
+        Trials(metric.value) if binary and np.array_equal(sums[:, ONE], sums[:, VALUE]) else metric
+    )
+
+
+def _users(
+    design: Design, first: Grouped, assigned: Grouped | None, arms: list[str]
+) -> tuple[Any, str]:
+    """How many were assigned to each arm, whether or not they have a value; and what they are."""
+
+    def by_arm(grouped: Grouped, values: Any) -> Any:
+        arm = np.asarray(arrow.index_in(grouped.keys[GROUP], pa.array(arms)).fill_null(len(arms)))
+        return np.bincount(arm, values, len(arms))[: len(arms)]
+
+    metric, stats = design.metrics[0], first.stats[METRIC]
+    if assigned is None:
+        return by_arm(first, getattr(stats, "hits", stats.weight())), "rows"
+    rows = by_arm(assigned, assigned.stats[METRIC].hits)
+    if isinstance(metric, Successes | Events) and not design.unit:
+        sizes = by_arm(first, stats.totals()[:, SIZE])
+        if stats.weight().max() == 1 or (
+            rows.max() < _FEW_ROWS and np.all(sizes > _TOTALS_A_ROW * rows)
+        ):
+            return sizes, metric.TOTALS[1]
+    return rows, "users" if design.unit or "count" in metric.columns else "rows"

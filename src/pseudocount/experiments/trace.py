@@ -1,0 +1,70 @@
+"""The lift as it stood at the end of each period, with a decision that is safe at every look."""
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.errors import warn
+from pseudocount.experiments.analysis import Analysis
+from pseudocount.experiments.design import PERIOD
+from pseudocount.experiments.lift_prior import USUAL
+from pseudocount.experiments.standings import UNDECIDED, with_ends
+from pseudocount.inference.lifts import Lifts
+from pseudocount.io.periods import in_time_order
+from pseudocount.numerics.arrays import Indices, divide
+
+_STEADY_PERIODS = 6
+
+
+def trace_of(analysis: Analysis) -> pa.Table:
+    """A row for each period and variant. Lifts are empty until there is enough to measure."""
+    rules, noise, periods = (
+        analysis.rules,
+        analysis.noise,
+        analysis.grouped.keys[PERIOD].dictionary_encode(),
+    )
+    order = in_time_order(periods.dictionary.to_pylist(), str(analysis.design.over))
+    look = np.argsort(order)[np.asarray(periods.indices)]
+    _note_running_totals(analysis, look)
+    sides = analysis.strata.sides(look)
+    own, base = noise.estimates(sides[0].cumulative(), sides[1].cumulative())
+    looks, arms = np.nonzero(np.broadcast_to(rules.variants, own.mean.shape))
+    known = (noise.usable(own) & noise.usable(base))[looks, arms]
+    own, base = (each[looks[known], arms[known]] for each in (own, base))
+    likelihood, relative = analysis.likelihood(own, base)
+    if rules.lift_prior:
+        shrunk = likelihood.posterior(rules.lift_prior)
+        lift = [shrunk.lift(), *shrunk.interval(rules.mass)]
+    else:
+        arm, control = (noise.posterior(each, analysis.priors["chosen"]) for each in (own, base))
+        means = (arm.mean(), control.mean()) if analysis.metric.RELATIVE else (own.mean, base.mean)
+        lift = [divide(*means, np.nan) - 1, *(Lifts(arm, control).ratio(rules.mass) - 1)]
+    lower, upper = np.expm1(likelihood.safe_interval(rules.lift_prior or USUAL, rules.risk))
+    small = relative & (np.maximum(-lower, upper) < (rules.min_lift or 0))
+    decisions = np.full(len(known), UNDECIDED, object)
+    decisions[known] = rules.decisions(lower > 0, upper < 0, small)
+    numbers = np.full((5, len(known)), np.nan)
+    numbers[:3, known] = np.where(np.isnan(lift[1]), np.nan, lift)
+    numbers[3:, known] = np.where(relative, [lower, upper], np.nan)
+    return pa.table(
+        {
+            "period": periods.dictionary.take(np.array(order)[looks]),
+            "group": pa.array(rules.arms).take(arms),
+            **with_ends("relative_lift", *numbers[:3]),
+            "safe_lower": numbers[3],
+            "safe_upper": numbers[4],
+            "decision": decisions,
+        }
+    )
+
+
+def _note_running_totals(analysis: Analysis, look: Indices) -> None:
+    """Running totals, added up again, would count the first day once for every day."""
+    cells, arms = analysis.cells, len(analysis.rules.arms)
+    summary = "sd" in analysis.metric.columns or not cells.freedom.any()
+    if summary and look.max() + 1 >= _STEADY_PERIODS:
+        sizes = np.bincount(look * arms + analysis.arm, cells.size, (look.max() + 1) * arms)
+        if np.all(np.diff(sizes.reshape(-1, arms), axis=0) > 0):
+            warn(
+                "Every arm grows in every period. If the rows are running totals, the answer is "
+                "far too sure: `over=` takes what is new in each period."
+            )

@@ -1,0 +1,33 @@
+"""Many roots at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pseudocount.numerics.arrays import Floats
+
+
+def bracketed_root(
+    function: Callable[[Floats], Floats], low: Floats, high: Floats, tolerance: float = 1e-10
+) -> Floats:
+    """Where each entry of a function is within `tolerance` of 0, between ends of opposite sign.
+
+    This is Anderson and Björck's false position, which takes a few steps on a nearly straight line.
+
+    >>> bracketed_root(lambda x: x * x - [4, 9], np.zeros(2), np.full(2, 5.0)).round(8).tolist()
+    [2.0, 3.0]
+    """
+    at_low, at_high = function(low), function(high)
+    with np.errstate(all="ignore"):
+        for _ in range(100):
+            moving = (np.abs(at_high) > tolerance) & (np.abs(high - low) > 4e-16 * np.abs(high))
+            moving &= at_low != at_high
+            if not moving.any():
+                break
+            step = np.clip(at_high / (at_high - at_low), 0, 1)
+            guess = np.where(moving, high + step * (low - high), high)
+            value = function(guess)
+            crossed, damping = value * at_high < 0, 1 - value / at_high
+            at_low = np.where(crossed, at_high, at_low * np.where(damping > 0.01, damping, 0.5))
+            low, high, at_high = np.where(crossed, high, low), guess, value
+    return high

@@ -1,0 +1,183 @@
+"""What to do about an experiment, in a few sentences. The advice comes first."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from pseudocount import formats
+from pseudocount.experiments.compare import Comparison
+from pseudocount.experiments.design import column_of
+from pseudocount.experiments.experiment import Experiment
+from pseudocount.experiments.split import Split
+from pseudocount.experiments.standings import BETTER, ENDS, SAME, UNDECIDED, WORSE
+from pseudocount.formats import compact, listed, percent, probability, shortened
+
+Row = dict[str, Any]
+
+_TOLD = 3
+"""How many variants get a sentence of their own."""
+_ORDER = [BETTER, WORSE, SAME, UNDECIDED]
+
+
+def variants(result: Comparison) -> list[Row]:
+    return [row for row in result.table.to_pylist() if row["group"] != result.control]
+
+
+def name_of(result: Comparison, group: str) -> str:
+    return formats.named(group, result.design.by)
+
+
+def verdict(result: Comparison, split: Split | None = None) -> str:
+    """On one metric."""
+    rows = variants(result)
+    if "category" in result.metric.columns:
+        sentences = [_shift(result, max(rows, key=lambda row: abs(row["difference"])))]
+        return " ".join([_mismatch(split), *sentences] if split and split.mismatch else sentences)
+    opening = _mismatch(split) if split and split.mismatch else _advice(result, rows)
+    rows.sort(key=lambda row: (_ORDER.index(row["decision"]), -row["prob_best"]))
+    told = rows if len(rows) <= _TOLD else rows[:1]
+    sentences = [opening, *(_standing(result, row) for row in told)]
+    for decision, words in (BETTER, "Also better"), (WORSE, "Worse"):
+        if others := [row["group"] for row in rows[len(told) :] if row["decision"] == decision]:
+            names = [name_of(result, group) for group in others]
+            sentences.append(f"{words} than {name_of(result, result.control)}: {listed(names)}.")
+    if result.trace and not (split and split.mismatch):
+        sentences += _over_time(result, result.trace.to_pylist(), rows[0])
+    return " ".join(sentences)
+
+
+def scorecard_verdict(experiment: Experiment) -> str:
+    """An arm is worth choosing if it harms no metric, and helps one that is not a guardrail."""
+    first, split = experiment.comparisons[0], experiment.split
+    if split and split.mismatch:
+        return _mismatch(split)
+    findings: dict[str, dict[str, list[str]]] = {}
+    for result in experiment.comparisons:
+        guardrail = experiment.design.is_guardrail(result.metric)
+        unsure = guardrail and column_of(result.metric) not in experiment.directed
+        for row in variants(result):
+            kind = row["decision"]
+            if kind == BETTER and guardrail:
+                kind = "moved" if unsure and not result.rules.lower_is_better else "helped"
+            alike = findings.setdefault(row["group"], {}).setdefault(kind, [])
+            alike.append(
+                f"{shortened(result.metric.subject, 30)} ({_range(result, row, brief=True)})"
+            )
+    gaining = [arm for arm, found in findings.items() if BETTER in found]
+    clean = [arm for arm in gaining if WORSE not in findings[arm]]
+    control = name_of(first, first.control)
+    if clean:
+        chances = {row["group"]: row["prob_best"] for row in variants(first)}
+        best = max(clean, key=chances.__getitem__)
+        check = "moved" in findings[best]
+        opening = (
+            f"{'Check a guardrail before choosing' if check else 'Choose'} {name_of(first, best)}."
+        )
+    elif gaining:
+        opening = (
+            f"Weigh the harm before choosing {listed([name_of(first, a) for a in gaining], 'or')}."
+        )
+    elif all(WORSE in found or UNDECIDED not in found for found in findings.values()):
+        opening = f"Keep {control}."
+    else:
+        opening = "Undecided: no arm is clearly better."
+    phrases = {
+        BETTER: "is better on {}",
+        WORSE: "is worse on {}",
+        "moved": "raises the guardrail {}, which is a harm if lower is better "
+        "(`minimise=` says so, and `maximise=` the opposite)",
+    }
+    sentences = []
+    for arm, found in sorted(findings.items(), key=lambda item: item[0] not in clean):
+        if said := [
+            form.format(listed(found[kind])) for kind, form in phrases.items() if kind in found
+        ]:
+            sentences.append(f"Against {control}, {name_of(first, arm)} {'; it '.join(said)}.")
+    more = [f"The table has {len(sentences) - _TOLD} more."] * (len(sentences) > _TOLD)
+    return " ".join([opening, *sentences[:_TOLD], *more])
+
+
+def _mismatch(split: Split) -> str:
+    seen = listed([compact(each) for each in split.seen])
+    planned = listed([compact(each) for each in (split.planned * split.seen.sum()).round()])
+    chance = f"p = {split.p_value:.1g}" if split.p_value > 1e-300 else "p < 1e-300"
+    return (
+        f"Do not trust this test: there is a sample ratio mismatch. The arms have {seen} "
+        f"{split.counted}, where the split would give {planned} ({chance}). Find the cause first."
+    )
+
+
+def _advice(result: Comparison, rows: Sequence[Row]) -> str:
+    def named(decision: str) -> list[str]:
+        ranked = sorted(rows, key=lambda row: -row["prob_best"])
+        return [name_of(result, row["group"]) for row in ranked if row["decision"] == decision]
+
+    control = name_of(result, result.control)
+    if winners := named(BETTER):
+        sure = max(row["prob_best"] for row in rows) >= result.rules.mass or len(winners) == 1
+        return f"Choose {winners[0] if sure else listed(winners, 'or')}."
+    if not named(UNDECIDED):
+        return f"Keep {control}." if named(WORSE) else "Any arm will do."
+    if len(rows) > 1:
+        return "No arm is clearly best" + (
+            f"; drop {listed(named(WORSE))}." if named(WORSE) else "."
+        )
+    return "Undecided so far." if result.trace else "Undecided: neither arm is clearly better."
+
+
+def _standing(result: Comparison, row: Row) -> str:
+    arm, control = name_of(result, row["group"]), name_of(result, result.control)
+    chance = f"its chance of beating {control} is {probability(row['prob_beats_control'])}"
+    if row["decision"] in (BETTER, WORSE):
+        size, *ends = _sizes(row)
+        return (
+            f"{arm} is {size.lstrip('+-')} {row['decision']} than {control} "
+            f"({_interval(result)} {ends[0]} to {ends[1]}), and {chance}."
+        )
+    small = ""
+    if row["decision"] == SAME and result.rules.min_lift:
+        small = f", surely less than the {compact(100 * result.rules.min_lift)}% that matters"
+    return f"{arm} differs by {_range(result, row)}{small}, and {chance}."
+
+
+def _over_time(result: Comparison, trace: list[Row], row: Row) -> list[str]:
+    """Why a monitored decision can be other than the ordinary interval suggests."""
+    looks = [look for look in trace if look["group"] == row["group"]]
+    first = next((look for look in looks if look["decision"] != UNDECIDED), None)
+    sentences = []
+    if row["decision"] == UNDECIDED and not math.isnan(looks[-1]["safe_lower"]):
+        lower, upper = (percent(looks[-1][f"safe_{end}"]) for end in ("lower", "upper"))
+        sentences.append(f"Allowing for repeated looks, the lift is between {lower} and {upper}.")
+    if first:
+        period = formats.named(first["period"], result.design.over)
+        sentences.append(f"The first decision, {first['decision']}, came at {period}.")
+    return sentences
+
+
+def _sizes(row: Row) -> list[str]:
+    """The lift and its ends: in per cent, or where that means nothing, as a difference."""
+    if row["relative_lift"] is None:
+        return [formats.signed(row[f"difference{end}"]) for end in ENDS]
+    return [percent(row[f"relative_lift{end}"]) for end in ENDS]
+
+
+def _interval(result: Comparison) -> str:
+    return f"{formats.mass_label(result.rules.mass)} interval"
+
+
+def _range(result: Comparison, row: Row, brief: bool = False) -> str:
+    size, lower, upper = _sizes(row)
+    return (
+        f"{size}; {lower} to {upper}"
+        if brief
+        else f"{size} ({_interval(result)} {lower} to {upper})"
+    )
+
+
+def _shift(result: Comparison, row: Row) -> str:
+    size, lower, upper = (formats.signed(row[f"difference{end}"]) for end in ENDS)
+    return (
+        f"Against {name_of(result, result.control)}, the largest change is in the share of "
+        f"{shortened(row['category'])} in {name_of(result, row['group'])}: {size} "
+        f"({_interval(result)} {lower} to {upper})."
+    )
