@@ -16,6 +16,7 @@ PAIRS = [
     (pc.Gamma(1, 5), pc.Gamma(40, 3)),
     (pc.Gamma(3e6, 5), pc.Gamma(150, 3e-4)),
     (pc.StudentT(2, 50, 1), pc.StudentT(30, 40, 3)),
+    (pc.StudentT(6, 50, 1), pc.StudentT(30, 40, 3)),
     (pc.StudentT(500, -5, 0.01), pc.StudentT(900, 40, 3)),
     (pc.Normal(0, 1), pc.Normal(100, 2)),
 ]
@@ -35,7 +36,7 @@ def test_lifts_match_the_library(x, y, mass):
         (lifts.ratio, pc.ratio_interval),
     ):
         lower, upper = interval(x, y, mass)
-        assert ends(mass)[:, 1] == pytest.approx([lower, upper], abs=2e-6 * (upper - lower))
+        assert ends(mass)[:, 1] == pytest.approx([lower, upper], abs=1e-7 * (upper - lower) / (1 - mass))
 
 
 def test_there_is_no_ratio_to_a_control_that_may_be_zero():

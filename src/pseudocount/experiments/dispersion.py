@@ -75,7 +75,7 @@ class CountNoise(Noise):
 
     def _unless_few(self, found: Dispersion, sides: Sides) -> Dispersion:
         """A few rows that give no hint of varying more than the model says are taken not to."""
-        common = pooled(*self._measured(sides))
+        common = pooled(self._measured(sides)[0], sides.freedom)
         enough = self.adjusted | (common.freedom >= _ENOUGH_FREEDOM)
         return _plain_unless(enough | (_chance(common) < _SUSPICIOUS), found)
 

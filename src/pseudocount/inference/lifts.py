@@ -23,7 +23,7 @@ from pseudocount.numerics.roots import bracketed_root
 
 _SCORES, _GAUSS = hermegauss(20)
 _BELL_RULE = special.ndtr(_SCORES), _GAUSS / _GAUSS.sum()
-_BELL_SHAPE, _LEAST_SHAPE, _MOST_SHAPE = 100, 0.5, 1e11
+_BELL_SHAPE, _MOST_SHAPE = 100, 1e11
 
 
 def _tanh_sinh(nodes: int) -> tuple[Floats, Floats]:
@@ -45,6 +45,7 @@ class _Family:
     """How many of the first parameters say how near to normal it is."""
     lowest: float = -np.inf
     highest: float = np.inf
+    least_shape: float = 0.5
 
 
 _FAMILIES = {
@@ -59,6 +60,7 @@ _FAMILIES = {
         lambda df, loc, scale, x: special.stdtr(df, (x - loc) / scale),
         lambda df, loc, scale, q: loc + scale * special.stdtrit(df, q),
         shapes=1,
+        least_shape=5,
     ),
     Normal: _Family(
         lambda loc, sd, x: special.ndtr((x - loc) / sd),
@@ -84,7 +86,7 @@ class Lifts:
         )
         shapes = np.concatenate([each[: self._family.shapes, :, 0] for each in (self._x, self._y)])
         least, most = shapes.min(axis=0, initial=np.inf), shapes.max(axis=0, initial=0)
-        self._extreme = np.flatnonzero((least < _LEAST_SHAPE) | (most > _MOST_SHAPE))
+        self._extreme = np.flatnonzero((least < self._family.least_shape) | (most > _MOST_SHAPE))
         self._bell = bool(np.all(least >= _BELL_SHAPE))
         for each in self._x, self._y:
             each[: self._family.shapes, self._extreme] = _BELL_SHAPE
