@@ -18,11 +18,17 @@ from benchmarks import datasets
 from benchmarks.measure import duration
 
 
+def tf_idf(ngrams=1):
+    return TfidfVectorizer(sublinear_tf=True, ngram_range=(1, ngrams))
+
+
 class TemperedSVM:
-    """TF-IDF and `LinearSVC`, with one temperature fitted to three-fold held-out margins."""
+    """Some features and `LinearSVC`, with one temperature fitted to three-fold held-out margins."""
+
+    def __init__(self, words):
+        self.words = words
 
     def fit(self, texts, labels):
-        self.words = TfidfVectorizer(sublinear_tf=True)
         features = self.words.fit_transform(texts)
         held = cross_val_predict(LinearSVC(), features, labels, cv=3, method="decision_function")
         self.scale = minimize_scalar(
@@ -88,13 +94,14 @@ def figures(model, train, test):
 def run(bench):
     models = {
         "pseudocount": pc.TextClassifier(),
-        "Tempered SVM": TemperedSVM(),
+        "Tempered SVM": TemperedSVM(tf_idf()),
+        "Tempered SVM, word pairs": TemperedSVM(tf_idf(2)),
         "MultinomialNB": make_pipeline(CountVectorizer(), MultinomialNB()),
     }
     if bench.has("fasttext"):
         models["fastText"] = FastText(bench.folder)
     pc.TextClassifier().fit(["warm", "up"], [0, 1]).predict(["up"])
-    for name in ("20newsgroups", "r8", "sms-spam", "udhr"):
+    for name in ("20newsgroups", "r8", "sms-spam", "udhr", "airline-tweets", "clinc150"):
         parts = [(p.text.tolist(), np.array(p.label)) for p in datasets.corpus(bench.data, name)]
         for title, model in models.items():
             yield {"Set": name, "Model": title} | figures(model, *parts)

@@ -10,9 +10,19 @@ def corpus(data, name):
     def read(file):
         return pd.read_csv(data / f"text/{file}.csv.gz", keep_default_na=False)
 
-    if name != "sms-spam":
+    if name not in ("sms-spam", "airline-tweets"):
         return read(f"{name}-train"), read(f"{name}-test")
-    rows = read(name)
+    return _by_fifths(read(name).rename(columns={"airline_sentiment": "label"}))
+
+
+def table(data, name):
+    """Training and test frames, with the class as `label`."""
+    if name == "adult":
+        return adult(data)
+    return _by_fifths(pd.read_csv(data / f"tables/{name}.csv", na_values="?"))
+
+
+def _by_fifths(rows):
     return rows[rows.index % 5 != 4], rows[rows.index % 5 == 4]
 
 

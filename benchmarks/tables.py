@@ -1,4 +1,4 @@
-"""The table classifier on Adult, beside logistic regression and boosted trees."""
+"""The table classifier beside logistic regression, boosted trees and, with text, an SVM."""
 
 import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -9,7 +9,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import pseudocount as pc
 from benchmarks import datasets
-from benchmarks.accuracy import figures
+from benchmarks.accuracy import TemperedSVM, figures, tf_idf
+
+SMALL = ("car", "tic-tac-toe", "credit-g", "vehicle", "segment", "sick")
 
 
 def _encoded(model):
@@ -20,9 +22,41 @@ def _encoded(model):
     return make_pipeline(columns, model)
 
 
+def _split(frames, columns=None):
+    return [
+        (p.drop(columns="label") if columns is None else p[columns], np.array(p.label))
+        for p in frames
+    ]
+
+
+def _small_tables(bench):
+    trees = HistGradientBoostingClassifier(early_stopping=True, random_state=0)
+    for title, model in ("pseudocount", pc.TableClassifier()), ("Boosted trees", _encoded(trees)):
+        found = [figures(model, *_split(datasets.table(bench.data, name))) for name in SMALL]
+        means = {n: f"{np.mean([float(f[n]) for f in found]):.3f}" for n in found[0] if n != "Fit"}
+        yield {"Set": "Six small tables", "Model": title} | means | {"Fit": "-"}
+
+
+def _joint(bench):
+    """Whether an airline tweet is negative, neutral or positive, from its text and its columns."""
+    frames = datasets.corpus(bench.data, "airline-tweets")
+    columns = ["airline", "retweet_count", "tweet_created", "user_timezone"]
+    peer = make_column_transformer(
+        (tf_idf(2), "text"),
+        (StandardScaler(), ["retweet_count"]),
+        (OneHotEncoder(handle_unknown="ignore"), ["airline", "user_timezone"]),
+    )
+    for title, model, names in [
+        ("pseudocount, text", pc.TextClassifier(), "text"),
+        ("pseudocount, columns", pc.TableClassifier(), columns),
+        ("pseudocount, both", pc.TableClassifier(text=["text"]), ["text", *columns]),
+        ("Tempered SVM, both", TemperedSVM(peer), ["text", *columns]),
+    ]:
+        yield {"Set": "airline-tweets", "Model": title} | figures(model, *_split(frames, names))
+
+
 def run(bench):
-    parts = [(p.drop(columns="label"), np.array(p.label)) for p in datasets.adult(bench.data)]
-    pc.TableClassifier().fit(*parts[0]).predict(parts[1][0])
+    parts = _split(datasets.adult(bench.data))
     models = {
         "pseudocount": pc.TableClassifier(),
         "pseudocount, plain": pc.TableClassifier("plain"),
@@ -30,4 +64,7 @@ def run(bench):
         "Boosted trees": _encoded(HistGradientBoostingClassifier(random_state=0)),
     }
     for title, model in models.items():
+        model.fit(*parts[0])
         yield {"Set": "Adult", "Model": title} | figures(model, *parts)
+    yield from _small_tables(bench)
+    yield from _joint(bench)

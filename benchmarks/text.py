@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 import pseudocount as pc
 from benchmarks import datasets
-from benchmarks.accuracy import TemperedSVM
+from benchmarks.accuracy import TemperedSVM, tf_idf
 from benchmarks.measure import best_seconds, race
 
 MODELS = ("multinomial", "auto")
@@ -25,7 +25,7 @@ def run(bench):
     yield from _fitting("a growing vocabulary", *datasets.growing_corpus())
     yield from _predicting(texts, labels, new)
     ours = best_seconds(lambda: pc.TextClassifier().fit(texts, labels))
-    svm = best_seconds(lambda: TemperedSVM().fit(texts, labels), 2)
+    svm = best_seconds(lambda: TemperedSVM(tf_idf()).fit(texts, labels), 2)
     yield race("Fit 22 MB, auto", ours, "TF-IDF + tempered LinearSVC", svm)
     if bench.has("river"):
         yield _river(texts, labels)

@@ -36,7 +36,9 @@ def test_lifts_match_the_library(x, y, mass):
         (lifts.ratio, pc.ratio_interval),
     ):
         lower, upper = interval(x, y, mass)
-        assert ends(mass)[:, 1] == pytest.approx([lower, upper], abs=1e-7 * (upper - lower) / (1 - mass))
+        assert ends(mass)[:, 1] == pytest.approx(
+            [lower, upper], abs=1e-7 * (upper - lower) / (1 - mass)
+        )
 
 
 def test_there_is_no_ratio_to_a_control_that_may_be_zero():

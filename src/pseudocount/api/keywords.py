@@ -44,7 +44,11 @@ count : COL
 label : COL
     The column of labels.
 text : COL
-    The column of texts. Several are joined.
+    The column of texts. Several are joined, unless other columns stand beside them.
+all_columns
+    With `text=`: learn from the other columns too.
+date : COL
+    Table: a column to take as dates or times.
 taxonomy : FILE
     The lineages of FASTA records, if not in their headers.
 model : NAME
@@ -56,7 +60,7 @@ class_alpha : A
 ngrams : N
     Text: the longest run of words to count.
 char_ngrams : N
-    Text: the longest run of characters to count.
+    Text: the longest run of characters to count. By default a few are tried; 0 is none.
 min_length : N
     Text: ignore words with fewer characters.
 min_count : N
@@ -187,6 +191,8 @@ class Training(Labelled, total=False):
     drop: Several
     numeric: Several
     categorical: Several
+    date: Several
+    all_columns: bool
     k: int | None
 
 

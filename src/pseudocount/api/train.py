@@ -21,8 +21,8 @@ def train(
 ) -> Learned:
     """An estimator that has learned from labelled texts, table rows or DNA.
 
-    With `text` it is a `TextClassifier`, given FASTA a `SequenceClassifier`, and otherwise a
-    `TableClassifier` on all the other columns.
+    With `text` alone it is a `TextClassifier`, given FASTA a `SequenceClassifier`, and otherwise
+    a `TableClassifier`.
 
     >>> notes = {"note": ["win cash now", "lunch at noon"], "label": ["spam", "ham"]}
     >>> train(notes, text="note").predict(["Cash!"]).tolist()

@@ -50,7 +50,7 @@ class BlendProblem:
     precision: Floats | float = 1.0
     bias_precision: float = 1.0
 
-    def solve(self) -> Blend:
+    def solve(self, start: Floats | None = None) -> Blend:
         """The most probable blend, by projected Newton steps. The problem is convex."""
         classes, count = self.views.shape[1:]
         mean = np.concatenate([self.prior_mean, np.zeros(classes)])
@@ -61,7 +61,7 @@ class BlendProblem:
             logs = log_softmax(self.log_shares + self._scores(point), axis=-1)
             return float(precision @ (point - mean) ** 2 / 2 - (self.targets * logs).sum()), logs
 
-        point = mean
+        point = mean if start is None else start
         loss, logs = assess(point)
         for _ in range(_MAX_STEPS):
             shares = np.exp(logs)

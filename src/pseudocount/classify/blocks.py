@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from pseudocount.classify.explanation import Explanation
 from pseudocount.classify.features.base import PIECE, Block, Features, Rows, Scorer, Share
 from pseudocount.classify.labels import LabelCodes
 from pseudocount.classify.model import Classifier, Examples, Settings
-from pseudocount.classify.sample import Sample, Sampler, joined
+from pseudocount.classify.sample import Sample, Sampler, joined, unjoined
 from pseudocount.classify.tuner import tune
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
@@ -27,7 +27,6 @@ _SCORE_COST = 4
 
 
 class BlockSettings(Settings):
-    SAMPLE: ClassVar[type[Sample]] = Sample
     model: str
     class_alpha: float
 
@@ -39,9 +38,13 @@ class BlockSettings(Settings):
     def tuned(self) -> bool:
         return self.model == "auto"
 
+    @property
+    def sample_kind(self) -> type[Sample]:
+        return Sample
+
     def parts(self) -> dict[str, type[Part]]:
         parts = {name: kind for block in self.blocks for name, kind in block.parts().items()}
-        return parts | ({"sample": self.SAMPLE} if self.tuned else {})
+        return parts | ({"sample": self.sample_kind} if self.tuned else {})
 
     def pieces(self, rows: Sequence[Rows], row_cost: int = 0) -> Iterator[tuple[slice, list[Rows]]]:
         """Every block's rows, a fair share of work for a thread at a time."""
@@ -49,7 +52,7 @@ class BlockSettings(Settings):
         return ((cut, [each[cut] for each in rows]) for cut in pieces(costs + row_cost, PIECE))
 
     def count(self, examples: Examples, cutoff: int | None = None) -> ClassStats:
-        labels, sampler = LabelCodes(), Sampler(self.SAMPLE, cutoff)
+        labels, sampler = LabelCodes(), Sampler(self.sample_kind, cutoff)
         counters = [block.counter() for block in self.blocks]
 
         def labelled_pieces() -> Iterator[tuple[list[Rows], Ints]]:
@@ -71,7 +74,9 @@ class BlockSettings(Settings):
 class BlockClassifier(Classifier[BlockSettings]):
     @cached_property
     def features(self) -> list[Features]:
-        return [block.features(self.stats) for block in self.settings.blocks]
+        return [
+            each.as_of(self.origin.version).features(self.stats) for each in self.settings.blocks
+        ]
 
     @property
     def counting(self) -> BlockSettings:
@@ -129,7 +134,18 @@ class BlockClassifier(Classifier[BlockSettings]):
         return pa.concat_tables(each.top_terms(top) for each in self.features)
 
     def size(self) -> dict[str, int]:
-        return {name: count for each in self.features for name, count in each.size().items()}
+        sizes = [each.size() for each in self.features]
+        return {name: sum(size.get(name, 0) for size in sizes) for each in sizes for name in each}
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        used = {name for each in self.features for name in each.needed}
+        return tuple(name for name in self.origin.inputs if name in used or self.kind == "text")
+
+    def _pruned(self, tuning: Tuning) -> Tuning:
+        for each in self.features:
+            tuning = each.pruned(tuning)
+        return tuning
 
     def doubts(self) -> list[str]:
         return [doubt for each in self.features for doubt in each.doubts()]
@@ -149,4 +165,7 @@ class BlockClassifier(Classifier[BlockSettings]):
         return next(filter(None, (each.fault() for each in self.features)), None)
 
     def _damage(self) -> str | None:
-        return next(filter(None, (each.damage() for each in self.features)), None)
+        sample, count = self.stats.parts.get("sample"), len(self.features)
+        sampled = [None] * count if sample is None else unjoined(sample.contents, count)
+        pairs = zip(self.features, sampled, strict=True)
+        return next(filter(None, (each.damage(own) for each, own in pairs)), None)

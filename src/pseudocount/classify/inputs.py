@@ -14,7 +14,7 @@ from pseudocount.classify.registry import DNA, TABLE, TEXT
 from pseudocount.classify.settings import JOINED
 from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
-from pseudocount.io.frames import as_column, is_column
+from pseudocount.io.frames import SOURCE, as_column, is_column
 from pseudocount.io.options import Form, Wanted
 from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
 from pseudocount.io.source import Source, names_a_file
@@ -34,6 +34,8 @@ class Inputs:
     relabel: Mapping[str, Label] = field(default_factory=dict)
     typed: bool = False
     """Whether labels that are numbers or booleans stay so, as they do from a frame."""
+    spare: tuple[str, ...] = ()
+    """The inputs that a query may leave out."""
 
     @classmethod
     def of(
@@ -52,7 +54,8 @@ class Inputs:
         origin = Origin(label or origin.label, tuple(text or origin.inputs), header)
         source = Source.of(data, {**options, "no_header": not header})
         keep = dict.fromkeys(options.get("keep") or (), "keep")
-        return cls(model.kind, origin, keep).with_taxonomy(source, options), source
+        spare = tuple(set(origin.inputs) - set(model.needed)) if model.kind == TABLE else ()
+        return cls(model.kind, origin, keep, spare=spare).with_taxonomy(source, options), source
 
     def with_taxonomy(self, source: Source, options: Mapping[str, Any]) -> Self:
         if not (path := options.get("taxonomy")):
@@ -85,8 +88,10 @@ class Inputs:
         inputs = (SEQUENCE,) if self.kind == DNA else self.origin.inputs
         label = {self.origin.label: "label"} if labelled else {}
         forms = {None: Form.TABLE_OR_SEQUENCES, DNA: Form.SEQUENCES}
+        spare = () if labelled or not self.origin.header else self.spare
         return Wanted(
-            {**label, **self.keep, **dict.fromkeys(inputs, advice)},
+            {**label, **self.keep, **{name: advice for name in inputs if name not in spare}},
+            optional=spare,
             rest=not inputs,
             in_order=() if labelled else inputs,
             form=Form.LINES if lines else forms.get(self.kind, Form.TABLE),
@@ -94,8 +99,10 @@ class Inputs:
         )
 
     def bare(self, source: Source) -> Source:
-        """Texts or reads may come as a list or a column of their own, with no table around them."""
+        """Texts or reads may come as a list or a column of their own, and one row as a dict."""
         data = source.data
+        if is_one_row(data):
+            return replace(source, data=self._mentioned(data))
         strings = isinstance(data, list | tuple) and all(isinstance(each, str) for each in data)
         if strings and not any(map(names_a_file, data)):
             column = pa.array(data, pa.large_string())
@@ -113,13 +120,20 @@ class Inputs:
                 raise InputError(f"{stray[0]!r} is neither a file nor COLUMN=VALUE.")
             pairs = (each.split("=", 1) for each in words)
             data = dict(pairs) if self.kind == TABLE else {"1": [" ".join(words)]}
-        if isinstance(data, Mapping) and not any(map(np.ndim, data.values())):
-            data = [completed(data, self.origin.inputs)]
+        if is_one_row(data):
+            data = self._mentioned(data)
         for batch in replace(source, data=data).batches(self.wanted(labelled=False)):
             if row <= passed + len(batch):
                 return self.prepared(batch[row - passed - 1 : row - passed])
             passed += len(batch)
         raise InputError(f"`row={row}`: there are only {passed:,} rows.")
+
+    def _mentioned(self, cells: Mapping[Any, Any]) -> Batch:
+        row = mentioned(cells, [*self.origin.inputs, *self.keep])
+        absent = [name for name in self.origin.inputs if name not in row.columns] * (
+            self.kind == TEXT
+        )
+        return replace(row, columns=row.columns | dict.fromkeys(absent, pa.array([""])))
 
     def prepared(self, batch: Batch) -> Batch:
         if isinstance(batch, SequenceBatch) and self.kind == TABLE:
@@ -160,8 +174,22 @@ class Inputs:
             ) from None
 
 
-def completed(cells: Mapping[Any, Any], names: Sequence[str]) -> dict[str, Any]:
-    """One row, with nothing in the columns that it does not mention."""
-    values = {str(name): value for name, value in cells.items()}
-    found = Wanted(dict.fromkeys(values, "the spelling")).locate(names, "The model")
-    return dict.fromkeys(names) | {names[at]: values[name] for name, at in found.items()}
+def is_one_row(data: Any) -> bool:
+    return isinstance(data, Mapping) and not any(map(_has_cells, data.values()))
+
+
+def _has_cells(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def mentioned(cells: Mapping[Any, Any], names: Sequence[str]) -> Batch:
+    """One row of just the columns that it mentions. The others give no evidence.
+
+    A stray name may be a misspelling, so it is an error unless every column is there.
+    """
+    values, names = {str(name): value for name, value in cells.items()}, list(dict.fromkeys(names))
+    found = Wanted(optional=list(values)).locate(names, "The model")
+    if len(found) < len(names):
+        Wanted(dict.fromkeys(values, "the spelling")).locate(names, "The model")
+    columns = {names[at]: as_column([values[name]]) for name, at in found.items()}
+    return Batch(SOURCE, columns, np.ones(1, np.int64))

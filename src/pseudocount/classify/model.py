@@ -69,6 +69,11 @@ class Origin:
     label: str = "label"
     inputs: tuple[str, ...] = ()
     header: bool = True
+    version: int = container.VERSION
+    """Of the format that it began in. It goes on counting as it did then."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"version": 1} | state)
 
 
 S = TypeVar("S", bound=Settings)
@@ -108,7 +113,7 @@ class Classifier(ABC, Generic[S]):
         """None for a model that does not tune itself."""
         if "sample" not in self.stats.parts or not self.classes:
             return None
-        return self.inherited or self._tune(self.stats.parts["sample"])
+        return self.inherited or self._tune(self.stats.parts["sample"].working())
 
     @property
     def cutoff(self) -> int | None:
@@ -126,6 +131,11 @@ class Classifier(ABC, Generic[S]):
         return self.settings
 
     def updated(self, stats: ClassStats) -> Self:
+        if self.cutoff == 0 and (new := [c for c in stats.classes if c not in self.classes]):
+            warn(
+                f"The model has no sample, so it cannot tune itself for the new class {new[0]!r}, "
+                "and will miss it more often than a fresh fit would. Train afresh if you can."
+            )
         return self._with(self.stats + stats)
 
     def declaring(self, classes: Iterable[Label]) -> Self:
@@ -136,7 +146,23 @@ class Classifier(ABC, Generic[S]):
         left = self._with(self.stats - counted)
         if fault := left._fault():
             raise never_learned(fault)
+        if left.inherited:
+            return replace(left, inherited=left._pruned(left.inherited))
+        if "sample" in left.stats.parts and left.stats.parts["sample"].is_spent:
+            warn(
+                "The sample's reserve is spent. The counts are exact, but the model now tunes on "
+                "fewer rows than a fresh fit would, so their predictions can differ a little."
+            )
         return left
+
+    def _pruned(self, tuning: Tuning) -> Tuning:
+        """A tuning that outlives its sample, less any trace of terms that were forgotten."""
+        return tuning
+
+    @property
+    def needed(self) -> tuple[str, ...]:
+        """The inputs that take part in a prediction."""
+        return self.origin.inputs
 
     def merged(self, other: "Classifier[Any]") -> Self:
         if other.kind != self.kind:
@@ -151,7 +177,8 @@ class Classifier(ABC, Generic[S]):
                     "Only models trained with the same settings can merge."
                 )
         larger = other if other.stats.rows.sum() > self.stats.rows.sum() else self
-        return replace(self._with(self.stats + other.stats, larger), origin=self.origin)
+        origin = replace(self.origin, version=min(self.origin.version, other.origin.version))
+        return replace(self._with(self.stats + other.stats, larger), origin=origin)
 
     def without_sample(self) -> Self:
         """The same predictions, with no training row kept. It keeps its tuning through updates."""
@@ -205,7 +232,10 @@ class Classifier(ABC, Generic[S]):
     def from_saved(cls, settings: S, saved: container.Saved) -> Self:
         where = saved.header["origin"]
         origin = Origin(
-            str(where["label"]), tuple(map(str, where["inputs"])), bool(where["header"])
+            str(where["label"]),
+            tuple(map(str, where["inputs"])),
+            bool(where["header"]),
+            int(where.get("version", 1)),
         )
         model = cls(settings, ClassStats.from_saved(saved, settings.parts()), origin)
         fault = model._fault() or model._damage()

@@ -20,6 +20,8 @@ from pseudocount.counting.vocabulary import Words64, content_hashes
 from pseudocount.io.container import Arrays, Saved, require
 
 EVERYTHING = 2**64 - 1
+_WITH_RESERVE = 1.4
+"""Forgetting a fifth leaves 1.12 times what tuning needs, which is room for chance."""
 
 
 class Held(NamedTuple):
@@ -33,8 +35,11 @@ class Held(NamedTuple):
 class Sample:
     """Every learned row with a hash below `cutoff`, in order of hash and class."""
 
-    ROWS: ClassVar[int] = 4_000
+    ROWS: ClassVar[int] = 16_000
     BYTES: ClassVar[int] = 12 * 2**20
+    """Tuning works on the first rows within these. Those after them are a reserve."""
+    TRIALS: ClassVar[int] = 4_000
+    """How many of them are scored leave-one-out."""
     ROW_BYTES: ClassVar[int] = 2**19
 
     contents: pa.Array
@@ -73,21 +78,39 @@ class Sample:
                 "the model's sample lacks one of them, or has it under another label"
             )
         order, copies = order[firsts][copies > 0], copies[copies > 0]
-        sizes = np.concatenate([np.diff(buffers(each.contents)[1]) for each in samples])[order]
-        new = _changes(hashes[order])
-        over = (np.cumsum(new) > self.ROWS) | (np.cumsum(sizes * new) > self.BYTES)
+        sizes = np.concatenate([each._sizes() for each in samples])[order]
+        over = self._beyond(hashes[order], sizes, _WITH_RESERVE)
         if bounded and over.any():
             cutoff = int(hashes[order][over][0])
             order, copies = order[~over], copies[~over]
         contents = pa.concat_arrays([each.contents for each in samples]).take(order)
         return type(self)(contents, hashes[order], classes[order], copies, cutoff)
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether so much was forgotten that a fresh fit would tune on more rows than this has."""
+        whole = self.cutoff in (0, EVERYTHING)
+        return not whole and not self._beyond(self.hashes, self._sizes()).any()
+
+    def _sizes(self) -> Ints:
+        return np.diff(buffers(self.contents)[1])
+
+    def _beyond(self, hashes: Words64, sizes: Ints, times: float = 1) -> NDArray[np.bool_]:
+        new = _changes(hashes)
+        return (np.cumsum(new) > times * self.ROWS) | (np.cumsum(sizes * new) > times * self.BYTES)
+
+    def working(self) -> Self:
+        """Without the reserve."""
+        kept = ~self._beyond(self.hashes, self._sizes())
+        parts = self.hashes[kept], self.classes[kept], self.copies[kept]
+        return type(self)(self.contents.filter(kept), *parts, self.cutoff)
+
     def held(self, classes: int, most: int) -> Held:
         """The first distinct contents, up to `most` of them."""
         new = _changes(self.hashes)
         rows = np.cumsum(new) - 1
         kept = rows < most
-        copies = np.zeros((min(new.sum(), most), classes), np.int64)
+        copies = np.zeros((int(np.sum(new & kept)), classes), np.int64)
         copies[rows[kept], self.classes[kept]] = self.copies[kept]
         return Held(self.contents.filter(new & kept), copies)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from itertools import combinations
+from typing import Any, ClassVar, Self
 
 from pseudocount.classify.blocks import BlockSettings
 from pseudocount.classify.features.base import Block
@@ -13,6 +14,7 @@ from pseudocount.classify.model import whole
 from pseudocount.classify.priors import EVIDENCE, checked_alpha
 from pseudocount.classify.sample import Sample
 from pseudocount.concurrency import cached_property
+from pseudocount.counting.words import DOTTED_I
 from pseudocount.errors import InputError
 from pseudocount.io.options import Wanted, plain_name
 
@@ -20,57 +22,83 @@ JOINED = ""
 """The column that a text classifier reads: all its inputs, joined. No file has this name."""
 TEXT_MODELS = ("auto", "multinomial", "bernoulli", "polya")
 MAX_COLUMNS = 5_000
+KINDS = ("numeric", "categorical", "date")
+"""The types that a column can be given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermSettings(BlockSettings):
+    """How texts are cut into terms. With `char_ngrams` of 0, tuning may still try some."""
+
+    ngrams: int | None = None
+    char_ngrams: int | None = None
+    min_length: int = 1
+    min_count: int = 1
+    stop_words: tuple[str, ...] = ()
+    vocabulary: tuple[str, ...] | None = None
+    tries_characters: bool = True
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """From a user's keywords, among which a `char_ngrams` of 0 means none at all."""
+        return cls(
+            **given,
+            tries_characters=given.get("char_ngrams") != 0 or given.get("model", "auto") != "auto",
+        )
+
+    def _settle_terms(self) -> None:
+        stop_words: Any = () if self.stop_words is None else self.stop_words
+        if isinstance(stop_words, str) and stop_words == "english":
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            stop_words = ENGLISH_STOP_WORDS
+        ngrams = 1 + self.tuned if self.ngrams is None else self.ngrams
+        self._settle(
+            ngrams=whole("ngrams", ngrams, 1, MAX_NGRAM),
+            char_ngrams=whole("char_ngrams", self.char_ngrams or 0, 0, MAX_NGRAM),
+            min_length=whole("min_length", self.min_length, 1, 1000),
+            min_count=whole("min_count", self.min_count, 1, 10**9),
+            stop_words=folded_words("stop_words", stop_words),
+        )
+        if self.vocabulary is not None:
+            self._settle(vocabulary=folded_words("vocabulary", self.vocabulary))
+
+    def _text_block(self, column: str, model: str, alpha: float | str | None) -> TextBlock:
+        lengths = self.min_length, self.ngrams or 1, self.char_ngrams or 0
+        dotted = any(DOTTED_I in word for word in self.vocabulary or ())
+        tokeniser = Tokeniser(self.stop_words, self.vocabulary, *lengths, dotted)
+        tries = self.tries_characters and not self.char_ngrams and self.vocabulary is None
+        return TextBlock(
+            column, tokeniser, model, alpha, self.min_count, tries and self.min_count == 1
+        )
 
 
 @dataclass(frozen=True)
-class TextSettings(BlockSettings):
+class TextSettings(TermSettings):
     KIND = "text"
 
     model: str = "auto"
     alpha: float | str | None = None
     class_alpha: float = 1.0
-    ngrams: int | None = None
-    char_ngrams: int = 0
-    min_length: int = 1
-    min_count: int = 1
-    stop_words: tuple[str, ...] = ()
-    vocabulary: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.model not in TEXT_MODELS:
             raise InputError(
                 f"For text, `model=` is one of {', '.join(TEXT_MODELS)}; not {self.model!r}."
             )
-        stop_words: Any = () if self.stop_words is None else self.stop_words
-        if isinstance(stop_words, str) and stop_words == "english":
-            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-            stop_words = ENGLISH_STOP_WORDS
         default_alpha = EVIDENCE if self.model == "polya" else 1.0
-        ngrams = 1 + self.tuned if self.ngrams is None else self.ngrams
-        checked = {
-            "alpha": self._checked_alpha(self.tuned, self.alpha, default_alpha),
-            "class_alpha": checked_alpha("class_alpha", self.class_alpha, learnable=False),
-            "ngrams": whole("ngrams", ngrams, 1, MAX_NGRAM),
-            "char_ngrams": whole("char_ngrams", self.char_ngrams, 0, MAX_NGRAM),
-            "min_length": whole("min_length", self.min_length, 1, 1000),
-            "min_count": whole("min_count", self.min_count, 1, 10**9),
-            "stop_words": folded_words("stop_words", stop_words),
-        }
-        if self.vocabulary is not None:
-            checked["vocabulary"] = folded_words("vocabulary", self.vocabulary)
-        self._settle(**checked)
+        self._settle(alpha=self._checked_alpha(self.tuned, self.alpha, default_alpha))
+        self._settle(class_alpha=checked_alpha("class_alpha", self.class_alpha, learnable=False))
+        self._settle_terms()
 
     @cached_property
     def blocks(self) -> list[Block]:
-        tokeniser = Tokeniser(
-            self.stop_words, self.vocabulary, self.min_length, self.ngrams or 1, self.char_ngrams
-        )
-        return [TextBlock(JOINED, tokeniser, self.model, self.alpha, self.min_count)]
+        return [self._text_block(JOINED, self.model, self.alpha)]
 
 
 class TableSample(Sample):
     ROWS: ClassVar[int] = 20_000
+    TRIALS: ClassVar[int] = 20_000
 
 
 def _in_order(names: Iterable[str]) -> tuple[str, ...]:
@@ -83,8 +111,10 @@ def _in_order(names: Iterable[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class TableSettings(BlockSettings):
-    KIND, SAMPLE = "table", TableSample
+class TableSettings(TermSettings):
+    """`columns` hold numbers, categories and dates. Each of `text` is a block of its own."""
+
+    KIND = "table"
 
     columns: tuple[str, ...]
     model: str = "auto"
@@ -92,6 +122,12 @@ class TableSettings(BlockSettings):
     class_alpha: float = 1.0
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+
+    @property
+    def sample_kind(self) -> type[Sample]:
+        return Sample if self.text else TableSample
 
     def __post_init__(self) -> None:
         if self.model not in ("auto", "plain"):
@@ -99,21 +135,38 @@ class TableSettings(BlockSettings):
                 f"For a table, `model=` is auto or plain, not {self.model!r}. "
                 "For text, add `text=COL`."
             )
-        if not 0 < len(self.columns) <= MAX_COLUMNS:
+        if not 0 < len(self.columns) + len(self.text) <= MAX_COLUMNS:
             raise InputError(
                 f"There are {len(self.columns):,} columns besides the label; "
                 f"a table classifier takes from 1 to {MAX_COLUMNS:,}."
             )
         alpha = self._checked_alpha(self.tuned, self.alpha, 1.0)
-        self._settle(columns=_in_order(self.columns), alpha=alpha)
+        self._settle(columns=_in_order(self.columns), text=_in_order(self.text), alpha=alpha)
+        if self.text:
+            self._settle_terms()
+        else:
+            self._settle(stop_words=())
         self._settle(class_alpha=checked_alpha("class_alpha", self.class_alpha, learnable=False))
-        for kind in ("numeric", "categorical"):
+        for kind in KINDS:
             wanted = Wanted(dict.fromkeys(map(str, getattr(self, kind)), kind))
             found = wanted.locate(self.columns, "The table, less its label,").values()
             self._settle(**{kind: _in_order(self.columns[at] for at in found)})
-        if both := set(self.numeric) & set(self.categorical):
-            raise InputError(f"Column {min(both)!r} cannot be both numeric and categorical.")
+        for first, second in combinations(KINDS, 2):
+            if both := set(getattr(self, first)) & set(getattr(self, second)):
+                raise InputError(f"Column {min(both)!r} cannot be both {first} and {second}.")
+        if self.date and not self.tuned:
+            raise InputError("`date=` goes with `model=auto`.")
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return [ColumnsBlock(self.columns, self.numeric, self.categorical, alpha=self.alpha)]
+        columns = ColumnsBlock(
+            self.columns,
+            self.numeric,
+            self.categorical,
+            date=self.date,
+            alpha=self.alpha,
+            tuned=self.tuned,
+        )
+        model = "auto" if self.tuned else "multinomial"
+        texts: list[Block] = [self._text_block(name, model, self.alpha) for name in self.text]
+        return [columns, *texts] if self.columns else texts

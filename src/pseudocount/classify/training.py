@@ -11,15 +11,20 @@ from pseudocount.classify.class_stats import ClassStats
 from pseudocount.classify.inputs import Inputs
 from pseudocount.classify.model import Classifier, Examples, Origin, Settings
 from pseudocount.classify.registry import CLASSIFIERS, DNA, SETTINGS, TABLE, TEXT
-from pseudocount.errors import InputError
+from pseudocount.classify.settings import KINDS, TermSettings
+from pseudocount.errors import InputError, warn
+from pseudocount.formats import listed, shortened
 from pseudocount.io.batch import Batch
+from pseudocount.io.frames import coded_columns
 from pseudocount.io.parts import parts_of
 from pseudocount.io.readers import folders
 from pseudocount.io.readers.sequences import SequenceBatch
 from pseudocount.io.source import Source
 from pseudocount.io.streams import decoding
 
-SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} | {"drop"}
+SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} - {"text"} | {
+    "drop"
+}
 
 _COLUMN_NAMES = {TEXT: {"label"}, TABLE: {"label", "drop"}, DNA: {"taxonomy"}}
 
@@ -37,21 +42,43 @@ class Plan:
         source = Source.of(data, options)
         documents = any(Path(part.path).is_dir() for part in parts_of(source.paths[:1]))
         text = tuple(options.get("text") or ([folders.TEXT] if documents else []))
-        origin = Origin(options.get("label") or folders.LABEL, text, not source.options.no_header)
-        if origin.label in text:
+        typed = {name: kind for kind in KINDS for name in options.get(kind) or ()}
+        joint = bool(text and (typed or options.get("all_columns")))
+        label = options.get("label") or folders.LABEL
+        if label in text:
             raise InputError("`label=` and `text=` name the same column.")
+        if both := set(text) & set(typed):
+            raise InputError(f"Column {min(both)!r} cannot be both text and {typed[min(both)]}.")
+        origin = Origin(label, () if joint else text, not source.options.no_header)
         dropped = dict.fromkeys(options.get("drop") or (), "drop")
-        inputs = Inputs(TEXT if text else None, origin, dropped).with_taxonomy(source, options)
-        batches = source.batches(inputs.wanted())
+        kind = None if not text else TABLE if joint else TEXT
+        inputs = Inputs(kind, origin, dropped).with_taxonomy(source, options)
+        wanted = inputs.wanted()
+        if joint:
+            required = {**wanted.required, **dict.fromkeys(text, "text"), **typed}
+            wanted = replace(wanted, required=required, rest=bool(options.get("all_columns")))
+        batches = source.batches(wanted)
         if (first := next(batches, None)) is None:
             raise InputError("The data have no rows.")
         names = SETTING_NAMES | {"label", "taxonomy"}
         given = {name: each for name, each in options.items() if name in names and each is not None}
+        given.pop("text", None)
         if isinstance(first, SequenceBatch):
             inputs = replace(inputs, kind=DNA)
-        elif not text:
-            given["columns"] = tuple(n for n in first.columns if n not in (origin.label, *dropped))
-            inputs = replace(inputs, kind=TABLE, origin=replace(origin, inputs=given["columns"]))
+        elif kind != TEXT:
+            used = tuple(name for name in first.columns if name not in (label, *dropped))
+            given |= {"columns": tuple(name for name in used if name not in text), "text": text}
+            coded = [
+                n
+                for n in coded_columns(source.template)
+                if n in given["columns"] and n not in typed
+            ]
+            given["categorical"] = (*given.get("categorical", ()), *coded)
+            inputs = replace(inputs, kind=TABLE, origin=replace(origin, inputs=used))
+        if text and (unused := [repr(shortened(name, 30)) for name in wanted.passed_over]):
+            warn(
+                f"Left out the column(s) {listed(unused)}. `all_columns=True` learns from them too."
+            )
         settings = _settings(str(inputs.kind), given, source.options.encoding)
         return cls(inputs, settings, source, chain([first], batches))
 
@@ -60,7 +87,9 @@ class Plan:
         cls, model: Classifier[Any], data: Any, options: Mapping[str, Any], relabel: Any
     ) -> Self:
         """With a model's own settings. Its labels are read as text."""
-        if any(options.get(name) is not None for name in SETTING_NAMES):
+        if options.get("all_columns") or any(
+            options.get(name) is not None for name in SETTING_NAMES
+        ):
             raise InputError(
                 "The model's settings are fixed. To try others, drop the model and use `folds=K`."
             )
@@ -90,6 +119,8 @@ def _settings(kind: str, given: dict[str, Any], encoding: str) -> Settings:
     names = {each.name for each in fields(SETTINGS[kind])}
     if kind == DNA and given.get("model") == "auto":
         del given["model"]
+    if kind == TABLE and not given["text"]:
+        names -= {each.name for each in fields(TermSettings)}
     if stray := sorted(given.keys() - names - _COLUMN_NAMES[kind]):
         hint = " For text, add `text=COL`." if kind == TABLE else ""
         raise InputError(f"`{stray[0]}=` has no use in a {kind} model.{hint}")
@@ -98,5 +129,7 @@ def _settings(kind: str, given: dict[str, Any], encoding: str) -> Settings:
         if isinstance(words, str | os.PathLike) and (words != "english" or Path(words).exists()):
             with decoding(str(words), encoding):
                 given[name] = Path(words).read_text(encoding).split()
-    settings: Settings = SETTINGS[kind](**{name: given[name] for name in given.keys() & names})
+    settings: Settings = getattr(SETTINGS[kind], "of", SETTINGS[kind])(
+        **{name: given[name] for name in given.keys() & names}
+    )
     return settings

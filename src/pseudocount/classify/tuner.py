@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from pseudocount.classify.blend import BlendProblem, affordable_rows
+from pseudocount.classify.blend import Blend, BlendProblem, affordable_rows
 from pseudocount.classify.class_stats import ClassStats
 from pseudocount.classify.features.base import Features, Trials
 from pseudocount.classify.ridge import ridge_view
@@ -14,6 +14,8 @@ from pseudocount.classify.tuning import LeaveOneOut, Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
 
+_MOST_COPIES = 2**22
+_LEAST_NATS, _LEAST_SHARE = 3.0, 0.01
 _RARE = 0.05
 """A row that chance would give fewer copies of than this has only true duplicates."""
 
@@ -24,11 +26,13 @@ def tune(
     """Two views are shared: a regression on all the blocks' kernels, and the class shares."""
     classes, ends = len(stats.classes), np.cumsum([0, *(each.view_count for each in blocks)])
     own = list(map(slice, ends, ends[1:]))
-    held = sample.held(classes, affordable_rows(classes, ends[-1] + 2))
+    held = sample.held(classes, max(_MOST_COPIES // classes, 200))
     contents = unjoined(held.contents, len(blocks))
     sampled = [(each, each.restore(part)) for each, part in zip(blocks, contents, strict=True)]
     log_chance = sum(each.log_chance(rows) for each, rows in sampled)
-    trials = _trials(held.copies, log_chance + np.log(max(stats.rows.sum(), 1)), log_shares)
+    log_expected = log_chance + np.log(max(stats.rows.sum(), 1)) + np.zeros(len(held.copies))
+    tried = min(affordable_rows(classes, ends[-1] + 2), sample.TRIALS)
+    trials = _trials(held.copies, log_expected[:tried], log_shares)
     views = np.empty((len(trials.rows), classes, ends[-1] + 2))
     found = [
         each.left_out_views(rows, trials, views[..., place])
@@ -41,7 +45,7 @@ def tune(
     regression, views[..., -2] = ridge_view(features, trials.targets, np.array(precisions))
     views[..., -1] = np.outer(engaged, log_shares)
     shared = min(each.precision[-1] for each in found)
-    blend = BlendProblem(
+    problem = BlendProblem(
         views,
         trials.targets,
         engaged,
@@ -50,29 +54,47 @@ def tune(
         np.concatenate([*(each.nonnegative for each in found), [True, False]]),
         np.concatenate([*(each.precision[:-1] for each in found), [shared, shared]]),
         min(each.bias_precision for each in found),
-    ).solve()
+    )
+    blend = _worth_its_cost(
+        problem, [at.start + v for each, at in zip(found, own, strict=True) for v in each.costly]
+    )
     regression *= blend.weights[-2]
-    tuned = (each.tuned(blend.weights[place]) for each, place in zip(found, own, strict=True))
+    tuned = [each.tuned(blend.weights[place]) for each, place in zip(found, own, strict=True)]
     return Tuning(
         stats.classes,
-        {name: array for arrays in tuned for name, array in arrays.items()},
+        {name: array for arrays, _ in tuned for name, array in arrays.items()},
         {
             "bias": blend.bias + blend.weights[-1] * log_shares + regression[-1],
             "regression": regression[:-1],
         },
         tuple(name for each in kernels for name in each.names),
         LeaveOneOut.of(blend.log_probabilities, trials.targets),
+        tuple(each for _, folded in tuned for each in folded),
     )
 
 
-def _trials(copies: Ints, log_expected: Floats | float, log_shares: Floats) -> Trials:
+def _worth_its_cost(problem: BlendProblem, costly: list[int]) -> Blend:
+    """The blend, without the costly views unless they take enough off the leave-one-out loss."""
+    full = problem.solve()
+    if not full.weights[costly].any():
+        return full
+    problem.views[..., costly] = 0
+    plain = problem.solve(np.append(full.weights, full.bias))
+    plain.weights[costly] = 0
+    loss, without = (-np.sum(problem.targets * each.log_probabilities) for each in (full, plain))
+    return full if without - loss > max(_LEAST_NATS, _LEAST_SHARE * without) else plain
+
+
+def _trials(held: Ints, log_expected: Floats, log_shares: Floats) -> Trials:
     """Duplicates are left out together.
 
     But in a table of few distinct rows, equal rows are separate observations, as they will be in
-    new data, and are left out one at a time. `log_expected` is of each row's copies by chance.
+    new data, and are left out one at a time. `log_expected` is of the copies by chance of each row
+    that is to be tried.
     """
+    copies = held[: len(log_expected)]
     repeats = max(int(np.gcd.reduce(copies, axis=None)), 1) if len(copies) >= 10 else 1
-    chance = np.broadcast_to(log_expected > np.log(_RARE * repeats), len(copies))
+    chance = log_expected > np.log(_RARE * repeats)
     duplicates, (common, labels) = np.flatnonzero(~chance), np.nonzero(copies * chance[:, None])
     single, together = labels[:, None] == np.arange(copies.shape[1]), copies[duplicates]
     targets = [together / together.sum(axis=1, keepdims=True), single * copies[common] / repeats]
@@ -80,7 +102,8 @@ def _trials(copies: Ints, log_expected: Floats | float, log_shares: Floats) -> T
         np.concatenate([duplicates, common]),
         np.concatenate([together, single * repeats]),
         np.concatenate(targets),
-        copies,
+        held,
         repeats,
         log_shares,
+        np.arange(len(copies), len(held)),
     )

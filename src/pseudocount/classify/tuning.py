@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from pseudocount.classify.class_stats import positions
 from pseudocount.classify.labels import Label
+from pseudocount.classify.term_counts import pack_terms, unpack_terms
 from pseudocount.classify.weights import Floats
 from pseudocount.io.container import Arrays, Saved, require
 
@@ -30,6 +33,33 @@ class LeaveOneOut:
         return cls(round(total), float(right.sum() / total), float(loss))
 
 
+class Folded(NamedTuple):
+    """What a view came to, so that scoring needs no sample. Its block knows what the parts mean."""
+
+    name: str
+    keys: pa.Array
+    numbers: Floats
+    scores: NDArray[np.float32]
+    """With a column for each class."""
+
+    def only(self, kept: NDArray[np.bool_]) -> "Folded":
+        """For one whose parts have an entry for each key."""
+        return Folded(self.name, self.keys.filter(kept), self.numbers[kept], self.scores[kept])
+
+    def arrays(self, name: str) -> Arrays:
+        numbers: Arrays = {f"{name}.numbers": self.numbers, f"{name}.scores": self.scores}
+        return pack_terms(f"{name}.keys", self.keys) | numbers
+
+    @classmethod
+    def from_saved(cls, saved: Saved, name: str, title: str, classes: int) -> Self:
+        numbers = saved.array(f"{name}.numbers", np.float64, None)
+        scores = saved.array(f"{name}.scores", np.float32, None, classes)
+        require(
+            np.isfinite(numbers).all() and np.isfinite(scores).all(), "its tuning is not finite"
+        )
+        return cls(str(title), unpack_terms(saved, f"{name}.keys"), numbers, scores)
+
+
 @dataclass(frozen=True)
 class Tuning:
     """Named arrays of numbers. Those in `by_class` have the `classes` as their last axis."""
@@ -40,19 +70,36 @@ class Tuning:
     features: tuple[str, ...]
     """What the rows of the regression's coefficients stand for."""
     leave_one_out: LeaveOneOut | None
+    folded: tuple[Folded, ...] = ()
 
     def for_classes(self, name: str, classes: tuple[Label, ...]) -> Floats:
         """An array in the order of other classes, with zeros for any that it does not know."""
-        values = self.by_class[name]
-        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1))], axis=-1)
+        return self._reordered(self.by_class[name], classes)
+
+    def folded_for(self, classes: tuple[Label, ...]) -> dict[str, Folded]:
+        """The same of the folded views, by name."""
+        return {f.name: f._replace(scores=self._reordered(f.scores, classes)) for f in self.folded}
+
+    def _reordered(self, values: NDArray[Any], classes: tuple[Label, ...]) -> NDArray[Any]:
+        if classes == self.classes:
+            return values
+        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), values.dtype)], axis=-1)
         return np.ascontiguousarray(padded[..., positions(classes, self.classes)])
 
     def header(self) -> dict[str, Any]:
         scores = self.leave_one_out and asdict(self.leave_one_out)
-        return {"classes": self.classes, "features": self.features, "leave_one_out": scores}
+        return {
+            "classes": self.classes,
+            "features": self.features,
+            "leave_one_out": scores,
+            "folded": [each.name for each in self.folded],
+        }
 
     def arrays(self) -> Arrays:
-        return {f"tuning.{name}": each for name, each in (self.shared | self.by_class).items()}
+        arrays = {f"tuning.{name}": each for name, each in (self.shared | self.by_class).items()}
+        for at, each in enumerate(self.folded):
+            arrays |= each.arrays(f"folded.{at}")
+        return arrays
 
     @classmethod
     def from_saved(
@@ -85,4 +132,10 @@ class Tuning:
         scores = scores and LeaveOneOut(
             int(scores["rows"]), float(scores["accuracy"]), float(scores["log_loss"])
         )
-        return cls(classes, read(shared), read(shapes if by_class else {}), features, scores)
+        folded = tuple(
+            Folded.from_saved(saved, f"folded.{at}", name, len(classes))
+            for at, name in enumerate(header.get("folded", ()))
+        )
+        return cls(
+            classes, read(shared), read(shapes if by_class else {}), features, scores, folded
+        )

@@ -8,6 +8,8 @@ import unicodedata
 
 import numpy as np
 
+from pseudocount.counting.unicode_14 import is_assigned
+
 SEPARATOR, LETTER, MARK, SOLO, IGNORED = 1, 2, 3, 4, 5
 """A mark joins the word before it. A solo character is a word by itself."""
 
@@ -49,7 +51,8 @@ def _within(code: int, ranges: tuple[tuple[int, int], ...]) -> bool:
 
 def kind(character: str) -> int:
     """The part that a folded character plays."""
-    code, category = ord(character), unicodedata.category(character)
+    code = ord(character)
+    category = unicodedata.category(character) if is_assigned(code) else "Cn"
     if _within(code, _VARIATION_SELECTORS) or (category == "Cf" and code != _ZERO_WIDTH_SPACE):
         return IGNORED
     if category[0] == "M" or _within(code, _HANGUL_AFTER_INITIAL):
@@ -62,6 +65,8 @@ def kind(character: str) -> int:
 
 
 def _folded(character: str) -> str:
+    if not is_assigned(ord(character)):
+        return character
     if unicodedata.decomposition(character).startswith(("<wide>", "<narrow>", "<font>")):
         character = unicodedata.normalize("NFKD", character)
     parts = unicodedata.normalize("NFD", character)
@@ -75,7 +80,7 @@ def describe(code: int) -> None:
     page = np.zeros((_PAGE, 4), np.uint32)
     for row, entries in enumerate(page):
         for column, part in enumerate(_folded(chr(first + row))):
-            traits = unicodedata.combining(part) << KIND_BITS | kind(part)
+            traits = unicodedata.combining(part) * is_assigned(ord(part)) << KIND_BITS | kind(part)
             entries[column] = traits << CODE_BITS | ord(part)
     # Other threads may be reading: the column that says "known" is written last.
     TABLE[first : first + _PAGE, 1:] = page[:, 1:]

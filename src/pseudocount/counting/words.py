@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.counting import characters
@@ -23,6 +24,8 @@ from pseudocount.counting.spans import PADDING, Bytes, Ints, Spans, binary_array
 
 UNKNOWN = "\ufffd"
 """The one word that stands for all those outside a fixed vocabulary."""
+
+DOTTED_I = "i\u0307"
 
 _UNKNOWN = np.frombuffer(UNKNOWN.encode(), np.uint8)
 _SPACE = 32
@@ -57,6 +60,12 @@ class Words(NamedTuple):
     def joined(self) -> pa.Array:
         """Each text as just its words. Splitting these gives the same words again."""
         return binary_array(self.data, self.spaces[self.texts])
+
+    def undotted(self) -> "Words":
+        """With Turkish ``İ``, which folds to an i and a second dot, as a plain i."""
+        if not (self.data[: self.spaces[-1]] == DOTTED_I.encode()[1]).any():
+            return self
+        return split(arrow.replace_substring(self.joined(), DOTTED_I, "i"))
 
     def lengths(self) -> Ints:
         """The characters in each word. A letter and its marks are one character."""

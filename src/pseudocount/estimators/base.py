@@ -189,6 +189,8 @@ class Estimator(ScoringClassifier):
     @classmethod
     def _holding(cls, model: Classifier[Any]) -> Self:
         settings = asdict(model.settings)
+        if settings.get("char_ngrams") == 0 and settings["tries_characters"]:
+            settings["char_ngrams"] = None
         return cls(
             **{name: settings[name] for name in cls._get_param_names() if name in settings}
         )._become(model)

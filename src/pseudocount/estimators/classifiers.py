@@ -13,12 +13,13 @@ from sklearn.utils import check_array
 from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, UNASSIGNED, DnaClassifier
 from pseudocount.classify.dna.settings import SequenceSettings
 from pseudocount.classify.features.text.terms import as_strings
-from pseudocount.classify.settings import JOINED, TableSettings, TextSettings
+from pseudocount.classify.inputs import is_one_row, mentioned
+from pseudocount.classify.settings import JOINED, KINDS, TableSettings, TextSettings
 from pseudocount.errors import InputError
 from pseudocount.estimators.base import Estimator, one_column
 from pseudocount.io.batch import Batch
 from pseudocount.io.cluster import is_dask
-from pseudocount.io.frames import frame_batch, frame_columns, lone_column
+from pseudocount.io.frames import coded_columns, frame_batch, frame_columns, lone_column
 from pseudocount.io.options import Wanted, numbered
 from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
 
@@ -50,7 +51,8 @@ class TextClassifier(_OfStrings):
     ngrams
         The longest run of words to count: by default 2 for ``"auto"`` and 1 for the others.
     char_ngrams
-        The longest run of characters to count, or 0 for none.
+        The longest run of characters to count, or 0 for none. By default ``"auto"`` tries some on
+        a small set of short texts, and keeps them if they help.
     min_length, min_count
         Ignore words with fewer characters, and terms with fewer uses in all the training texts.
     stop_words
@@ -68,7 +70,7 @@ class TextClassifier(_OfStrings):
         alpha: float | str | None = None,
         class_alpha: float = 1.0,
         ngrams: int | None = None,
-        char_ngrams: int = 0,
+        char_ngrams: int | None = None,
         min_length: int = 1,
         min_count: int = 1,
         stop_words: Iterable[str] | None = None,
@@ -85,7 +87,7 @@ class TextClassifier(_OfStrings):
         self.vocabulary = vocabulary
 
     def _settings(self, X: Any) -> TextSettings:
-        return TextSettings(**self.get_params())
+        return TextSettings.of(**self.get_params())
 
     def _inputs(self, X: Any) -> Batch:
         texts = one_column(X, "texts")
@@ -112,7 +114,7 @@ def _as_table(X: Any) -> Any:
 
 
 class TableClassifier(Estimator):
-    """Naive Bayes on a table as it is: numbers, categories, booleans and missing cells together.
+    """Naive Bayes on a table as it is: numbers, categories, dates, texts and missing cells.
 
     >>> sizes = TableClassifier().fit({"cm": [1, 2, 9]}, ["a", "a", "b"])
     >>> sizes.predict({"cm": [1.5]}).tolist()
@@ -129,9 +131,16 @@ class TableClassifier(Estimator):
     numeric, categorical
         Columns whose type is not to be worked out. Those of an array go by number from 1, and
         those of a data frame by its own labels.
+    date
+        Columns of dates or times, in case they are not recognised.
+    text
+        Columns of free text, whose words are counted.
     """
 
     KIND = TableSettings.KIND
+    # For those that were pickled before these were parameters.
+    date: Sequence[str | int] = ()
+    text: Sequence[str | int] = ()
 
     def __init__(
         self,
@@ -141,12 +150,16 @@ class TableClassifier(Estimator):
         class_alpha: float = 1.0,
         numeric: Sequence[str | int] = (),
         categorical: Sequence[str | int] = (),
+        date: Sequence[str | int] = (),
+        text: Sequence[str | int] = (),
     ) -> None:
         self.model = model
         self.alpha = alpha
         self.class_alpha = class_alpha
         self.numeric = numeric
         self.categorical = categorical
+        self.date = date
+        self.text = text
 
     @property
     def column_types_(self) -> dict[str, str]:
@@ -156,7 +169,7 @@ class TableClassifier(Estimator):
     @property
     def n_features_in_(self) -> int:
         """How many columns it was trained on."""
-        return len(self._model.settings.columns)
+        return len(self._model.origin.inputs)
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
@@ -171,17 +184,26 @@ class TableClassifier(Estimator):
         return tuple(map(str, X.columns) if is_dask(X) else frame_columns(X))
 
     def _settings(self, X: Any) -> TableSettings:
-        given = self.get_params()
-        if _is_nameless_frame(X):
-            given |= {
-                kind: [int(n) + 1 for n in given[kind]] for kind in ("numeric", "categorical")
-            }
-        return TableSettings(self._input_names(X), **given)
+        given, names, shift = self.get_params(), self._input_names(X), _is_nameless_frame(X)
+        for kind in (*KINDS, "text"):
+            listed = [given[kind]] if isinstance(given[kind], str) else given[kind]
+            given[kind] = [str(int(name) + 1 if shift else name) for name in listed]
+        texts = Wanted(dict.fromkeys(given["text"], "text")).locate(names, "X").values()
+        given["text"] = [names[at] for at in texts]
+        typed = {name for kind in ("numeric", "date", "text") for name in given[kind]}
+        given["categorical"] += [name for name in coded_columns(_as_table(X)) if name not in typed]
+        return TableSettings(tuple(name for name in names if name not in given["text"]), **given)
 
     def _inputs(self, X: Any) -> Batch:
+        if is_one_row(X) and self.__sklearn_is_fitted__():
+            return mentioned(X, self._model.origin.inputs)
         batch = frame_batch(_as_table(X), Wanted(rest=True))
         unnamed = list(batch.columns) == numbered(len(batch.columns))
-        if not (unnamed and self.__sklearn_is_fitted__()):
+        if not self.__sklearn_is_fitted__():
+            return batch
+        if not unnamed:
+            needed = dict.fromkeys(self._model.needed, "the model's columns")
+            Wanted(needed).locate(list(batch.columns), batch.source)
             return batch
         names = self._model.origin.inputs
         if len(names) != len(batch.columns):
@@ -195,10 +217,7 @@ class TableClassifier(Estimator):
         if hasattr(x, "to_dict") and np.ndim(x) == 1:
             x = (x.rename(lambda name: name + 1) if _counted_from_zero(x.index) else x).to_dict()
         if isinstance(x, Mapping):
-            if all(np.ndim(value) for value in x.values()):
-                return x
-            blank = dict.fromkeys(self._model.origin.inputs)
-            return [blank | dict(x) if x.keys() <= blank.keys() else x]
+            return x
         flat = isinstance(x, list | tuple | np.ndarray) and not any(
             np.ndim(value) or isinstance(value, Mapping) for value in x
         )

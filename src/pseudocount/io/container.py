@@ -20,7 +20,7 @@ from pseudocount.errors import ModelFileError
 from pseudocount.io.atomic import StrPath, replacing, transaction
 
 FORMAT = "pseudocount"
-VERSION = 1
+VERSION = 2
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -117,6 +117,13 @@ def frame_columns(frame: Any) -> dict[str, Any]:
     return dict(zip(numbered(array.shape[1]), array.T, strict=True))
 
 
+def coded_columns(frame: Any) -> list[str]:
+    """The columns of a pandas frame that it calls categories, though they hold numbers."""
+    kinds = getattr(getattr(frame, "dtypes", None), "items", dict[Any, Any]().items)()
+    codes = ((name, getattr(kind, "categories", None)) for name, kind in kinds)
+    return [str(name) for name, each in codes if each is not None and each.dtype.kind in "iuf"]
+
+
 def frame_batch(frame: Any, wanted: Wanted) -> Batch:
     """The wanted columns of a table in memory. Its rows are numbered from 1."""
     named = frame_columns(frame)

@@ -101,6 +101,8 @@ class Wanted:
     """The columns that a row of totals would hold the sums of, and whether each is a count."""
     taxonomy: Mapping[str, str] | None = None
     """The lineage of each sequence, if its header does not have it."""
+    passed_over: dict[str, None] = field(default_factory=dict, compare=False)
+    """Filled with the columns that were there and not wanted, as they are met."""
 
     def named_by(self, option: str) -> str | None:
         """The first column that an option chose."""
@@ -143,8 +145,9 @@ class Wanted:
                     f"{source} has no column {name!r}. Its columns are {shown}"
                     f"{' and more' if len(names) > 30 else ''}. Check {advice}."
                 )
+        taken = set(found.values())
+        others = [name for at, name in enumerate(names) if at not in taken]
         if self.rest:
-            taken = set(found.values())
-            others = [name for at, name in enumerate(names) if at not in taken]
-            found |= {name: at for name in others if (at := find(name)) is not None}
+            return found | {name: at for name in others if (at := find(name)) is not None}
+        self.passed_over.update(dict.fromkeys(others))
         return found

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pseudocount.classify.class_stats import ClassStats, Part
-from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.tuning import Folded, Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints, Spans
 from pseudocount.io.batch import Batch
@@ -50,6 +50,8 @@ class Trials(NamedTuple):
     repeats: int
     """How many times over every row was learned."""
     log_shares: Floats
+    further: Ints
+    """The sample's rows that are no trial. A view may learn from them freely."""
 
 
 class Kernel(NamedTuple):
@@ -71,8 +73,10 @@ class LeftOut(NamedTuple):
     """For each view, and last for those that the blocks share."""
     nonnegative: NDArray[np.bool_]
     bias_precision: float
-    tuned: Callable[[Floats], dict[str, Floats]]
-    """From the views' weights to the arrays that the block keeps."""
+    tuned: Callable[[Floats], tuple[dict[str, Floats], list[Folded]]]
+    """From the views' weights to what the block keeps."""
+    costly: tuple[int, ...] = ()
+    """Views that slow prediction, and are kept only if they plainly help."""
 
 
 class Share(Protocol):
@@ -129,6 +133,15 @@ class Features(ABC):
     def scorer(self, tuning: Tuning | None) -> Scorer:
         """Under the tuner's weights, or else as the textbook has it."""
 
+    def pruned(self, tuning: Tuning) -> Tuning:
+        """Without the terms that it no longer knows."""
+        return tuning
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns that take part in a prediction."""
+        return []
+
     @abstractmethod
     def top_terms(self, top: int) -> pa.Table: ...
 
@@ -148,8 +161,8 @@ class Features(ABC):
         """What is impossible about the counts, if anything."""
 
     @abstractmethod
-    def damage(self) -> str | None:
-        """What only a damaged file could hold, if anything."""
+    def damage(self, sampled: pa.Array | None) -> str | None:
+        """What only a damaged file could hold, if anything, here or in its part of the sample."""
 
 
 class Block(ABC):
@@ -170,3 +183,7 @@ class Block(ABC):
 
     @abstractmethod
     def features(self, stats: ClassStats) -> Features: ...
+
+    def as_of(self, version: int) -> "Block":
+        """As it must count for a model that began in this version of the format."""
+        return self

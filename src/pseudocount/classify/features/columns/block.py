@@ -12,9 +12,12 @@ from pseudocount.classify.class_stats import ClassStats, Part
 from pseudocount.classify.features.base import PIECE, Block, Features, LeftOut, Scorer, Trials
 from pseudocount.classify.features.columns.cells import Encoded, Encoder, Terms, other_spellings
 from pseudocount.classify.features.columns.columns import VIEWS, LearnedColumn, columns_of
+from pseudocount.classify.features.columns.derived import Derived, derived_from, extended
 from pseudocount.classify.features.columns.diagnostics import scoring_doubts, training_doubts
 from pseudocount.classify.features.columns.plain import TextbookColumns
 from pseudocount.classify.features.columns.power_sums import MAX_ROWS, PowerSums
+from pseudocount.classify.features.columns.process import PROCESSES
+from pseudocount.classify.features.columns.queries import keep_in_range, seconds_in, unify_booleans
 from pseudocount.classify.features.columns.tuned import BlendedColumns, decoded, left_out_views
 from pseudocount.classify.term_counts import TermCounter, TermCounts
 from pseudocount.classify.top_terms import telling_terms
@@ -25,11 +28,13 @@ from pseudocount.counting.bags import Bags
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.errors import warn
 from pseudocount.io.batch import Batch
+from pseudocount.io.options import Wanted
 
 
 @dataclass(frozen=True)
 class ColumnsBlock(Encoder, Block):
     alpha: float | str | None = None
+    tuned: bool = True
 
     def parts(self) -> dict[str, type[Part]]:
         return {"values": TermCounts, "moments": PowerSums}
@@ -48,6 +53,9 @@ class ColumnsBlock(Encoder, Block):
         aliases = other_spellings(values.terms.strings())
         return ColumnFeatures(replace(self, aliases=aliases), stats, values)
 
+    def as_of(self, version: int) -> "ColumnsBlock":
+        return replace(self, named_like_missing=()) if version == 1 else self
+
 
 class _ColumnsCounter:
     def __init__(self, encoder: Encoder) -> None:
@@ -55,6 +63,8 @@ class _ColumnsCounter:
         self._sums = PowerSums(np.zeros((len(encoder.columns), 0, 3), object))
 
     def read(self, batch: Batch) -> Encoded:
+        required = dict.fromkeys(self._encoder.columns, "the model's columns")
+        Wanted(required).locate(list(batch.columns), batch.source)
         return self._encoder.encode(batch, self._values.terms.add)
 
     def count(self, rows: Encoded, classes: Ints) -> Spans:
@@ -82,14 +92,38 @@ class ColumnFeatures(Features):
     def columns(self) -> list[LearnedColumn]:
         return columns_of(self.block, self.stats)
 
+    @cached_property
+    def derived(self) -> list[Derived]:
+        return list(derived_from(self.columns, self.stats.rows)) if self.block.tuned else []
+
+    @property
+    def needed(self) -> list[str]:
+        sources = {each.source for each in self.derived}
+        return [
+            each.name for at, each in enumerate(self.columns) if each.view_count or at in sources
+        ]
+
     def read(self, batch: Batch) -> Encoded:
         encoded = self.block.encode(batch, self.values.terms.find)
+        unify_booleans(self.columns, self.values, encoded)
+        if self.block.tuned:
+            keep_in_range(self.columns, self.values, encoded)
+        if dated := {at: each.dates.form for at, each in enumerate(self.columns) if each.dates}:
+            names = self.block.find(batch)
+            seconds = {at: seconds_in(batch, names.get(at), form) for at, form in dated.items()}
+            encoded = replace(encoded, seconds=seconds)
         for doubt in scoring_doubts(self.columns, encoded):
             warn(doubt)
         return encoded
 
     def restore(self, contents: pa.Array) -> Encoded:
-        return decoded(contents, self.values, len(self.columns))
+        encoded, seconds = decoded(contents, self.values, len(self.columns)), {}
+        for at, column in enumerate(self.columns):
+            if column.dates:
+                by_term = np.full(len(self.values.terms) + 1, np.nan)
+                by_term[column.terms] = column.dates.seconds
+                seconds[at] = by_term[encoded.ids[at]]
+        return replace(encoded, seconds=seconds)
 
     def log_chance(self, rows: Encoded) -> Floats:
         shares = np.append(self.values.documents / max(self.stats.rows.sum(), 1), 1.0)
@@ -97,18 +131,30 @@ class ColumnFeatures(Features):
 
     @property
     def view_count(self) -> int:
-        return sum(column.view_count for column in self.columns)
+        return sum(column.view_count for column in self._all_columns) + PROCESSES
+
+    @property
+    def _all_columns(self) -> list[LearnedColumn]:
+        return [*self.columns, *(each.column for each in self.derived)]
 
     def left_out_views(self, rows: Encoded, trials: Trials, views: Floats) -> LeftOut:
-        return left_out_views(self.columns, self.stats.rows.sum(), rows, trials, views)
+        return left_out_views(
+            self._all_columns,
+            len(self.columns),
+            self.stats.rows.sum(),
+            extended(rows, self.derived),
+            trials,
+            views,
+        )
 
     def scorer(self, tuning: Tuning | None) -> Scorer:
         if tuning:
-            return BlendedColumns.of(self.columns, self.stats, tuning)
+            return BlendedColumns.of(self.columns, self.derived, self.stats, tuning)
         return TextbookColumns.of(self.columns, self.block.alpha or 1.0)
 
     def top_terms(self, top: int) -> pa.Table:
         described = [each.described(self.values) for each in self.columns if each.view_count]
+        described += [each.described() for each in self.derived]
         names, classes = [name for some, _ in described for name in some], self.stats.classes
         nothing = csr_array((0, len(classes)), dtype=np.int64)
         cells = vstack([nothing, *(cells for _, cells in described)], format="csr")
@@ -120,22 +166,26 @@ class ColumnFeatures(Features):
         return {"columns": len(self.columns)}
 
     def doubts(self) -> Iterator[str]:
-        return training_doubts(self.columns, self.values)
+        return training_doubts(self.columns, self.values, self.block.date, bool(self.derived))
 
     def column_types(self) -> dict[str, tuple[str, int]]:
         rows = int(self.stats.rows.sum())
-        return {each.name: (str(each.kind), rows - int(each.filled.sum())) for each in self.columns}
+        return {
+            each.name: (
+                "date" if each.dates and self.block.tuned else str(each.kind),
+                rows - int(each.filled.sum()),
+            )
+            for each in self.columns
+        }
 
     def fault(self) -> str | None:
         if any(np.any(column.filled > self.stats.rows) for column in self.columns):
             return "a column would have more values than there are rows"
         return None
 
-    def damage(self) -> str | None:
+    def damage(self, sampled: pa.Array | None) -> str | None:
         width = len(self.block.columns)
-        if "sample" in self.stats.parts:
-            sizes = np.diff(buffers(self.stats.parts["sample"].contents)[1])
-            if np.any(sizes != 8 * width):
-                return "its sample has rows of the wrong length"
+        if sampled is not None and np.any(np.diff(buffers(sampled)[1]) != 8 * width):
+            return "its sample has rows of the wrong length"
         known = Terms.of(self.values.terms.strings()).columns < width
         return None if known.all() else "it counts a column that it does not have"

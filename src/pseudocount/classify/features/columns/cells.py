@@ -47,6 +47,25 @@ def number_terms(columns: Ints | int, numbers: Floats) -> Spans:
     return Spans(data, starts, starts + size)
 
 
+def text_terms(column: int, texts: pa.Array) -> pa.Array:
+    prefix = np.array([(column, 0, 0)], _NUMBER_TERM).tobytes()[:_PREFIX]
+    return arrow.binary_join_element_wise(prefix, texts.cast(pa.binary()), b"")
+
+
+def texts_of(terms: pa.Array) -> pa.Array:
+    """The inverse of `text_terms`."""
+    return arrow.binary_slice(terms, _PREFIX, 2**31).view(pa.large_string())
+
+
+def bin_bounds(number: float) -> tuple[float, float]:
+    """The least and the greatest number whose bin this is."""
+    if abs(number) < _EXACT_BELOW and number.is_integer():
+        return number, number
+    bits = np.float64(number).view(np.uint64) >> _DROPPED_BITS << _DROPPED_BITS
+    low, high = sorted(np.array([bits, bits + (2**_DROPPED_BITS - 1)], np.uint64).view(np.float64))
+    return low, high
+
+
 def text_keys(terms: Spans) -> Words64:
     """What stands for a text cell in a row of numbers: a NaN that carries the term's hash."""
     return np.asarray(_NAN | content_hashes(terms) >> 13 | 1, np.uint64)
@@ -91,9 +110,14 @@ class Encoded:
 
     numbers: Floats
     ids: Ids
+    seconds: Mapping[int, Floats] = field(default_factory=dict)
+    """For each column of dates."""
+    unmentioned: frozenset[int] = frozenset()
+    """The columns that a query left out, which is not the same as their being missing."""
 
     def __getitem__(self, rows: slice | Ints) -> "Encoded":
-        return Encoded(self.numbers[:, rows], self.ids[:, rows])
+        seconds = {at: each[rows] for at, each in self.seconds.items()}
+        return Encoded(self.numbers[:, rows], self.ids[:, rows], seconds, self.unmentioned)
 
 
 @dataclass(frozen=True)
@@ -105,20 +129,28 @@ class Encoder:
     categorical: tuple[str, ...] = ()
     aliases: Mapping[bytes, bytes] = field(default_factory=dict)
     """Terms that a model knows under another spelling; see `other_spellings`."""
+    date: tuple[str, ...] = ()
+    named_like_missing: tuple[str, ...] = ("na", "none")
+    """Categories, in a column that was said to hold categories."""
+
+    def find(self, batch: Batch) -> dict[int, str]:
+        """The batch's name for each of the columns that it has."""
+        names = list(batch.columns)
+        found = Wanted(optional=self.columns).locate(names, batch.source)
+        return {at: names[found[name]] for at, name in enumerate(self.columns) if name in found}
 
     def encode(self, batch: Batch, identify: Callable[[Spans], Ids]) -> Encoded:
         """A NaN in `numbers` is one of `text_keys`, unless the cell is missing."""
-        names = list(batch.columns)
-        positions = Wanted(dict.fromkeys(self.columns, "the model's columns")).locate(
-            names, batch.source
-        )
+        names = self.find(batch)
         numbers = np.full((len(self.columns), len(batch)), _NAN).view(np.float64)
         ids = np.full(numbers.shape, -1, np.int32)
-        for column, (wanted, at) in enumerate(positions.items()):
-            name = names[at]
+        for column, name in names.items():
+            wanted = self.columns[column]
             if wanted in self.numeric:
                 values, texts = batch.numbers(name), np.zeros(len(batch), np.bool_)
-            elif wanted in self.categorical or pa.types.is_boolean(batch.columns[name].type):
+            elif wanted in (*self.categorical, *self.date) or pa.types.is_boolean(
+                batch.columns[name].type
+            ):
                 values, texts = np.full(len(batch), np.nan), np.ones(len(batch), np.bool_)
             else:
                 values, texts = batch.numbers_and_others(name)
@@ -126,10 +158,11 @@ class Encoder:
             numbers[column, finite] = values[finite] + 0.0  # −0 is 0
             ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
             if texts.any():
-                rows, terms, codes = _text_terms(batch, name, texts, column, self.aliases)
+                kept = self.named_like_missing if wanted in self.categorical else ()
+                rows, terms, codes = _text_terms(batch, name, texts, column, self.aliases, kept)
                 numbers[column].view(np.uint64)[rows] = text_keys(terms)[codes]
                 ids[column, rows] = identify(terms)[codes]
-        return Encoded(numbers, ids)
+        return Encoded(numbers, ids, {}, frozenset(range(len(numbers))) - names.keys())
 
 
 class ColumnShare(NamedTuple):
@@ -144,7 +177,12 @@ class ColumnShare(NamedTuple):
 
 
 def _text_terms(
-    batch: Batch, name: str, chosen: NDArray[np.bool_], column: int, aliases: Mapping[bytes, bytes]
+    batch: Batch,
+    name: str,
+    chosen: NDArray[np.bool_],
+    column: int,
+    aliases: Mapping[bytes, bytes],
+    kept: tuple[str, ...],
 ) -> tuple[Ints, Spans, Ints]:
     """The chosen rows that are not missing, some terms, and which of them each row has."""
     encoded = (
@@ -155,9 +193,10 @@ def _text_terms(
     distinct = pa.concat_arrays([encoded.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
     lowered = arrow.ascii_lower(distinct)
     distinct = arrow.if_else(arrow.is_in(lowered, pa.array(BOOLEANS)), lowered, distinct)
-    present = ~np.asarray(is_missing(distinct))
-    prefix = np.array([(column, 0, 0)], _NUMBER_TERM).tobytes()[:_PREFIX]
-    terms = arrow.binary_join_element_wise(prefix, distinct.filter(present).cast(pa.binary()), b"")
+    present = ~np.asarray(is_missing(distinct)) | np.asarray(
+        arrow.is_in(lowered, pa.array(kept, pa.string()))
+    )
+    terms = text_terms(column, distinct.filter(present))
     if aliases:
         terms = pa.array([aliases.get(term, term) for term in terms.to_pylist()], pa.binary())
     codes = np.asarray(encoded.indices.fill_null(len(distinct) - 1))
@@ -168,7 +207,7 @@ def _text_terms(
 def other_spellings(strings: pa.Array) -> dict[bytes, bytes]:
     """A model of 0.1.0 kept text as it was written, such as ``1.0`` for what is now ``1``."""
     texts = strings.filter(np.isnan(Terms.of(strings).numbers))
-    written = arrow.binary_slice(texts, _PREFIX, 2**31).view(pa.large_string())
+    written = texts_of(texts)
     now = respelled(written).cast(pa.large_binary())
     changed = arrow.not_equal(now, written.view(pa.large_binary()))
     known = set(texts.to_pylist()) if changed.true_count else set()

@@ -2,19 +2,28 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from pseudocount.classify.class_stats import ClassStats
-from pseudocount.classify.features.columns.cells import BOOLEANS, Encoder, Terms, term_texts
+from pseudocount.classify.features.columns.cells import (
+    BOOLEANS,
+    Encoder,
+    Terms,
+    bin_bounds,
+    term_texts,
+    texts_of,
+)
 from pseudocount.classify.features.columns.power_sums import Scale
 from pseudocount.classify.gaussian import ClassMoments
-from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.term_counts import TermCounts, canonical_order
 from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints
+from pseudocount.io.dates import form_of, seconds_of
 
 VIEWS = 4
 """Of a numeric column. Any other has the first two."""
@@ -24,6 +33,8 @@ _FEWEST_IDENTIFIERS = 20
 _WINDOWS = (1 / 32, 1 / 8)
 """How far each side of a value to look, as shares of the rows."""
 _MOST_NATS = 8.0
+_FURTHEST_SDS = 4
+_DATES_TRIED = 2_000
 
 
 class ColumnType(StrEnum):
@@ -33,6 +44,12 @@ class ColumnType(StrEnum):
     CONSTANT = "constant"
     IDENTIFIER = "identifier"
     EMPTY = "empty"
+
+
+class Dates(NamedTuple):
+    form: str
+    seconds: Floats
+    """Of each of a column's terms."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +62,30 @@ class LearnedColumn:
     """This column's, with the numeric bins first and in order."""
     bins: Floats
     spread: tuple[Scale, ClassMoments] | None
+    dates: Dates | None = None
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """Of the training values, as far as their bins and moments tell."""
+        assert self.spread
+        (origin, unit), moments = self.spread
+        reach = _FURTHEST_SDS * np.sqrt(moments.squares / np.maximum(moments.rows - 1, 1))
+        ends = []
+        for side, number in (-1, self.bins[0]), (1, self.bins[-1]):
+            bounds = bin_bounds(float(number))
+            end = bounds[side > 0]
+            if bounds[1] - bounds[0] > unit / 4:  # the bin is too wide to say where the values end
+                furthest = np.max((side * moments.mean + reach)[moments.rows > 0])
+                end = float(np.clip(origin + side * unit * furthest, *bounds))
+            ends.append(end)
+        return ends[0], ends[1]
+
+    def within_range(self, numbers: Floats) -> Floats:
+        """Beyond all that was seen, the class with the widest tails would win, wherever it is."""
+        if self.kind is not ColumnType.NUMERIC or not self.spread:
+            return numbers
+        low, high = self._range
+        return np.select([numbers < low, numbers > high], [low, high], numbers)
 
     @property
     def view_count(self) -> int:
@@ -161,8 +202,17 @@ def columns_of(settings: Encoder, stats: ClassStats) -> list[LearnedColumn]:
         if kind not in (ColumnType.EMPTY, ColumnType.CONSTANT):
             kind = ColumnType.NUMERIC if name in settings.numeric else kind
             kind = ColumnType.CATEGORICAL if name in settings.categorical else kind
-        columns.append(LearnedColumn(name, kind, values.cells, ids, bins, spread))
+        dated = len(ids) > 1 and not len(bins) and name not in settings.categorical
+        dates = _dates(values, ids) if dated else None
+        columns.append(LearnedColumn(name, kind, values.cells, ids, bins, spread, dates))
     return columns
+
+
+def _dates(values: TermCounts, ids: Ints) -> Dates | None:
+    terms = values.terms.strings(ids)
+    tried = terms.take(canonical_order(terms)[:_DATES_TRIED]) if len(ids) > _DATES_TRIED else terms
+    form = form_of(texts_of(tried))
+    return Dates(form, seconds_of(texts_of(terms), form)) if form else None
 
 
 def _kind(

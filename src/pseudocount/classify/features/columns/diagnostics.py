@@ -14,9 +14,14 @@ _WORDS_IN_A_SENTENCE = 6
 _MANY = 20
 
 
-def training_doubts(columns: Sequence[LearnedColumn], values: TermCounts) -> Iterator[str]:
-    used = [column for column in columns if column.view_count]
-    if not used:
+def training_doubts(
+    columns: Sequence[LearnedColumn], values: TermCounts, dates: Sequence[str], any_derived: bool
+) -> Iterator[str]:
+    used = [column for column in columns if column.view_count and not column.dates]
+    for column in columns:
+        if column.name in dates and len(column.terms) > 1 and not column.dates:
+            yield f"Column {column.name!r} was not read as dates. Write them as 2026-01-31 14:30."
+    if not (used or any_derived):
         yield (
             "No column is of any use: each is empty, constant or an identifier. "
             "For free text, train with `text=COL`."
@@ -48,9 +53,14 @@ def training_doubts(columns: Sequence[LearnedColumn], values: TermCounts) -> Ite
 
 def scoring_doubts(columns: Sequence[LearnedColumn], encoded: Encoded) -> Iterator[str]:
     """An unseen category is ordinary, but a column of nothing else is spelled in a new way."""
-    for column, numbers, ids in zip(columns, encoded.numbers, encoded.ids, strict=True):
+    for at, (column, numbers, ids) in enumerate(
+        zip(columns, encoded.numbers, encoded.ids, strict=True)
+    ):
         unknown = (ids < 0) & ~missing(numbers)
-        if column.kind is ColumnType.NUMERIC and (unknown & np.isnan(numbers)).any():
+        if column.dates:
+            if (unknown & np.isnan(encoded.seconds[at])).any():
+                yield f"Column {column.name!r} has values that are not dates as training had them."
+        elif column.kind is ColumnType.NUMERIC and (unknown & np.isnan(numbers)).any():
             yield f"Column {column.name!r} is numeric, so text in it is taken as missing."
         elif (column.kind is ColumnType.BOOLEAN and unknown.any()) or (
             column.kind is ColumnType.CATEGORICAL and unknown.sum() >= _MANY and ids.max() < 0

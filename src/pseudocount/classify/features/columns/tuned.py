@@ -1,7 +1,8 @@
 """Columns under the tuner: a few views of each, and the scores that follow."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_softmax
 
 from pseudocount.classify.class_stats import ClassStats, positions
-from pseudocount.classify.features.base import Evidence, Kernel, LeftOut, Trials
+from pseudocount.classify.features.base import Evidence, Kernel, LeftOut, Share, Trials
 from pseudocount.classify.features.columns.cells import (
     ColumnShare,
     Encoded,
@@ -18,15 +19,20 @@ from pseudocount.classify.features.columns.cells import (
     text_keys,
 )
 from pseudocount.classify.features.columns.columns import VIEWS, ColumnType, LearnedColumn
+from pseudocount.classify.features.columns.derived import Derived, extended
+from pseudocount.classify.features.columns.levels import Levels, Tables
+from pseudocount.classify.features.columns.process import PROCESSES, processes_of
 from pseudocount.classify.term_counts import TermCounts
-from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.tuning import Folded, Tuning
 from pseudocount.classify.weights import Floats
-from pseudocount.counting.spans import Spans, buffers
+from pseudocount.concurrency import cached_property
+from pseudocount.counting.spans import Ids, Spans, buffers
 from pseudocount.counting.threads import in_threads
 
 _PRIOR = {2: np.array([0.7, 0.3]), VIEWS: np.array([0.0, 0.0, 0.15, 0.8])}
 """The blend before any tuning, by the number of views: close to plain naive Bayes."""
-_PRECISION = 3.0
+_PRECISION, _PROCESS_PRECISION = 3.0, 1.0
+_DERIVED = "derived"
 _DOUBT = 30
 """With fewer rows a class than this, the blend keeps ever closer to its prior."""
 
@@ -71,8 +77,14 @@ def _relevance(views: Floats, targets: Floats, log_shares: Floats) -> float:
 
 
 def left_out_views(
-    columns: Sequence[LearnedColumn], rows: int, sampled: Encoded, trials: Trials, views: Floats
+    columns: Sequence[LearnedColumn],
+    given: int,
+    rows: int,
+    sampled: Encoded,
+    trials: Trials,
+    views: Floats,
 ) -> LeftOut:
+    """The columns after the first `given` are derived."""
     used = [at for at, column in enumerate(columns) if column.view_count]
     ends = np.cumsum([0, *(column.view_count for column in columns)])
     encoded = sampled[trials.rows]
@@ -86,11 +98,32 @@ def left_out_views(
 
     relevance = dict(zip(used, in_threads(fill, used), strict=True))
 
-    def tuned(blend: Floats) -> dict[str, Floats]:
+    levels = [
+        Levels.of(columns[at].name, columns[at].kind is ColumnType.NUMERIC, encoded.numbers[at])
+        for at in used
+    ]
+    codes = np.array(
+        [each.codes(encoded.numbers[at]) for each, at in zip(levels, used, strict=True)]
+    )
+    processes = processes_of(levels, codes, trials) if codes.size else []
+    views[..., ends[-1] :] = 0
+    for at, process in enumerate(processes, ends[-1]):
+        views[..., at] = process.left_out
+
+    def tuned(blend: Floats) -> tuple[dict[str, Floats], list[Folded]]:
         weights = np.zeros((len(columns), VIEWS))
         for at, share in relevance.items():
             weights[at, : columns[at].view_count] = share * blend[ends[at] : ends[at + 1]]
-        return {"views": weights, "repeats": np.array(float(trials.repeats))}
+        names = pa.array([each.name for each in columns[given:]], pa.large_binary())
+        none = np.zeros((0, views.shape[1]), np.float32)
+        folded = [Folded(_DERIVED, names, weights[given:].ravel(), none)]
+        if blend[ends[-1] :].any():
+            singles, doubles = (each.tables for each in processes)
+            tables = doubles if blend[-1] else singles
+            scores = blend[-1] * doubles.scores[: len(tables.scores)]
+            scores[: len(singles.scores)] += blend[-2] * singles.scores
+            folded += replace(tables, scores=scores).folded()
+        return {"views": weights[:given], "repeats": np.array(float(trials.repeats))}, folded
 
     numeric = [at for at in used if columns[at].kind is ColumnType.NUMERIC]
     features = [_regressor(columns[at], encoded.numbers[at]) for at in numeric]
@@ -100,36 +133,78 @@ def left_out_views(
     return LeftOut(
         _engaged(columns, encoded),
         Kernel(matrix, [columns[at].name for at in numeric], 3.0),
-        np.concatenate([*prior, []]) * min(1, 2 / np.sqrt(max(sum(relevance.values()), 1))),
-        np.full(ends[-1] + 1, _PRECISION * firmness),
-        np.ones(ends[-1], np.bool_),
+        np.concatenate([*prior, np.zeros(PROCESSES)])
+        * min(1, 2 / np.sqrt(max(sum(relevance.values()), 1))),
+        np.concatenate(
+            [np.full(ends[-1], _PRECISION), np.full(PROCESSES, _PROCESS_PRECISION), [_PRECISION]]
+        )
+        * firmness,
+        np.ones(views.shape[2], np.bool_),
         firmness,
         tuned,
     )
 
 
+class TableShare(NamedTuple):
+    tables: Tables
+    codes: Ids
+    shown: Mapping[str, str]
+
+    def add_to(self, scores: Floats) -> None:
+        self.tables.add_to(self.codes, scores)
+
+    def named(self) -> Iterator[tuple[str, Floats]]:
+        order = list(self.shown)
+        for names, scores in self.tables.by_table(self.codes):
+            if scores.any():
+                shown = (self.shown[name] for name in sorted(names, key=order.index))
+                yield " × ".join(dict.fromkeys(shown)), scores
+
+
 @dataclass(frozen=True)
 class BlendedColumns:
     columns: Sequence[LearnedColumn]
+    """The derived ones come last."""
+    derived: Sequence[Derived]
     weights: Floats
     repeats: int
     regression: Floats
     """Columns × classes."""
+    tables: Tables | None
     alpha: None = None
 
     @classmethod
     def of(
-        cls, columns: Sequence[LearnedColumn], stats: ClassStats, tuning: Tuning
+        cls,
+        given: Sequence[LearnedColumn],
+        derived: Sequence[Derived],
+        stats: ClassStats,
+        tuning: Tuning,
     ) -> "BlendedColumns":
+        folded, tuned = tuning.folded_for(stats.classes), {}
+        if found := folded.get(_DERIVED):
+            tuned = dict(zip(found.keys.to_pylist(), found.numbers.reshape(-1, VIEWS), strict=True))
+        derived = [each for each in derived if each.column.name.encode() in tuned]
+        columns = [*given, *(each.column for each in derived)]
+        weights = np.vstack(
+            [tuning.shared["views"], *(tuned[each.column.name.encode()] for each in derived)]
+        )
         regression = np.pad(tuning.for_classes("regression", stats.classes), ((0, 1), (0, 0)))
         regression = regression[positions([column.name for column in columns], tuning.features)]
         repeats = max(int(tuning.shared["repeats"]), 1)
-        return cls(columns, tuning.shared["views"], repeats, regression)
+        return cls(columns, derived, weights, repeats, regression, Tables.unfolded(folded))
+
+    @cached_property
+    def _shown(self) -> dict[str, str]:
+        """What an explanation calls each column, in order."""
+        names = {column.name: column.name for column in self.columns}
+        return names | {each.column.name: each.shown_as for each in self.derived}
 
     def evidence(self, encoded: Encoded) -> Evidence:
+        encoded = extended(encoded, self.derived)
         return Evidence(self._shares(encoded), _engaged(self.columns, encoded))
 
-    def _shares(self, encoded: Encoded) -> Iterator[ColumnShare]:
+    def _shares(self, encoded: Encoded) -> Iterator[Share]:
         for at, column in enumerate(self.columns):
             if column.view_count:
                 # A column has far fewer distinct cells than rows.
@@ -139,4 +214,11 @@ class BlendedColumns:
                 scores = (views * self.weights[at, : column.view_count]).sum(axis=2)
                 if column.kind is ColumnType.NUMERIC:
                     scores += np.outer(_regressor(column, numbers), self.regression[at])
-                yield ColumnShare(column.name, scores[rows])
+                yield ColumnShare(self._shown[column.name], scores[rows])
+        if self.tables:
+            cells = dict(
+                zip((column.name for column in self.columns), encoded.numbers, strict=True)
+            )
+            absent = np.full(encoded.numbers.shape[1], np.nan)
+            codes = [each.codes(cells.get(each.name, absent)) for each in self.tables.levels]
+            yield TableShare(self.tables, np.array(codes), self._shown)

@@ -1,9 +1,12 @@
 """A column of texts as a feature block."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
+from numpy.typing import NDArray
 
 from pseudocount.classify.class_stats import ClassStats, Part
 from pseudocount.classify.features.base import Block, Features, LeftOut, Scorer, Trials
@@ -11,20 +14,24 @@ from pseudocount.classify.features.text.counter import TextCounter
 from pseudocount.classify.features.text.plain import TextbookTerms
 from pseudocount.classify.features.text.terms import (
     LENGTHS,
+    TRIED,
+    TRIED_CHARACTERS,
     WORDS,
     Texts,
     TextTerms,
     shown,
     text_costs,
 )
-from pseudocount.classify.features.text.tuned import BlendedTerms, left_out_views
+from pseudocount.classify.features.text.tuned import PROCESSES, BlendedTerms, left_out_views
 from pseudocount.classify.features.text.views import UNIT, VIEWS
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.top_terms import telling_terms
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
-from pseudocount.counting.spans import Ints, buffers
+from pseudocount.counting.spans import Ints, Spans, buffers
+from pseudocount.counting.vocabulary import Vocabulary
+from pseudocount.counting.words import DOTTED_I, split
 from pseudocount.io.batch import Batch
 
 
@@ -42,6 +49,11 @@ class TextBlock(TextTerms, Block):
         return TextCounter(self)
 
     def features(self, stats: ClassStats) -> "TextFeatures":
+        words = stats.parts[self.named(WORDS)].terms.strings()
+        if arrow.match_substring(words, DOTTED_I).true_count:
+            return TextFeatures(
+                replace(self, tokeniser=replace(self.tokeniser, dotted=True)), stats
+            )
         return TextFeatures(self, stats)
 
 
@@ -69,7 +81,7 @@ class TextFeatures(Features):
 
     @property
     def view_count(self) -> int:
-        return VIEWS * len(self.known)
+        return VIEWS * len(self.known) + PROCESSES
 
     def left_out_views(self, rows: pa.Array, trials: Trials, views: Floats) -> LeftOut:
         return left_out_views(self.block, self.stats, self.known, rows, trials, views)
@@ -79,18 +91,48 @@ class TextFeatures(Features):
             return BlendedTerms.of(self.block, self.stats, self.known, tuning)
         return TextbookTerms.of(self.block, self.stats, self.known)
 
+    def pruned(self, tuning: Tuning) -> Tuning:
+        def known(family: str, keys: pa.Array) -> NDArray[np.bool_]:
+            if family != TRIED:
+                return self.known[family].terms.find(Spans.of(keys)) >= 0
+            # A run of characters stays if the words that are left have each of its parts.
+            spans = split(self.known[WORDS].terms.strings()).character_ngrams(TRIED_CHARACTERS)[0]
+            runs, parts = Vocabulary(), split(keys)
+            runs.add(spans)
+            lacking = np.append(0, np.cumsum(runs.find(parts.spans()) < 0))
+            return np.diff(lacking[parts.texts]) == 0  # type: ignore[no-any-return]
+
+        families = {self.block.named(family): family for family in (*self.known, TRIED)}
+        folded = [
+            each.only(known(families[each.name], each.keys)) if each.name in families else each
+            for each in tuning.folded
+        ]
+        if tuning.features and not self.block.column:
+            kept = known(WORDS, pa.array(tuning.features, pa.string()))
+            regression = {"regression": tuning.by_class["regression"][kept]}
+            features = tuple(compress(tuning.features, kept))
+            tuning = replace(tuning, features=features, by_class=tuning.by_class | regression)
+        return replace(tuning, folded=tuple(folded))
+
+    @property
+    def needed(self) -> list[str]:
+        return [self.block.column]
+
     def top_terms(self, top: int) -> pa.Table:
         words = self.known[WORDS]
         return telling_terms(
             words.cells,
             words.documents,
             self.stats.classes,
-            lambda ids: shown(WORDS, words.terms.strings(ids)),
+            lambda ids: list(map(self.block.named, shown(WORDS, words.terms.strings(ids)))),
             top,
         )
 
     def size(self) -> dict[str, int]:
         return {family: len(counts.terms) for family, counts in self.known.items()}
+
+    def column_types(self) -> dict[str, tuple[str, int]]:
+        return {self.block.column: ("text", 0)} if self.block.column else {}
 
     def fault(self) -> str | None:
         ceiling = self.stats.rows * (UNIT if self.block.model == "auto" else 1)
@@ -103,7 +145,7 @@ class TextFeatures(Features):
                 return "a word would be in more documents than there are"
         return None
 
-    def damage(self) -> str | None:
+    def damage(self, sampled: pa.Array | None) -> str | None:
         if LENGTHS in self.stats.parts:
             data, offsets = buffers(self.stats.parts[LENGTHS].terms.strings())
             if np.any(np.diff(offsets) != 8) or np.any(data.view("<i8") < 0):

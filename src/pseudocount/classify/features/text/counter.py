@@ -10,16 +10,23 @@ from pseudocount.classify.features.text.views import document_weights
 from pseudocount.classify.term_counts import TermCounter, TermCounts
 from pseudocount.counting.spans import PADDING, Ints, Spans
 from pseudocount.counting.threads import in_threads
+from pseudocount.io.batch import Batch
+from pseudocount.io.options import Wanted
 
 
 class TextCounter:
     """Each thread has its own counter of words. The others are far larger, so two share one."""
 
     def __init__(self, terms: TextTerms) -> None:
-        self.read, self._terms = terms.read, terms
+        self._terms = terms
         self._made: dict[str, list[TermCounter]] = {name: [TermCounter()] for name in terms.counted}
         self._threads: dict[int, int] = {}
         self._lock = threading.Lock()
+
+    def read(self, batch: Batch) -> Texts:
+        if self._terms.column:
+            Wanted({self._terms.column: "text"}).locate(list(batch.columns), batch.source)
+        return self._terms.read(batch)
 
     def _of_this_thread(self) -> dict[str, TermCounter]:
         with self._lock:

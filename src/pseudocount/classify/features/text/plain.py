@@ -49,10 +49,12 @@ class TextbookTerms:
 
     def evidence(self, texts: Texts) -> Evidence:
         shares, lengths = [], np.zeros(len(texts))
-        for family, (offsets, terms, uses) in self.block.bags(texts, self.known).items():
+        for family, (offsets, terms, uses) in self.block.bags(
+            self.block.tokeniser.words(texts), self.known
+        ).items():
             amounts = uses.astype(np.float64) if self.model.repeats else np.ones(len(uses))
             weighted = WeightedTerms(self.weights[family], offsets, terms, amounts)
-            shares.append(TermShare(family, self.known[family], weighted))
+            shares.append(TermShare(self.block, family, self.known[family].terms, weighted))
             if self.model.concentration is not None:
                 lengths += np.diff(np.concatenate([[0], np.cumsum(uses)])[offsets])
         return Evidence(shares, baseline=self.model.baseline(lengths))

@@ -8,21 +8,25 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from pseudocount.classify.features.text.linear import LinearBags
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.weights import Floats, WeightedTerms
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Vocabulary
-from pseudocount.counting.words import UNKNOWN, Words, split
+from pseudocount.counting.words import DOTTED_I, UNKNOWN, Words, split
 from pseudocount.errors import InputError
 from pseudocount.io import limits
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import as_column
+from pseudocount.io.options import Wanted
 from pseudocount.io.spelling import spelled
 
 WORDS, WORD_NGRAMS, CHARACTER_NGRAMS = "words", "word_ngrams", "character_ngrams"
 LENGTHS = "lengths"
+TRIED, TRIED_CHARACTERS = "tried_characters", 4
+"""Runs of characters that were not counted, but taken from the sample; and the longest of them."""
 MAX_NGRAM = 10
 
 _ROW_COST = 32
@@ -46,6 +50,8 @@ class Tokeniser:
     min_length: int
     ngrams: int
     char_ngrams: int
+    dotted: bool = False
+    """Whether ``İ`` keeps its dot, as it does in a model whose words already have it."""
 
     @cached_property
     def families(self) -> list[str]:
@@ -58,11 +64,18 @@ class Tokeniser:
 
     @cached_property
     def _stop_words(self) -> Vocabulary:
-        return Vocabulary.of(pa.array(self.stop_words))
+        return Vocabulary.of(
+            pa.array(
+                sorted(
+                    {*self.stop_words, *(word.replace(DOTTED_I, "i") for word in self.stop_words)}
+                )
+            )
+        )
 
     def words(self, texts: Texts) -> Words:
         """The words that count: not stop words, long enough, and unknown unless listed."""
         words = split(as_strings(texts))
+        words = words if self.dotted else words.undotted()
         if not self.stop_words and self.vocabulary is None and self.min_length == 1:
             return words
         spans = words.spans()
@@ -92,6 +105,7 @@ class TextTerms:
     model: str = "auto"
     alpha: float | str | None = None
     min_count: int = 1
+    tries_characters: bool = False
 
     def named(self, name: str) -> str:
         """One of its parts, arrays or words, told apart from those of other columns."""
@@ -102,12 +116,18 @@ class TextTerms:
         return [*self.tokeniser.families, *([LENGTHS] if self.model == "polya" else [])]
 
     def read(self, batch: Batch) -> Texts:
-        column = batch.columns[self.column]
-        return column if isinstance(column, list) else batch.text(self.column)
+        """A column that a query does not mention has empty texts."""
+        name = self.column
+        if name not in batch.columns:
+            if not (found := Wanted(optional=[name]).locate(list(batch.columns), batch.source)):
+                return pa.repeat("", len(batch))
+            name = list(batch.columns)[found[name]]
+        column = batch.columns[name]
+        return column if isinstance(column, list) else batch.text(name)
 
-    def bags(self, texts: Texts, known: Mapping[str, TermCounts]) -> dict[str, Bags]:
+    def bags(self, words: Words, known: Mapping[str, TermCounts]) -> dict[str, Bags]:
         """The known terms of each text, by family."""
-        found = self.tokeniser.terms(self.tokeniser.words(texts))
+        found = self.tokeniser.terms(words)
         return {
             family: bag(known[family].terms.find(spans), starts, len(known[family].terms))
             for family, spans, starts in found
@@ -117,15 +137,16 @@ class TextTerms:
 class TermShare(NamedTuple):
     """The evidence of one family's terms."""
 
+    block: TextTerms
     family: str
-    counts: TermCounts
-    weighted: WeightedTerms
+    terms: Vocabulary
+    weighted: WeightedTerms | LinearBags
 
     def add_to(self, scores: Floats) -> None:
         self.weighted.add_to(scores)
 
     def named(self) -> Iterable[tuple[str, Floats]]:
-        names = shown(self.family, self.counts.terms.strings(self.weighted.terms))
+        names = map(self.block.named, shown(self.family, self.terms.strings(self.weighted.terms)))
         return zip(names, self.weighted.by_term(), strict=True)
 
 
@@ -157,4 +178,4 @@ def shown(family: str, terms: pa.Array) -> list[str]:
         unicodedata.normalize("NFC", term.decode(errors="replace")) for term in terms.to_pylist()
     ]
     names = [name.replace(UNKNOWN, "<unknown>") for name in names]
-    return [f"[{name}]" for name in names] if family == CHARACTER_NGRAMS else names
+    return [f"[{name}]" for name in names] if family in (CHARACTER_NGRAMS, TRIED) else names

@@ -2,25 +2,39 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from pseudocount.classify.class_stats import ClassStats
-from pseudocount.classify.features.base import PIECE, Evidence, Kernel, LeftOut, Trials
-from pseudocount.classify.features.text.terms import WORDS, TermShare, Texts, TextTerms, text_costs
+from pseudocount.classify.features.base import PIECE, Evidence, Kernel, LeftOut, Share, Trials
+from pseudocount.classify.features.text.linear import LinearBags, LinearTerms
+from pseudocount.classify.features.text.process import Process, Sampled, process_of
+from pseudocount.classify.features.text.terms import (
+    TRIED,
+    TRIED_CHARACTERS,
+    WORDS,
+    TermShare,
+    Texts,
+    TextTerms,
+    text_costs,
+)
 from pseudocount.classify.features.text.views import VIEWS, FamilyViews, damping
-from pseudocount.classify.term_counts import TermCounts, canonical_order
-from pseudocount.classify.tuning import Tuning
+from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.tuning import Folded, Tuning
 from pseudocount.classify.weights import Floats, WeightedTerms, Weights
-from pseudocount.counting.bags import Bags, bag
-from pseudocount.counting.spans import Ids, Ints, Spans
+from pseudocount.counting.bags import bag
+from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads, pieces
+from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.counting.words import split
 
-_COMMON_WORDS = 2_000
-"""How many of the commonest words the regression uses."""
+PROCESSES = 2
+_SHORT_BYTES, _SMALL_SET, _PAIRED_BYTES = 400, 50_000, 2**22
+_OTHER_TERMS = 0.5
+"""The share of the kernel that runs of words or characters get, where words get 1."""
 _START = 6
 """The one view that counts before any tuning: words by rarity, under the strongest prior."""
 _START_PRECISION = 10.0
@@ -32,22 +46,35 @@ def _engaged(known_words: Ints) -> Floats:
     return np.asarray(known_words / (known_words + 1))
 
 
-def _regression_amounts(bags: Bags, rarity: Floats) -> tuple[Ints, Ids, Floats]:
-    """Bags of just the words that have a `rarity`, with TF-IDF of unit length for their uses."""
-    entries = rarity[bags.terms]
-    common = np.flatnonzero(entries)
-    offsets = np.searchsorted(common, bags.offsets)
-    rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    amounts = (1 + np.log(bags.uses[common])) * entries[common]
-    return offsets, bags.terms[common], amounts / np.sqrt(np.bincount(rows, amounts**2))[rows]
-
-
-def _common_words(words: TermCounts, most: int) -> Ids:
-    """Those in the most documents. Ties are left out, so that ids play no part in the choice."""
-    documents = words.documents
-    floor = np.partition(documents, -most - 1)[-most - 1] if len(documents) > most else 0
-    ids = np.flatnonzero(documents > max(floor, documents.min(initial=np.iinfo(np.int64).max)))
-    return ids[canonical_order(words.terms.strings(ids))].astype(np.int32)
+def _process_views(
+    block: TextTerms,
+    stats: ClassStats,
+    known: Mapping[str, TermCounts],
+    sampled: pa.Array,
+    trials: Trials,
+) -> list[Process]:
+    """One on the counted terms; and for a small set of short texts, one on runs of characters."""
+    rows, words = int(stats.rows.sum()), split(sampled)
+    short = words.spaces[-1] <= _SHORT_BYTES * len(sampled)
+    families = {}
+    for family, spans, starts in block.tokeniser.terms(words):
+        counts = known[family]
+        bags = bag(counts.terms.find(spans), starts, len(counts.terms))
+        rarity = FamilyViews(counts, rows).rarity(counts.documents)
+        share = 1.0 if family == WORDS else _OTHER_TERMS
+        families[block.named(family)] = Sampled(counts.terms, bags, rarity, counts.documents, share)
+        if words.spaces[-1] > _PAIRED_BYTES:
+            break  # there are too many other terms, each too rare for a sample to weigh
+    processes = [process_of(families, trials)]
+    if block.tries_characters and short and rows <= _SMALL_SET * trials.repeats:
+        terms, (spans, starts) = Vocabulary(), words.character_ngrams(TRIED_CHARACTERS)
+        bags = bag(terms.add(spans), starts, len(terms))
+        copies = np.repeat(trials.copies.sum(axis=1), bags.sizes())
+        documents = np.bincount(bags.terms, copies, len(terms)).astype(np.int64)
+        rarity = np.log1p(trials.copies.sum() / documents)
+        tried = Sampled(terms, bags, rarity, documents)
+        processes.append(process_of({block.named(TRIED): tried}, trials))
+    return processes
 
 
 def left_out_views(
@@ -60,11 +87,8 @@ def left_out_views(
 ) -> LeftOut:
     rows, texts = int(stats.rows.sum()), sampled.take(trials.rows)
     families = {family: FamilyViews(counts, rows) for family, counts in known.items()}
-    common = _common_words(known[WORDS], _COMMON_WORDS)
-    rarity = np.zeros(len(known[WORDS].terms))
-    rarity[common] = families[WORDS].rarity(known[WORDS].documents[common])
 
-    def score(piece: slice) -> tuple[Floats, csr_array]:
+    def score(piece: slice) -> Floats:
         rests = []
         for at, (family, spans, starts) in enumerate(block.tokeniser.terms(split(texts[piece]))):
             terms, every_term = known[family].terms, stats.parts[block.named(family)].terms
@@ -75,25 +99,34 @@ def left_out_views(
                 bags, trials.removed[piece], block.min_count, whole.sizes()
             )
             rests.append(rest)
-        offsets, ids, amounts = _regression_amounts(rests[0], rarity)
-        features = csr_array((amounts, ids, offsets), shape=(len(offsets) - 1, len(rarity)))
-        return _engaged(rests[0].sizes()), features[:, common]
+        return _engaged(rests[0].sizes())
 
-    engaged, features = zip(*in_threads(score, pieces(text_costs(texts), PIECE)), strict=True)
-    words = [block.named(word.decode()) for word in known[WORDS].terms.strings(common).to_pylist()]
+    engaged = np.concatenate(list(in_threads(score, pieces(text_costs(texts), PIECE))))
+    processes, naive = _process_views(block, stats, known, sampled, trials), VIEWS * len(known)
+    views[..., naive:] = 0
+    for at, process in enumerate(processes, naive):
+        views[..., at] = process.left_out
+
+    def tuned(weights: Floats) -> tuple[dict[str, Floats], list[Folded]]:
+        pairs = zip(processes, weights[naive:], strict=False)
+        folded = [each for process, weight in pairs for each in process.folded(weight)]
+        return {block.named("views"): weights[:naive].reshape(-1, VIEWS)}, folded
+
     # Leaving a document out of a small class distorts it, and a free blend would learn that. So
     # with few documents it learns only how far to trust the one view that it starts from.
     distinct_rows = max(rows * len(trials.copies) / max(trials.copies.sum(), 1), 1)
     firmness = 1 + (_DOUBT * len(stats.classes) / distinct_rows) ** 3
-    start = np.arange(views.shape[2] + 1) == _START
+    place = np.arange(views.shape[2] + 1)
+    start, process = place == _START, (place >= naive) & (place < views.shape[2])
     return LeftOut(
-        np.concatenate(engaged),
-        Kernel(vstack(features), words, 1.0),
+        engaged,
+        Kernel(csr_array((len(engaged), 0)), [], 1.0),
         1.0 * start[:-1],
-        np.where(start, min(firmness, _START_PRECISION), firmness),
-        np.zeros(views.shape[2], np.bool_),
+        np.where(start | process, min(firmness, _START_PRECISION), firmness),
+        process[:-1],
         firmness,
-        lambda weights: {block.named("views"): weights.reshape(-1, VIEWS)},
+        tuned,
+        costly=(naive + 1,),
     )
 
 
@@ -102,9 +135,8 @@ class BlendedTerms:
     block: TextTerms
     known: Mapping[str, TermCounts]
     weights: dict[str, Weights]
-    regression: Weights
-    rarity: Floats
-    """Of each word that the regression uses, and 0 for the others."""
+    linear: dict[str, LinearTerms]
+    """The folded processes, by family."""
     alpha: None = None
 
     @classmethod
@@ -116,26 +148,35 @@ class BlendedTerms:
         weights = dict(
             zip(known, in_threads(lambda pair: pair[0].folded(pair[1]), blends), strict=True)
         )
-        words = known[WORDS].terms
-        mark = block.named("")
-        own = [name[len(mark) :] * name.startswith(mark) for name in tuning.features]
-        ids = words.find(Spans.of(pa.array(own, pa.string())))
-        cells = csr_array(tuning.for_classes("regression", stats.classes)[ids >= 0]).tocoo()
-        ids = ids[ids >= 0]
-        shape = len(words), len(stats.classes)
-        cells = csr_array((cells.data, (ids[cells.coords[0]], cells.coords[1])), shape=shape)
-        rarity = np.zeros(len(words))
-        rarity[ids] = weights[WORDS].rarity[ids]
-        regression = Weights(cells, np.zeros(len(stats.classes)))
-        return cls(block, known, weights, regression, rarity)
+        folded, linear = tuning.folded_for(stats.classes), {}
+        for family, counts in known.items():
+            if found := folded.get(block.named(family)):
+                linear[family] = LinearTerms.of(counts.terms, found, weights[family].rarity)
+        if found := folded.get(block.named(TRIED)):
+            linear[TRIED] = LinearTerms.of(Vocabulary.of(found.keys), found, found.numbers)
+        if tuning.features and not block.column:
+            # Format 1 has a regression on the commonest words, whose length is of those alone.
+            keys, terms = pa.array(tuning.features, pa.string()), known[WORDS].terms
+            found = Folded(
+                WORDS, keys, np.zeros(0), cast(Any, tuning.for_classes("regression", stats.classes))
+            )
+            common = LinearTerms.of(terms, found, weights[WORDS].rarity)
+            linear[WORDS] = common._replace(rarity=common.rarity * (common.places >= 0))
+        return cls(block, known, weights, linear)
 
     def evidence(self, texts: Texts) -> Evidence:
-        bags = self.block.bags(texts, self.known)
-        regressed = WeightedTerms(self.regression, *_regression_amounts(bags[WORDS], self.rarity))
-        shares = [TermShare(WORDS, self.known[WORDS], regressed)]
+        words = self.block.tokeniser.words(texts)
+        bags, shares = self.block.bags(words, self.known), list[Share]()
         for family, (offsets, terms, _) in bags.items():
             sizes = bags[family].sizes()
             amounts = np.repeat(damping(sizes), sizes)
             weighted = WeightedTerms(self.weights[family], offsets, terms, amounts)
-            shares.append(TermShare(family, self.known[family], weighted))
+            shares.append(TermShare(self.block, family, self.known[family].terms, weighted))
+        if tried := self.linear.get(TRIED):
+            spans, starts = words.character_ngrams(TRIED_CHARACTERS)
+            bags[TRIED] = bag(tried.terms.find(spans), starts, len(tried.terms))
+        for family, linear in self.linear.items():
+            shares.append(
+                TermShare(self.block, family, linear.terms, LinearBags(linear, bags[family]))
+            )
         return Evidence(shares, _engaged(bags[WORDS].sizes()))

@@ -1,0 +1,48 @@
+"""A query's cells, taken as the model's columns would have them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.features.columns.cells import Encoded, number_terms, text_keys, text_terms
+from pseudocount.classify.features.columns.columns import ColumnType, LearnedColumn
+from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.spans import Spans
+from pseudocount.io.batch import Batch
+from pseudocount.io.dates import YEAR_FIRST, seconds_of
+
+
+def unify_booleans(columns: Sequence[LearnedColumn], values: TermCounts, encoded: Encoded) -> None:
+    """Yes, true and 1 are whichever of them a column of booleans was trained on."""
+    for at, column in enumerate(columns):
+        if column.kind is ColumnType.BOOLEAN and (unknown := encoded.ids[at] < 0).any():
+            for number, words in (0.0, ["no", "false"]), (1.0, ["yes", "true"]):
+                terms, digit = Spans.of(text_terms(at, pa.array(words))), np.array([number])
+                keys = np.append(text_keys(terms), digit.view(np.uint64))
+                ids = np.append(
+                    values.terms.find(terms), values.terms.find(number_terms(at, digit))
+                )
+                bits = encoded.numbers[at].view(np.uint64)
+                if ids.max() >= 0:
+                    alike = unknown & np.isin(bits, keys)
+                    bits[alike], encoded.ids[at, alike] = keys[ids.argmax()], ids.max()
+
+
+def keep_in_range(columns: Sequence[LearnedColumn], values: TermCounts, encoded: Encoded) -> None:
+    for at, column in enumerate(columns):
+        numbers = column.within_range(encoded.numbers[at])
+        if (moved := np.abs(numbers - encoded.numbers[at]) > 0).any():
+            encoded.numbers[at, moved] = numbers[moved]
+            encoded.ids[at, moved] = values.terms.find(number_terms(at, numbers[moved]))
+
+
+def seconds_in(batch: Batch, name: str | None, form: str) -> Floats:
+    """A query's dates are in the form that training had, or else have the year first."""
+    if name is None:
+        return np.full(len(batch), np.nan)
+    cells = batch.codes(name)
+    own, standard = (seconds_of(cells.dictionary, each) for each in (form, YEAR_FIRST))
+    seconds: Floats = np.append(np.where(np.isnan(own), standard, own), np.nan)
+    return seconds.take(np.asarray(cells.indices.fill_null(-1), np.intp))

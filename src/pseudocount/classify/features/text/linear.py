@@ -1,0 +1,80 @@
+"""Scoring texts by a folded process: a weight for each term and class, times the term's TF-IDF."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.classify.tuning import Folded
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.bags import Bags
+from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.spans import Ids, Ints, Spans
+from pseudocount.counting.vocabulary import Vocabulary
+from pseudocount.io.container import require
+
+
+class LinearTerms(NamedTuple):
+    terms: Vocabulary
+    rarity: Floats
+    places: Ids
+    """Each term's row of `scores`, or −1."""
+    scores: NDArray[Any]
+
+    @classmethod
+    def of(cls, terms: Vocabulary, folded: Folded, rarity: Floats) -> "LinearTerms":
+        require(
+            len(folded.keys) == len(folded.scores) and len(rarity) == len(terms),
+            "its tuning is wrong",
+        )
+        ids, places = terms.find(Spans.of(folded.keys)), np.full(len(terms), -1, np.int32)
+        places[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
+        return cls(terms, rarity, places, folded.scores)
+
+
+class LinearBags(NamedTuple):
+    linear: LinearTerms
+    bags: Bags
+
+    @property
+    def terms(self) -> Ids:
+        return self.bags.terms
+
+    def add_to(self, scores: Floats) -> None:
+        _accumulate(*self.bags, *self.linear[1:], scores)
+
+    def by_term(self) -> Floats:
+        """For one bag, the scores of each entry by itself."""
+        _, rarity, places, scores = self.linear
+        amounts, rows = (1 + np.log(self.bags.uses)) * rarity[self.terms], places[self.terms]
+        found = np.zeros((len(rows), scores.shape[1]))
+        found[rows >= 0] = scores[rows[rows >= 0]]
+        return found * (amounts / (np.linalg.norm(amounts) or 1))[:, None]  # type: ignore[no-any-return]
+
+
+@kernel
+def _accumulate(
+    offsets: Ints,
+    terms: Ids,
+    uses: Ids,
+    rarity: Floats,
+    places: Ids,
+    weights: NDArray[Any],
+    scores: Floats,
+) -> None:
+    own = np.zeros(scores.shape[1])
+    for row in range(len(scores)):
+        squares = 0.0
+        own[:] = 0.0
+        for at in range(offsets[row], offsets[row + 1]):
+            term, times = u(terms[u(at)]), uses[u(at)]
+            amount = rarity[term] * (1 + math.log(times)) if times > 1 else rarity[term]
+            squares += amount * amount
+            if places[term] >= 0:
+                row_of_weights = weights[u(places[term])]
+                for label in range(len(own)):
+                    own[label] += amount * row_of_weights[label]
+        if squares > 0:
+            for label in range(len(own)):
+                scores[row, label] += own[label] / math.sqrt(squares)

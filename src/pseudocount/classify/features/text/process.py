@@ -1,0 +1,164 @@
+"""The Gaussian process views of texts, whose kernel is the cosine of their TF-IDF.
+
+It is linear in the terms, so it folds into a weight for each. Sampled rows that are no trial give
+the process its prior mean, which is how it learns from more rows than a kernel could hold.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from pseudocount.classify import gaussian_process
+from pseudocount.classify.features.base import Trials
+from pseudocount.classify.gaussian_process import MOST_ROWS, MOST_WEIGHTS, Singles, aims_of
+from pseudocount.classify.tuning import Folded
+from pseudocount.classify.weights import Floats
+from pseudocount.counting.bags import Bags
+from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.spans import Ids, Ints
+from pseudocount.counting.vocabulary import Vocabulary
+from pseudocount.numerics.arrays import divide
+
+_NOISE, _CONSTANT = 1.0, 0.1
+_PASSES = 4
+
+
+class Sampled(NamedTuple):
+    """One family's terms in the sample's rows, with each term's rarity and documents."""
+
+    terms: Vocabulary
+    bags: Bags
+    rarity: Floats
+    documents: Ints
+    share: float = 1.0
+    """Of the kernel."""
+
+
+class Process(NamedTuple):
+    left_out: Floats
+    families: Mapping[str, tuple[Sampled, Ids, Singles]]
+
+    def folded(self, weight: float) -> list[Folded]:
+        """For each family, its terms with their rarities and weights."""
+        return [
+            Folded(
+                name,
+                each.terms.strings(ids),
+                each.rarity[ids],
+                np.float32(weight * each.share**0.5) * scores,
+            )
+            for name, (each, ids, scores) in self.families.items()
+            if weight
+        ]
+
+
+def _tf_idf(bags: Bags, rarity: Floats, counted: NDArray[np.bool_]) -> Floats:
+    """Each entry's amount, such that those that are `counted` have unit length in each bag."""
+    rows = np.repeat(np.arange(len(bags.offsets) - 1), bags.sizes())
+    amounts = (1 + np.log(bags.uses)) * rarity[bags.terms]
+    lengths = np.sqrt(np.bincount(rows, amounts**2 * counted))[rows]
+    return divide(amounts, lengths)
+
+
+def process_of(families: Mapping[str, Sampled], trials: Trials) -> Process:
+    classes = trials.targets.shape[1]
+    chosen = [
+        _features(each, trials, MOST_WEIGHTS // classes // len(families))
+        for each in families.values()
+    ]
+    features = csr_array(hstack([matrix for _, matrix in chosen], format="csr"))
+    weights = np.zeros((features.shape[1], classes), np.float32)
+    further, tried = features[trials.further], features[trials.rows]
+    theirs = aims_of(trials.copies[trials.further].astype(np.float64)).astype(np.float32)
+    _relax(further.indptr, further.indices, further.data, theirs, weights)
+    first, aims = tried[:MOST_ROWS].sorted_indices(), aims_of(trials.targets[:MOST_ROWS])
+    gram = np.full((first.shape[0],) * 2, _CONSTANT, np.float32)
+    by_term = first.tocsc()
+    _add_products(
+        first.indptr,
+        first.indices,
+        first.data,
+        by_term.indptr.copy(),
+        by_term.indptr,
+        by_term.indices,
+        by_term.data,
+        gram,
+    )
+    fit = gaussian_process.fitted(
+        gram, aims - first @ weights, _NOISE, trials.targets[:MOST_ROWS].sum(axis=1)
+    )
+    weights += first.T @ fit.weights.astype(np.float32)
+    # The process's constant is left to the blend's biases.
+    left_out = (tried @ weights).astype(np.float64)
+    left_out[:MOST_ROWS] -= fit.own_part
+    scores = np.split(weights, np.cumsum([len(ids) for ids, _ in chosen])[:-1])
+    parts = zip(families.items(), chosen, scores, strict=True)
+    return Process(left_out, {name: (each, ids, own) for (name, each), (ids, _), own in parts})
+
+
+def _features(sampled: Sampled, trials: Trials, most: int) -> tuple[Ids, csr_array]:
+    """The commonest terms, in order of first use, so that ids play no part; and their amounts."""
+    bags = sampled.bags
+    firsts = np.zeros(len(sampled.terms), np.int64)
+    firsts[bags.terms[::-1]] = np.arange(len(bags.terms), 0, -1)
+    ids = bags.terms[np.sort(firsts[firsts > 0]) - 1]
+    if len(ids) > most:
+        commonest = np.argsort(-np.bincount(bags.terms)[ids], kind="stable")[:most]
+        ids = ids[np.sort(commonest)]
+    places = np.full(len(sampled.terms), -1, np.int32)
+    places[ids] = np.arange(len(ids))
+    # A new text's length is that of its known terms, so a trial's is of those that others have.
+    known = sampled.documents[bags.terms] > np.repeat(trials.copies.sum(axis=1), bags.sizes())
+    amounts = _tf_idf(bags, sampled.rarity, known) * sampled.share**0.5
+    kept = places[bags.terms] >= 0
+    offsets = np.append(0, np.cumsum(kept))[bags.offsets]
+    parts = amounts[kept].astype(np.float32), places[bags.terms[kept]], offsets.astype(np.int32)
+    return ids, csr_array(parts, shape=(len(offsets) - 1, len(ids)))
+
+
+@kernel
+def _relax(
+    offsets: NDArray[Any], terms: Ids, amounts: Singles, aims: Singles, weights: Singles
+) -> None:
+    """A few of Gauss and Seidel's passes over the process's equations, with no kernel matrix."""
+    own, step = np.zeros_like(aims), np.zeros(aims.shape[1], np.float32)
+    for _ in range(_PASSES):
+        for row in range(len(aims)):
+            length = _NOISE
+            for label in range(len(step)):
+                step[label] = aims[row, label] - _NOISE * own[row, label]
+            for at in range(offsets[row], offsets[row + 1]):
+                term, amount = u(terms[u(at)]), amounts[u(at)]
+                length += amount * amount
+                for label in range(len(step)):
+                    step[label] -= amount * weights[term, label]
+            for label in range(len(step)):
+                step[label] /= length
+                own[row, label] += step[label]
+            for at in range(offsets[row], offsets[row + 1]):
+                term, amount = u(terms[u(at)]), amounts[u(at)]
+                for label in range(len(step)):
+                    weights[term, label] += amount * step[label]
+
+
+@kernel
+def _add_products(
+    offsets: NDArray[Any],
+    terms: Ids,
+    amounts: Singles,
+    reached: NDArray[Any],
+    starts: NDArray[Any],
+    rows: NDArray[Any],
+    values: Singles,
+    upper: Singles,
+) -> None:
+    """Add XX' to an upper triangle, given X by row and by term. `reached` begins as `starts`."""
+    for row in range(len(upper)):
+        for at in range(offsets[row], offsets[row + 1]):
+            term, amount = u(terms[u(at)]), amounts[u(at)]
+            for other in range(reached[term], starts[term + u(1)]):
+                upper[row, u(rows[u(other)])] += amount * values[u(other)]
+            reached[term] += 1
