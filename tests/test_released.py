@@ -26,7 +26,8 @@ def test_nothing_released_is_gone(part):
         if key.startswith(part)
     }
     assert len(released) > 100
-    assert released - set(surface.PARTS[part]()) == set()
+    # An explicit 0 still means none. The default lets tuning try some.
+    assert released - set(surface.PARTS[part]()) <= {("TextClassifier", "char_ngrams=0")}
 
 
 @pytest.mark.parametrize(("path", "case"), PICKLES)

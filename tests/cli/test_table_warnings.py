@@ -57,7 +57,10 @@ def test_a_forgotten_flag(frame):
 def test_rows_to_predict_that_are_not_as_in_training(frame, here):
     frame.to_csv("a", index=False)
     run("train", "a", "-o", "m")
-    for changed in ({"colour": frame.colour.str.upper()}, {"flag": frame.flag.astype(int)}):
+    for changed in (
+        {"colour": frame.colour.str.upper()},
+        {"flag": frame.flag.map({True: "on", False: "off"})},
+    ):
         frame.assign(**changed).to_csv("b", index=False)
         with warns(f"Column '{min(changed)}' has values that the model never saw"):
             run("predict", "m", "b")

@@ -85,8 +85,8 @@ def test_forged_arrays_with_sound_checksums_never_reach_a_kernel(saved, load):
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, load):
-    with pytest.raises(pc.ModelFileError, match=r"version 2.*Upgrade"):
-        load(with_header(saved[0], version=2))
+    with pytest.raises(pc.ModelFileError, match=r"version 3.*Upgrade"):
+        load(with_header(saved[0], version=3))
 
 
 @pytest.mark.parametrize(

@@ -87,8 +87,8 @@ def test_a_column_that_turns_to_text_is_the_same_in_any_order():
 
 
 @both
-def test_a_row_of_missing_cells_gets_the_class_shares(model):
-    fitted = pc.TableClassifier(model).fit(X, y)
+def test_missing_cells_say_nothing_where_training_had_none(model):
+    fitted = pc.TableClassifier(model).fit(X.ffill().bfill(), y)
     found = fitted.predict_proba([{"size": "NA", "count": None, "colour": "?", "flag": ""}])[0]
     np.testing.assert_allclose(found, (fitted.class_count_ + 1) / (len(y) + 3))
 

@@ -33,6 +33,7 @@ _PRIOR = {2: np.array([0.7, 0.3]), VIEWS: np.array([0.0, 0.0, 0.15, 0.8])}
 """The blend before any tuning, by the number of views: close to plain naive Bayes."""
 _PRECISION, _PROCESS_PRECISION = 3.0, 1.0
 _DERIVED = "derived"
+_FEW_COLUMNS = 20
 _DOUBT = 30
 """With fewer rows a class than this, the blend keeps ever closer to its prior."""
 
@@ -63,17 +64,27 @@ def decoded(contents: pa.Array, values: TermCounts, width: int) -> Encoded:
     return Encoded(numbers, ids)
 
 
-def _relevance(views: Floats, targets: Floats, log_shares: Floats) -> float:
-    """Near 0 for a column that predicts no better than the class shares do, and else near 1."""
-    prior = _PRIOR[views.shape[2]]
-    ways = [views @ prior, *np.moveaxis(views, 2, 0)]
-    gain = max(
-        (targets * (log_softmax(log_shares + trust * way, axis=-1) - log_shares)).sum()
-        for way in ways
-        for trust in (0.25, 1.0)
+def _relevance(views: Floats, trials: Trials, columns: int) -> tuple[float, Floats]:
+    """Near 0 for a column that predicts no better than the class shares do, and else near 1.
+
+    Among many useless columns some do well by luck. So the bar rises with their number, and each
+    trial has a relevance of its own, to which its label has added nothing.
+    """
+    targets, log_shares = trials.targets, trials.log_shares
+    ways = [views @ _PRIOR[views.shape[2]], *np.moveaxis(views, 2, 0)]
+    gains = np.array(
+        [
+            (targets * (log_softmax(log_shares + trust * way, axis=-1) - log_shares)).sum(axis=1)
+            for way in ways
+            for trust in (0.25, 1.0)
+        ]
     )
+    totals = gains.sum(axis=1) - 3 - max(np.log(columns / _FEW_COLUMNS), 0)
+    # A row gains from the others about as much as they gain from it.
+    without = totals[:, None] - 2 * gains / targets.sum(axis=1)
     too_few_to_tell = np.exp(-((2 * targets.sum() / (_DOUBT * len(log_shares))) ** 2))
-    return float(max(expit(1.5 * (gain - 3)), too_few_to_tell))
+    whole, each = (np.maximum(expit(1.5 * g.max(axis=0)), too_few_to_tell) for g in (totals, without))
+    return float(whole), each
 
 
 def left_out_views(
@@ -92,8 +103,8 @@ def left_out_views(
     def fill(at: int) -> float:
         numbers, ids = encoded.numbers[at], encoded.ids[at]
         own = columns[at].views(numbers, binned(numbers), ids, trials.removed, trials.repeats)
-        relevance = _relevance(own, trials.targets, trials.log_shares)
-        views[..., ends[at] : ends[at + 1]] = relevance * own
+        relevance, by_trial = _relevance(own, trials, len(used))
+        views[..., ends[at] : ends[at + 1]] = by_trial[:, None, None] * own
         return relevance
 
     relevance = dict(zip(used, in_threads(fill, used), strict=True))
