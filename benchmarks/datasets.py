@@ -19,7 +19,9 @@ def table(data, name):
     """Training and test frames, with the class as `label`."""
     if name == "adult":
         return adult(data)
-    return _by_fifths(pd.read_csv(data / f"tables/{name}.csv", na_values="?").dropna(axis=1, how="all"))
+    return _by_fifths(
+        pd.read_csv(data / f"tables/{name}.csv", na_values="?").dropna(axis=1, how="all")
+    )
 
 
 def _by_fifths(rows):

@@ -5,7 +5,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import pseudocount as pc
 from benchmarks import datasets
@@ -37,14 +37,19 @@ def _small_tables(bench):
         yield {"Set": "Six small tables", "Model": title} | means | {"Fit": "-"}
 
 
-def _joint(bench):
-    """Whether an airline tweet is negative, neutral or positive, from its text and its columns."""
+def _joint(bench, label):
+    """A tweet's sentiment, which is nearly all in its text; or its airline, if not named."""
     frames = datasets.corpus(bench.data, "airline-tweets")
-    columns = ["airline", "retweet_count", "tweet_created", "user_timezone"]
+    frames = [part.rename(columns={"label": "sentiment"}) for part in frames]
+    frames = [part.rename(columns={label: "label"}) for part in frames]
+    other = "sentiment" if label == "airline" else "airline"
+    if label == "airline":
+        frames = [p.assign(text=p.text.str.replace(r"@\w+", "", regex=True)) for p in frames]
+    columns = [other, "retweet_count", "tweet_created", "user_timezone"]
     peer = make_column_transformer(
         (tf_idf(2), "text"),
-        (StandardScaler(), ["retweet_count"]),
-        (OneHotEncoder(handle_unknown="ignore"), ["airline", "user_timezone"]),
+        (FunctionTransformer(np.log1p), ["retweet_count"]),
+        (OneHotEncoder(handle_unknown="ignore"), [other, "user_timezone"]),
     )
     for title, model, names in [
         ("pseudocount, text", pc.TextClassifier(), "text"),
@@ -52,7 +57,7 @@ def _joint(bench):
         ("pseudocount, both", pc.TableClassifier(text=["text"]), ["text", *columns]),
         ("Tempered SVM, both", TemperedSVM(peer), ["text", *columns]),
     ]:
-        yield {"Set": "airline-tweets", "Model": title} | figures(model, *_split(frames, names))
+        yield {"Set": f"Tweets' {label}", "Model": title} | figures(model, *_split(frames, names))
 
 
 def run(bench):
@@ -67,4 +72,5 @@ def run(bench):
         model.fit(*parts[0])
         yield {"Set": "Adult", "Model": title} | figures(model, *parts)
     yield from _small_tables(bench)
-    yield from _joint(bench)
+    for label in "sentiment", "airline":
+        yield from _joint(bench, label)

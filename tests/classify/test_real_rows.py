@@ -69,10 +69,11 @@ def test_columns_that_matter_only_together(rng, rows):
     assert abs(model.explain({"age": 1}).log_odds) < 1
 
 
-def test_very_many_useless_columns_give_no_confidence(rng):
-    X, y = rng.normal(size=(400, 1500)), rng.integers(2, size=400)
+def test_a_few_telling_columns_among_very_many(rng):
+    X, y = rng.normal(size=(400, 800)), rng.integers(2, size=400)
+    X[:, :10] += 0.8 * y[:, None]
     shares = pc.TableClassifier().fit(X[:150], y[:150]).predict_proba(X[150:])
-    assert -np.log(shares[np.arange(250), y[150:]]).mean() < 0.85
+    assert -np.log(shares[np.arange(250), y[150:]]).mean() < 0.5
 
 
 @pytest.mark.parametrize("form", [None, "%Y-%m-%d %H:%M", "%d/%m/%Y %H.%M", "%b %d, %Y %I:%M %p"])

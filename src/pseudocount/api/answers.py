@@ -1,5 +1,6 @@
 """What the functions return. Each field of the command's JSON is an attribute."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -21,6 +22,8 @@ Frame: TypeAlias = Any
 """A table in the library of the data: pandas for Dask, and Arrow for files and streams."""
 
 _NOTEBOOK_ROWS = 10
+_WORDS = r"(?!true$|false$|-?inf$)\D+"
+"""A label that can only have been text."""
 
 
 class Answer:
@@ -166,7 +169,10 @@ def _typed(table: pa.Table, template: Any, sources: Mapping[str, str | None]) ->
     """Labels that were numbers or dates are so again, so that the result joins to its source."""
     for field, name in sources.items():
         if name and template is not None and field in table.column_names:
-            head = template.head(100) if hasattr(template, "dtypes") else template
+            if any(re.fullmatch(_WORDS, str(label)) for label in table[field][:1].to_pylist()):
+                continue
+            long = hasattr(template, "dtypes") and len(template) > 100
+            head = template.head(100) if long else template
             kind = frame_batch(head, Wanted({name: field})).columns[name].type
             # Groups carried in a state file need not be of this frame's type.
             with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):

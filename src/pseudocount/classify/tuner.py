@@ -16,6 +16,8 @@ from pseudocount.counting.spans import Ints
 
 _MOST_COPIES = 2**22
 _LEAST_NATS, _LEAST_SHARE = 3.0, 0.01
+_INTERCEPT_PRECISION = 0.1
+"""Weak, or centred features would tell a row's label from the sum of the others'."""
 _RARE = 0.05
 """A row that chance would give fewer copies of than this has only true duplicates."""
 
@@ -41,7 +43,7 @@ def tune(
     engaged = np.mean([each.engaged for each in found], axis=0)
     kernels = [each.kernel for each in found]
     features = hstack([*(each.features for each in kernels), csr_array(engaged[:, None])])
-    precisions = [each.precision for each in kernels for _ in each.names] + [kernels[0].precision]
+    precisions = [each.precision for each in kernels for _ in each.names] + [_INTERCEPT_PRECISION]
     regression, views[..., -2] = ridge_view(features, trials.targets, np.array(precisions))
     views[..., -1] = np.outer(engaged, log_shares)
     shared = min(each.precision[-1] for each in found)

@@ -74,7 +74,7 @@ class Analysis:
         own, base = (each[0] for each in noise.estimates(*self.sides))
         level = self._on_one_level(own, base)
         stats = noise.stats(level)
-        factors = {n: (p, metric.log_bayes_factor_same(stats, p)) for n, p in self.priors.items()}
+        factors = metric.bayes_factors(stats, self.priors)
         posterior = noise.marginal(level, prior)
         arm, control = (noise.posterior(each, prior)[rules.variants] for each in (own, base))
         own, base = own[rules.variants], base[rules.variants]

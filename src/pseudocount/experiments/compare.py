@@ -112,7 +112,7 @@ def _cell_by_cell(
         empty = grouped.keys[GROUP][int(stats.weight().argmin())].as_py()
         raise InputError(f"Arm {shortened(empty)!r} has no trials or exposure to compare.")
     priors = metric.priors(grouped, choice)
-    factors = {name: (p, metric.log_bayes_factor_same(stats, p)) for name, p in priors.items()}
+    factors = metric.bayes_factors(stats, priors)
     posterior = metric.posterior(stats, priors["chosen"])
     each = [independent(posterior[at::width], rules, metric.RELATIVE) for at in range(width)]
     fields = {name: np.transpose([part[name] for part in each]).ravel() for name in each[0]}

@@ -4,6 +4,7 @@ A word such as "Total" in any column makes a row a suspect, as does a new blank 
 arithmetic convicts it: a full set of totals or subtotals adds up to what the other rows do.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, pairwise
@@ -28,12 +29,12 @@ _SUMS = (
 _MEANS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|media|média|gemiddelde|среднее"
 TOTAL = rf"(?i)(^|[^\pL])({_SUMS}|{_MEANS})($|[^\pL])|[合總総总小][計计]|平均"
 _INSIDE = f"(?i){_SUMS}|{_MEANS}|[計计均]"
-"""What `TOTAL` needs, and far quicker to compile."""
+"""What any match of `TOTAL` holds."""
 _MEAN = rf"(?i)(^|[^\pL])({_MEANS})($|[^\pL])|平均"
 
 KEEP = "To keep such rows, pass `all_rows=True`."
 
-_LONGEST = 80
+_LONGEST, _FEW_CELLS = 80, 50
 _TAIL = 100
 """A blank is a sign of totals in a column that had none before this many last rows."""
 _MOST_SUSPECTS = 20_000
@@ -118,10 +119,11 @@ def _signs(batch: Batch, amounts: Mapping[str, bool], last: bool) -> dict[int, l
 def _total_words(cells: pa.Array) -> dict[str, str]:
     """The short cells that have such a word, and the word."""
     distinct = cells.filter(arrow.less_equal(arrow.binary_length(cells), _LONGEST)).unique()
-    found = distinct
-    for pattern in _INSIDE, TOTAL:
-        if not len(found := found.filter(arrow.match_substring_regex(found, pattern))):
-            return {}
+    if len(distinct) <= _FEW_CELLS and not re.search(_INSIDE, "\n".join(distinct.to_pylist())):
+        return {}  # Python keeps its compiled pattern, and Arrow does not
+    found = distinct.filter(arrow.match_substring_regex(distinct, TOTAL))
+    if not len(found):
+        return {}
     words = arrow.replace_substring_regex(found, f"(?s)^.*?({TOTAL}).*$", r"\1")
     words = arrow.utf8_trim(words, " -_:()")
     return dict(zip(found.to_pylist(), words.to_pylist(), strict=True))

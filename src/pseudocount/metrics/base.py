@@ -93,6 +93,10 @@ class Metric(ABC, Generic[S]):
     def log_bayes_factor_same(self, stats: S, prior: Prior) -> float:
         """The log evidence that the groups are alike, less that for a parameter each."""
 
+    def bayes_factors(self, stats: S, priors: dict[str, Prior]) -> dict[str, tuple[Prior, float]]:
+        """Each prior, with its `log_bayes_factor_same`."""
+        return {name: (p, self.log_bayes_factor_same(stats, p)) for name, p in priors.items()}
+
     def remarks(self, stats: S) -> list[str]:
         """What a reader of the posteriors should know."""
         return []

@@ -15,7 +15,7 @@ from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
 from pseudocount.metrics.sums import WEAKER, Rate, Sums, stronger, unlearned_method
-from pseudocount.models.binomial import BinomialModel
+from pseudocount.models.binomial import BinomialModel, log_evidence_of
 from pseudocount.numerics.arrays import Floats
 
 
@@ -32,6 +32,16 @@ class Conversions(Rate):
     def model(stats: Sums, prior: Beta) -> BinomialModel:
         groups = np.arange(len(stats.hits))
         return BinomialModel(prior).update(successes=stats.hits, trials=stats.size, by=groups)
+
+    def bayes_factors(
+        self, stats: Sums, priors: dict[str, Prior]
+    ) -> dict[str, tuple[Prior, float]]:
+        """All in one call, since for a few arms the time goes on the calls."""
+        a, b = (np.array([[prior.fields[name]] for prior in priors.values()]) for name in "ab")
+        counts = (np.append(each, each.sum()) for each in (stats.hits, self.rest(stats)))
+        evidence = log_evidence_of(a, b, *counts)
+        factors = (evidence[:, -1] - evidence[:, :-1].sum(axis=1)).tolist()
+        return dict(zip(priors, zip(priors.values(), factors, strict=True), strict=True))
 
     def priors(self, grouped: Grouped, choice: PriorChoice) -> dict[str, Prior]:
         method, stats = unlearned_method(choice, "uniform"), grouped.stats[METRIC]

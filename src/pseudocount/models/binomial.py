@@ -69,7 +69,9 @@ class BinomialModel(Model[Beta, BinomialStats]):
 
     def log_evidence(self) -> Floats:
         """``log B(a + successes, b + failures) - log B(a, b)``, for the ordered sequence."""
-        return _log_evidence(self.prior.a, self.prior.b, self.stats.successes, self.stats.failures)
+        return log_evidence_of(
+            self.prior.a, self.prior.b, self.stats.successes, self.stats.failures
+        )
 
     def mle(self) -> Floats:
         """The maximum-likelihood estimate: NaN, with a warning, where there are no data."""
@@ -93,5 +95,6 @@ class BinomialModel(Model[Beta, BinomialStats]):
 
 
 @elementwise
-def _log_evidence(a: Floats, b: Floats, successes: Floats, failures: Floats) -> Floats:
+def log_evidence_of(a: Floats, b: Floats, successes: Floats, failures: Floats) -> Floats:
+    """Of an ordered sequence under Beta(a, b). Its arguments broadcast."""
     return log_beta_moment(a, b, successes) + log_beta_moment(b, a + successes, failures)

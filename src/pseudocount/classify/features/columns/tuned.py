@@ -83,7 +83,9 @@ def _relevance(views: Floats, trials: Trials, columns: int) -> tuple[float, Floa
     # A row gains from the others about as much as they gain from it.
     without = totals[:, None] - 2 * gains / targets.sum(axis=1)
     too_few_to_tell = np.exp(-((2 * targets.sum() / (_DOUBT * len(log_shares))) ** 2))
-    whole, each = (np.maximum(expit(1.5 * g.max(axis=0)), too_few_to_tell) for g in (totals, without))
+    whole, each = (
+        np.maximum(expit(1.5 * g.max(axis=0)), too_few_to_tell) for g in (totals, without)
+    )
     return float(whole), each
 
 
@@ -143,7 +145,9 @@ def left_out_views(
     firmness = 1 + (_DOUBT * len(trials.log_shares) / max(rows / trials.repeats, 1)) ** 2
     return LeftOut(
         _engaged(columns, encoded),
-        Kernel(matrix, [columns[at].name for at in numeric], 3.0),
+        Kernel(
+            matrix, [columns[at].name for at in numeric], 3 * max(len(numeric) / _FEW_COLUMNS, 1)
+        ),
         np.concatenate([*prior, np.zeros(PROCESSES)])
         * min(1, 2 / np.sqrt(max(sum(relevance.values()), 1))),
         np.concatenate(
