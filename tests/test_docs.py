@@ -43,7 +43,9 @@ def test_links_lead_somewhere(page):
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^-\w]", "", each.lower().replace(" ", "-")) for each in headings
+            ]
 
 
 def test_the_commands_page_has_every_command_and_flag_and_no_other():

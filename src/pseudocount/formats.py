@@ -57,6 +57,8 @@ def percent(value: float, digits: int = 2) -> str:
     >>> percent(-0.06889), percent(0.68), percent(1.5)
     ('-6.9%', '+68%', '+150%')
     """
+    if math.isinf(value):
+        return "unbounded"
     return "-" if math.isnan(value) else f"{signed(100 * value, digits)}%"
 
 

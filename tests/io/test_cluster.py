@@ -37,7 +37,7 @@ def on_cluster(client):
 
 def counts_in(path):
     arrays = np.load(path)
-    names = [name for name in arrays if not name.startswith(("tuning", "header"))]
+    names = [name for name in arrays if not name.startswith(("tuning", "folded", "header"))]
     return {name: arrays[name].tobytes() for name in names}
 
 

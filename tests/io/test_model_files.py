@@ -66,7 +66,7 @@ def test_forged_arrays_with_sound_checksums_never_reach_a_kernel(saved, load):
     (content, inputs), rng = saved, np.random.default_rng(0)
     arrays = arrays_in(content)
     for name, array in arrays.items():
-        forgeries = [array.ravel()[:-1], array.astype(np.float32), np.stack([array, array])]
+        forgeries = [array.ravel()[:-1], array.astype(np.complex64), np.stack([array, array])]
         if name.endswith(("offsets", "classes")):
             for value in (-1, 2**31 - 1):
                 forgeries.append(array.copy())

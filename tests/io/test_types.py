@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import warnings
 from contextlib import closing
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -163,7 +164,6 @@ FORMATS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 @pytest.mark.parametrize("seed", range(8))
 def test_one_table_gives_one_answer_in_every_format(seed):
     rng = np.random.default_rng(seed)
@@ -193,7 +193,9 @@ def test_one_table_gives_one_answer_in_every_format(seed):
     ]
 
     def answers(path):
-        return [answer(*words.split(), path) for words in commands], answer("predict", "m", "a.csv")
+        with warnings.catch_warnings(action="ignore", category=pc.PseudocountWarning):
+            found = [answer(*words.split(), path) for words in commands]
+            return found, answer("predict", "m", "a.csv")
 
     frame.to_csv("a.csv", index=False)
     expected = answers("a.csv")

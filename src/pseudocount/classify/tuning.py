@@ -51,9 +51,10 @@ class Folded(NamedTuple):
         return pack_terms(f"{name}.keys", self.keys) | numbers
 
     @classmethod
-    def from_saved(cls, saved: Saved, name: str, title: str, classes: int) -> Self:
-        numbers = saved.array(f"{name}.numbers", np.float64, None)
-        scores = saved.array(f"{name}.scores", np.float32, None, classes)
+    def from_saved(cls, saved: Saved, name: str, entry: list[Any], classes: int) -> Self:
+        title, *sizes = entry
+        numbers = saved.array(f"{name}.numbers", np.float64, int(sizes[0]))
+        scores = saved.array(f"{name}.scores", np.float32, int(sizes[1]), classes)
         require(
             np.isfinite(numbers).all() and np.isfinite(scores).all(), "its tuning is not finite"
         )
@@ -92,7 +93,7 @@ class Tuning:
             "classes": self.classes,
             "features": self.features,
             "leave_one_out": scores,
-            "folded": [each.name for each in self.folded],
+            "folded": [(each.name, len(each.numbers), len(each.scores)) for each in self.folded],
         }
 
     def arrays(self) -> Arrays:
@@ -133,8 +134,8 @@ class Tuning:
             int(scores["rows"]), float(scores["accuracy"]), float(scores["log_loss"])
         )
         folded = tuple(
-            Folded.from_saved(saved, f"folded.{at}", name, len(classes))
-            for at, name in enumerate(header.get("folded", ()))
+            Folded.from_saved(saved, f"folded.{at}", entry, len(classes))
+            for at, entry in enumerate(header.get("folded", ()))
         )
         return cls(
             classes, read(shared), read(shapes if by_class else {}), features, scores, folded

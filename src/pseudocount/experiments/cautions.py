@@ -47,6 +47,11 @@ def caution(analysis: Analysis, findings: Findings) -> None:
                     f"Column {name!r} differs between the arms by more than chance. If the test "
                     "could affect it, `adjust=` hides part of the lift."
                 )
+    if (
+        analysis.rules.min_lift
+        and np.isnan(findings.standings["relative_lift"].astype(float)).any()
+    ):
+        warn(f"{subject!r} has no lift in per cent, so `min_lift=` has no effect on it.")
     if _few_decide(analysis, findings):
         advice = "A lower `cap=`" if analysis.design.cap else "`cap=99.9%`"
         warn(

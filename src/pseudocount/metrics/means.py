@@ -62,7 +62,8 @@ class Measurements(Metric[Moments]):
         if self.noise_sd is not None:
             return _known_noise(stats, prior).log_bayes_factor_pooled()
         within, df = stats.squares.sum(), stats.count.sum() - len(stats.count)
-        require_noise(within, df, stats.mean, "Give more values, or the noise with `noise_sd=`.")
+        advice = f"Leave out {self.subject!r}, or give more values, or the noise with `noise_sd=`."
+        require_noise(within, df, stats.mean, advice)
         means = stats.mean_above(stats.origin[0])
         return jzs.log_bayes_factor_same(stats.count, means, within, df, prior.fields["scale"])
 

@@ -147,7 +147,10 @@ def _over_time(result: Comparison, trace: list[Row], row: Row) -> list[str]:
     sentences = []
     if row["decision"] == UNDECIDED and not math.isnan(looks[-1]["safe_lower"]):
         lower, upper = (percent(looks[-1][f"safe_{end}"]) for end in ("lower", "upper"))
-        sentences.append(f"Allowing for repeated looks, the lift is between {lower} and {upper}.")
+        span = f"between {lower} and {upper}"
+        if math.isinf(looks[-1]["safe_lower"] - looks[-1]["safe_upper"]):
+            span = "not yet bounded"
+        sentences.append(f"Allowing for repeated looks, the lift is {span}.")
     if first:
         period = formats.named(first["period"], result.design.over)
         sentences.append(f"The first decision, {first['decision']}, came at {period}.")
