@@ -14,6 +14,7 @@ NAMES = [
     "text",
     "accuracy",
     "tables",
+    "daily_use",
     "dna",
     "silva",
     "core",

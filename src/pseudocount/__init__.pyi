@@ -1,5 +1,6 @@
 from . import estimators as estimators
 from .api.answers import Answer as Answer
+from .api.answers import Audit as Audit
 from .api.answers import CompareAnswer as CompareAnswer
 from .api.answers import CurveAnswer as CurveAnswer
 from .api.answers import Description as Description
@@ -7,6 +8,7 @@ from .api.answers import Evaluation as Evaluation
 from .api.answers import Frame as Frame
 from .api.answers import PlanAnswer as PlanAnswer
 from .api.answers import RatesAnswer as RatesAnswer
+from .api.audit import audit as audit
 from .api.compare import compare as compare
 from .api.curve import curve as curve
 from .api.evaluate import evaluate as evaluate

@@ -135,7 +135,7 @@ class CurveAnswer(Answer):
 
 
 class Evaluation(Answer):
-    """From `evaluate`. The last four fields are for sequences."""
+    """From `evaluate`. The fields after `reliability` are there when they apply."""
 
     accuracy: float
     macro_f1: float
@@ -145,10 +145,35 @@ class Evaluation(Answer):
     classes: Frame
     confusions: Frame
     reliability: Frame
+    micro_f1: float
+    positive: str
+    average_precision: float
+    roc_auc: float
+    curve: Frame
+    target_precision: float
+    threshold: float | None
+    precision: float | None
+    precision_lower: float | None
+    precision_upper: float | None
+    recall: float | None
+    recall_lower: float | None
+    recall_upper: float | None
+    safe_threshold: float | None
+    safe_recall: float | None
+    coverage: float
+    covered: float
+    set_size: float
     confidence: float
     called: float
     right_when_called: float
     ranks: Frame
+
+
+class Audit(Answer):
+    """From `audit`."""
+
+    suspects: Frame
+    disputed: int
 
 
 class Description(Answer):

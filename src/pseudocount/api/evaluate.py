@@ -1,5 +1,6 @@
 """`pseudocount.evaluate`."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import pseudocount as pc
@@ -16,6 +17,9 @@ def evaluate(
     *,
     folds: int | None = None,
     relabel: Several = None,
+    positive: str | None = None,
+    precision: float | None = None,
+    coverage: float | None = None,
     confidence: float | None = None,
     plot: File | None = None,
     report: File | None = None,
@@ -37,16 +41,26 @@ def evaluate(
         Labelled data to test it on.
     folds : K
         Cross-validate: train afresh, with the settings given or those of the model.
+    positive : LABEL
+        Give this label's average precision, ROC area and their curves.
+    precision : P
+        With `positive=`: find the threshold that reaches this precision.
+    coverage : P
+        Measure the sets of labels that should hold the truth this often.
     """
     from pseudocount.classify.cross_validation import cross_validate
     from pseudocount.classify.dna.evaluation import RankScores
     from pseudocount.classify.evaluation import Scores
+    from pseudocount.classify.label_set_scores import LabelSetScores
+    from pseudocount.classify.prediction_sets import SetCoverage
     from pseudocount.classify.registry import DNA
+    from pseudocount.classify.thresholds import Ranking
     from pseudocount.classify.training import Plan
     from pseudocount.io.container import kind_of
     from pseudocount.io.source import Source, names_a_file
     from pseudocount.report.evaluation import EvaluationReport
 
+    within("precision", precision, 0, 1)
     within("folds", folds, 2, 100)
     is_file = names_a_file(classifier) and kind_of(classifier)
     if folds and classifier is not None and not (is_file or hasattr(classifier, "fit")):
@@ -60,8 +74,21 @@ def evaluate(
         plan = Plan.of(data, options)
     else:
         plan = Plan.like(model := opened(classifier), data, options, relabel)
-    scores = Scores()
+    scores = (LabelSetScores if plan.inputs.several else Scores)(
+        weighted=bool(options.get("weight"))
+    )
+    if positive is not None:
+        scores.measures.append(Ranking(str(positive), precision))
+    elif precision is not None:
+        raise InputError("`precision=` is for the label that `positive=` names.")
+    if coverage is not None:
+        scores.measures.append(SetCoverage(coverage))
+    if not (folds or scores.weighted):
+        origin = replace(plan.inputs.origin, weight=None)
+        plan = replace(plan, inputs=replace(plan.inputs, origin=origin))
     if plan.inputs.kind == DNA:
+        if scores.measures or scores.weighted:
+            raise InputError("`positive=`, `coverage=` and `weight=` are not for sequences.")
         scores = RankScores() if confidence is None else RankScores(confidence=confidence)
     elif confidence is not None:
         raise InputError(f"`confidence=` is for sequences, and this is a {plan.inputs.kind} model.")

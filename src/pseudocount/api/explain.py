@@ -16,6 +16,7 @@ def explain(
     row: int = 1,
     top: int | None = None,
     text: Several = None,
+    positive: str | None = None,
     **options: Unpack[Reading],
 ) -> "pc.Explanation":
     """Each word's or column's share of the log odds between the two leading classes.
@@ -26,6 +27,8 @@ def explain(
         A text, a sequence, COLUMN=VALUE pairs, or a file. Python also takes a dict or a frame.
     row : N
         Which of a file's rows of data.
+    positive : LABEL
+        Explain this label, and not the leading one.
     top : K
         Take all but the K largest shares as one. The command's table shows 12 by default.
     """
@@ -35,5 +38,5 @@ def explain(
     within("top", top, 1)
     model = opened(classifier)
     inputs, source = Inputs.of(model, data, {**options, "text": text})
-    found = model.explain(inputs.one_row(source, row))
+    found = model.explain(inputs.one_row(source, row), positive)
     return found if top is None else found.shortened(top)

@@ -45,6 +45,14 @@ label : COL
     The column of labels.
 text : COL
     The column of texts. Several are joined, unless other columns stand beside them.
+weight : COL
+    How many rows each row counts as.
+multi_label
+    A row may have any number of labels. Lists of labels need no flag.
+label_sep : CHAR
+    What separates a row's labels in one cell. By default a comma, a semicolon or a bar.
+coverage : P
+    Give the set of labels that holds the truth this often.
 all_columns
     With `text=`: learn from the other columns too.
 date : COL
@@ -176,6 +184,8 @@ class Labelled(Reading, total=False):
     label: Column
     text: Several
     taxonomy: File | None
+    weight: Column
+    label_sep: str | None
 
 
 class Training(Labelled, total=False):
@@ -193,6 +203,7 @@ class Training(Labelled, total=False):
     categorical: Several
     date: Several
     all_columns: bool
+    multi_label: bool
     k: int | None
 
 

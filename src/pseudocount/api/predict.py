@@ -31,6 +31,11 @@ def predict(
     *,
     top: int = 1,
     min_probability: float = 0,
+    coverage: float | None = None,
+    class_shares: Data = None,
+    positive: str | None = None,
+    threshold: float | None = None,
+    known: bool = False,
     keep: Several = None,
     text: Several = None,
     lines: bool = False,
@@ -52,31 +57,56 @@ def predict(
     top : K
         Give the K likeliest labels.
     min_probability : P
-        Leave the label empty below this.
+        Leave the label empty below this, or where the model knows nothing of the input.
+    class_shares : FILE
+        Each label and its share where the model is used. Python also takes a dict.
+    positive : LABEL
+        Give this label's probability too.
+    threshold : P
+        Choose the `positive=` label from this probability up; or any label, if rows have several.
+    known
+        Give the share of each input's words or cells that the model knows.
     keep : COL
         An input column to copy to the output.
     lines
         The input is plain text, one to a line.
     """
+    from pseudocount.classify.blocks import BlockClassifier
+    from pseudocount.classify.class_shares import read_shares, shift_for
     from pseudocount.classify.dna.calls import Caller
     from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, DnaClassifier
     from pseudocount.classify.inputs import Inputs
+    from pseudocount.classify.prediction_sets import PredictionSets
     from pseudocount.classify.predictions import Labeller
 
+    within("threshold", threshold, 0, 1)
     within("top", top, 1)
     within("min_probability", min_probability, 0, 1)
     model = opened(classifier)
     named = {"keep": keep, "text": text, "lines": lines, "scheduler": scheduler}
     inputs, source = Inputs.of(model, data, {**options, **named})
-    label: Caller | Labeller = Labeller(model, list(inputs.keep), top, min_probability)
+    label: Caller | Labeller
     if isinstance(model, DnaClassifier):
         if top > 1 or min_probability or keep:
             raise InputError(
                 "`top=`, `min_probability=` and `keep=` are not for sequences. Use `confidence=`."
             )
         label = Caller(model, DEFAULT_CONFIDENCE if confidence is None else confidence)
-    elif confidence is not None:
-        raise InputError("`confidence=` is for sequences. Use `min_probability=`.")
+    else:
+        assert isinstance(model, BlockClassifier)
+        if confidence is not None:
+            raise InputError("`confidence=` is for sequences. Use `min_probability=`.")
+        shift = (
+            None
+            if class_shares is None
+            else shift_for(read_shares(class_shares, source.options), model)
+        )
+        sets = (
+            None if coverage is None else PredictionSets(model.left_out_probabilities(), coverage)
+        )
+        label = Labeller(
+            model, list(inputs.keep), top, min_probability, shift, sets, known, positive, threshold
+        )
     if lines and inputs.keep.keys() - set(inputs.origin.inputs):
         raise InputError(
             f"With `lines=`, the only column to `keep=` is {inputs.origin.inputs[0]!r}."

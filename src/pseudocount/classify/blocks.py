@@ -3,16 +3,22 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import starmap
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.copies import Counts, copies_of
 from pseudocount.classify.explanation import Explanation
 from pseudocount.classify.features.base import PIECE, Block, Features, Rows, Scorer, Share
-from pseudocount.classify.labels import LabelCodes
+from pseudocount.classify.label_sets import one_label_a_row
+from pseudocount.classify.labels import Label, LabelCodes
 from pseudocount.classify.model import Classifier, Examples, Settings
+from pseudocount.classify.prediction_sets import LEFT_OUT
+from pseudocount.classify.priors import log_shares
 from pseudocount.classify.sample import Sample, Sampler, joined, unjoined
 from pseudocount.classify.tuner import tune
 from pseudocount.classify.tuning import Tuning
@@ -20,6 +26,7 @@ from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads, pieces
+from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
 from pseudocount.io.container import Saved
 
@@ -55,15 +62,21 @@ class BlockSettings(Settings):
         labels, sampler = LabelCodes(), Sampler(self.sample_kind, cutoff)
         counters = [block.counter() for block in self.blocks]
 
-        def labelled_pieces() -> Iterator[tuple[list[Rows], Ints]]:
-            for batch, names in examples:
-                classes, rows = labels.encode(names), [each.read(batch) for each in counters]
-                yield from ((piece, classes[cut]) for cut, piece in self.pieces(rows))
+        def labelled_pieces() -> Iterator[tuple[list[Rows], Ints, Counts | None]]:
+            for batch, names in (
+                starmap(one_label_a_row, examples) if self.multi_label else examples
+            ):
+                copies = copies_of(batch)
+                classes, rows = labels.encode(names, copies), [c.read(batch) for c in counters]
+                for cut, piece in self.pieces(rows):
+                    yield piece, classes[cut], None if copies is None else copies[cut]
 
-        def count_piece(piece: tuple[list[Rows], Ints]) -> Sample | None:
-            rows, classes = piece
-            contents = [each.count(own, classes) for each, own in zip(counters, rows, strict=True)]
-            return sampler.candidates(joined(contents), classes) if self.tuned else None
+        def count_piece(piece: tuple[list[Rows], Ints, Counts | None]) -> Sample | None:
+            rows, classes, copies = piece
+            contents = [
+                c.count(own, classes, copies) for c, own in zip(counters, rows, strict=True)
+            ]
+            return sampler.candidates(joined(contents), classes, copies) if self.tuned else None
 
         for candidates in filter(None, in_threads(count_piece, labelled_pieces())):
             sampler.add(candidates)
@@ -94,31 +107,44 @@ class BlockClassifier(Classifier[BlockSettings]):
         return None if self.settings.tuned or not self.classes else self.scorer[0].alpha
 
     @cached_property
-    def _log_shares(self) -> Floats:
+    def log_shares(self) -> Floats:
         return self.stats.log_shares(self.settings.class_alpha)
 
     @cached_property
-    def _bias(self) -> Floats:
+    def bias(self) -> Floats:
         """Each block's part of it."""
-        assert self.tuning
+        if not self.tuning:
+            return np.zeros(len(self.classes))
         return self.tuning.for_classes("bias", self.classes) / len(self.features)
 
-    def _evidence(self, rows: Sequence[Rows], count: int) -> tuple[Floats, Iterator[Share]]:
-        """The scores that belong to no term, and the shares of those that do."""
-        found = [scorer.evidence(each) for scorer, each in zip(self.scorer, rows, strict=True)]
-        baseline = self._log_shares + np.zeros((count, 1))
+    def finished(self, evidence: Floats, log_shares: Floats) -> Floats:
+        """The `scores` of rows, from the sum of their evidence."""
+        evidence += log_shares
+        return evidence
+
+    def _evidence(
+        self, rows: Sequence[Rows], count: int, removed: Counts | None = None
+    ) -> tuple[Floats, Iterator[Share]]:
+        """The evidence that belongs to no term, and the shares of those that do."""
+        found = [s.evidence(each, removed) for s, each in zip(self.scorer, rows, strict=True)]
+        baseline = np.zeros((count, len(self.classes)))
         for each in found:
             baseline += each.baseline
             if self.tuning:
-                baseline += np.multiply.outer(each.engaged, self._bias)
+                baseline += np.multiply.outer(each.engaged, self.bias)
         return baseline, (share for each in found for share in each.shares)
 
-    def scores(self, inputs: Batch) -> Floats:
+    def scores(self, inputs: Batch, removed: Counts | None = None) -> Floats:
+        """`removed` (rows × classes) copies of each row are first taken out of the counts."""
+
         def score(piece: tuple[slice, list[Rows]]) -> Floats:
-            scores, shares = self._evidence(piece[1], len(inputs.rows[piece[0]]))
+            own = None if removed is None else removed[piece[0]]
+            scores, shares = self._evidence(piece[1], len(inputs.rows[piece[0]]), own)
             for share in shares:
                 share.add_to(scores)
-            return scores
+            if own is None or self.tuning:
+                return self.finished(scores, self.log_shares)
+            return scores + log_shares(self.stats.rows - own, self.settings.class_alpha)
 
         rows = [each.read(inputs) for each in self.prepared().features]
         if len(inputs) == 1:
@@ -126,9 +152,29 @@ class BlockClassifier(Classifier[BlockSettings]):
         work = self.settings.pieces(rows, _SCORE_COST * len(self.classes))
         return np.concatenate(list(in_threads(score, work)))
 
-    def explain(self, inputs: Batch) -> Explanation:
+    def known_shares(self, inputs: Batch) -> Floats:
+        """Of each row's words and cells, those that the model has seen."""
+        known, given = sum(each.known_cells(each.read(inputs)) for each in self.features)  # type: ignore[misc]
+        return np.asarray(known / np.maximum(given, 1))
+
+    def left_out_probabilities(self) -> Floats:
+        tuning, sample = self.tuning, self.stats.parts.get("sample")
+        if tuning and LEFT_OUT not in tuning.shared and sample and sample.cutoff:
+            tuning = self._tune(sample.working())
+        if not tuning or LEFT_OUT not in tuning.shared:
+            raise InputError(
+                "`coverage=` needs the leave-one-out scores of a model with one label a row. "
+                "Train it afresh with `model=auto`."
+            )
+        return tuning.shared[LEFT_OUT]
+
+    def _terms(self, inputs: Batch) -> tuple[Floats, list[tuple[str, Floats]]]:
         baseline, shares = self._evidence([each.read(inputs) for each in self.features], 1)
-        return Explanation.of(self.classes, baseline[0], (t for s in shares for t in s.named()))
+        return baseline, [term for share in shares for term in share.named()]
+
+    def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
+        baseline, terms = self._terms(inputs)
+        return Explanation.of(self.classes, baseline[0] + self.log_shares, terms, label)
 
     def top_terms(self, top: int) -> pa.Table:
         return pa.concat_tables(each.top_terms(top) for each in self.features)
@@ -151,15 +197,26 @@ class BlockClassifier(Classifier[BlockSettings]):
         return [doubt for each in self.features for doubt in each.doubts()]
 
     def column_types(self) -> dict[str, tuple[str, int]]:
-        found = {name: kind for each in self.features for name, kind in each.column_types().items()}
+        rows = slice(1 if self.several else None)
+        found = {n: kind for each in self.features for n, kind in each.column_types(rows).items()}
         return {name: found[name] for name in self.origin.inputs if name in found} or found
 
-    def _tune(self, sample: Sample) -> Tuning:
-        return tune(self.features, self.stats, self._log_shares, sample)
+    def retuned(self, sample: Sample, quick: bool = False) -> Self:
+        """The same counts, tuned on these rows."""
+        model = replace(self, inherited=self._tune(sample, quick))
+        vars(model)["features"] = self.features
+        return model
+
+    def _tune(self, sample: Sample, quick: bool = False) -> Tuning:
+        return tune(self.features, self.stats, self.log_shares, sample, self.several, quick)
 
     def _read_tuning(self, saved: Saved) -> Tuning:
-        shapes = {n: s for block in self.settings.blocks for n, s in block.tuned_shapes().items()}
-        return Tuning.from_saved(saved, shapes, by_class=True)
+        shapes: dict[str, tuple[int | None, ...]] = {
+            n: s for block in self.settings.blocks for n, s in block.tuned_shapes().items()
+        }
+        if f"tuning.{LEFT_OUT}" in saved.arrays:
+            shapes[LEFT_OUT] = (None, 2)
+        return Tuning.from_saved(saved, shapes, ["bias", "regression", *["stretch"] * self.several])
 
     def _fault(self) -> str | None:
         return next(filter(None, (each.fault() for each in self.features)), None)

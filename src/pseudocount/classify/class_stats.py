@@ -1,4 +1,4 @@
-"""What a classifier has counted. ClassStats are whole numbers, so they add and subtract exactly."""
+"""What a classifier has counted. The counts add and subtract exactly."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from pseudocount.classify.copies import Counts, tidy
 from pseudocount.classify.labels import Label, LabelCodes, in_order
 from pseudocount.classify.priors import log_shares
 from pseudocount.classify.weights import Floats
@@ -38,7 +39,7 @@ class ClassStats:
     """The sorted classes, the rows seen of each, and the named parts."""
 
     classes: tuple[Label, ...]
-    rows: Ints
+    rows: Counts
     parts: Mapping[str, Any]
 
     @classmethod
@@ -70,13 +71,13 @@ class ClassStats:
     def _combined(self, other: "ClassStats", sign: int) -> "ClassStats":
         other = other._over(self.classes)
         parts = {name: part.combined(other.parts[name], sign) for name, part in self.parts.items()}
-        return ClassStats(self.classes, self.rows + sign * other.rows, parts)
+        return ClassStats(self.classes, tidy(self.rows + sign * other.rows), parts)
 
     def _over(self, classes: Sequence[Label]) -> "ClassStats":
         if tuple(classes) == self.classes:
             return self
         places = positions(self.classes, classes)
-        rows = np.zeros(len(classes), np.int64)
+        rows = np.zeros(len(classes), self.rows.dtype)
         rows[places[places >= 0]] = self.rows[places >= 0]
         parts = {name: part.moved(places, len(classes)) for name, part in self.parts.items()}
         return ClassStats(tuple(classes), rows, parts)
@@ -90,7 +91,7 @@ class ClassStats:
     @classmethod
     def from_saved(cls, saved: Saved, kinds: Mapping[str, type[Part]]) -> "ClassStats":
         classes = tuple(saved.header["classes"])
-        rows = saved.array("rows", np.int64, len(classes))
+        rows = saved.counts("rows", len(classes))
         require(classes == in_order(classes) and np.all(rows >= 0), "its classes are wrong")
         parts = {name: kind.from_saved(saved, name, len(classes)) for name, kind in kinds.items()}
         return cls(classes, rows, parts)

@@ -28,6 +28,8 @@ def cross_validate(
     if folds > (total := ends[-1]):
         raise InputError(f"`folds={folds}` needs at least that many rows, and there are {total}.")
     everything = pa.concat_arrays([labels for _, labels in batches])
+    if pa.types.is_list(everything.type):
+        everything = arrow.binary_join(everything, ",")
     dealt = np.empty(total, np.int64)
     dealt[np.asarray(arrow.sort_indices(everything))] = np.arange(total) % folds
 

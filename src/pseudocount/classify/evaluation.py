@@ -3,20 +3,22 @@
 import difflib
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
+from numpy.typing import NDArray
 from scipy.special import log_softmax
 
+from pseudocount.classify.copies import Counts, copies_of, tidy
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
 
 BINS = 15
-_LEAST_LOG = float(np.log(np.finfo(np.float64).eps))
+LEAST_LOG = float(np.log(np.finfo(np.float64).eps))
 """One certain mistake would otherwise be the whole log loss. scikit-learn clips here too."""
 
 
@@ -47,8 +49,30 @@ def truth_of(labels: pa.Array, classes: pa.Array) -> Ints:
     return np.asarray(found.fill_null(-1), np.int64)
 
 
+def class_table(labels: list[str], rows: Counts, called: Counts, right: Counts) -> pa.Table:
+    return pa.table(
+        {
+            "label": labels,
+            "rows": tidy(rows),
+            "precision": right / np.where(called, called, np.nan),
+            "recall": right / np.where(rows, rows, np.nan),
+            "f1": 2 * right / (rows + called),
+        }
+    )
+
+
+class Measure(Protocol):
+    """Further figures, from rows × labels of probabilities and of the truth."""
+
+    def add(self, model: Any, shares: Floats, truth: NDArray[np.bool_], copies: Floats) -> None: ...
+
+    def fields(self) -> dict[str, Any]: ...
+
+
 @dataclass
 class Scores:
+    measures: list[Measure] = field(default_factory=list)
+    weighted: bool = False
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Rows by true and predicted label."""
     unseen: Counter[str] = field(default_factory=Counter)
@@ -59,8 +83,16 @@ class Scores:
     def add_batch(self, model: Any, batch: Batch, labels: pa.Array, /) -> None:
         classes = pa.array([str(label) for label in model.classes])
         for rows in in_slices(len(batch), len(classes)):
-            outcomes = Outcomes.of(model.scores(batch[rows]), truth_of(labels[rows], classes))
-            self.add(labels[rows], classes.take(outcomes.predicted), outcomes)
+            scores, truth = model.scores(batch[rows]), truth_of(labels[rows], classes)
+            outcomes, copies = Outcomes.of(scores, truth), self._copies(batch[rows])
+            self.add(labels[rows], classes.take(outcomes.predicted), outcomes, copies)
+            for each in self.measures:
+                shares = np.exp(model.log_probabilities(scores))
+                each.add(model, shares, truth[:, None] == np.arange(len(classes)), copies)
+
+    def _copies(self, batch: Batch) -> Floats:
+        copies = copies_of(batch) if self.weighted else None
+        return np.ones(len(batch), np.int64) if copies is None else copies
 
     def check_unseen(self, model: Any) -> None:
         """Say when test labels are not the model's, since their rows can only be wrong."""
@@ -93,16 +125,28 @@ class Scores:
         return f" If they are only spelled differently, pass {close}" if close else otherwise, fatal
 
     def add(
-        self, labels: pa.Array, predicted: pa.Array, outcomes: Outcomes, borne_out: Any = None
+        self,
+        labels: pa.Array,
+        predicted: pa.Array,
+        outcomes: Outcomes,
+        copies: Floats,
+        borne_out: Any = None,
     ) -> None:
         """`borne_out` says which confidences proved right, if not just those of equal labels."""
-        self.pairs.update(zip(labels.to_pylist(), predicted.to_pylist(), strict=True))
         lacking = np.isnan(outcomes.log_truth)
-        self.unseen.update(labels.filter(lacking).to_pylist())
-        self._loss -= np.maximum(outcomes.log_truth[~lacking], _LEAST_LOG).sum()
-        bins = np.minimum(outcomes.confidence * BINS, BINS - 1).astype(np.int64)
+        rows = pa.table([labels, predicted, lacking, copies], list("abcd"))
+        sums = rows.group_by(list("abc"), use_threads=False).aggregate([("d", "sum")]).to_pydict()
+        for label, called, unseen, count in zip(*sums.values(), strict=True):
+            self.pairs[label, called] += count
+            if unseen:
+                self.unseen[label] += count
+        self._loss -= float(np.maximum(outcomes.log_truth[~lacking], LEAST_LOG) @ copies[~lacking])
         right = np.asarray(arrow.equal(labels, predicted) if borne_out is None else borne_out)
-        self._bins += [np.bincount(bins, each, BINS) for each in (None, outcomes.confidence, right)]
+        self._bin(outcomes.confidence, right, copies)
+
+    def _bin(self, confidence: Floats, right: NDArray[np.bool_], copies: Floats) -> None:
+        bins = np.minimum(confidence * BINS, BINS - 1).astype(np.int64)
+        self._bins += [np.bincount(bins, each * copies, BINS) for each in (1, confidence, right)]
 
     def figures(self) -> dict[str, float]:
         """Rows with an unseen label count as wrong, and are left out of the log loss."""
@@ -127,21 +171,13 @@ class Scores:
             )
             for side in (0, 1)
         )
-        right = np.array([self.pairs[label, label] for label in labels])
-        return pa.table(
-            {
-                "label": labels,
-                "rows": rows.astype(np.int64),
-                "precision": right / np.where(called, called, np.nan),
-                "recall": right / np.where(rows, rows, np.nan),
-                "f1": 2 * right / (rows + called),
-            }
-        )
+        return class_table(labels, rows, called, np.array([self.pairs[c, c] for c in labels]))
 
     def confusions(self) -> pa.Table:
         """The mistakes, commonest first."""
         wrong = sorted((-rows, *pair) for pair, rows in self.pairs.items() if pair[0] != pair[1])
-        schema = pa.schema({"label": pa.string(), "predicted": pa.string(), "rows": pa.int64()})
+        kind = pa.int64() if all(isinstance(row[0], int) for row in wrong) else pa.float64()
+        schema = pa.schema({"label": pa.string(), "predicted": pa.string(), "rows": kind})
         rows = [{"label": a, "predicted": b, "rows": -count} for count, a, b in wrong]
         return pa.Table.from_pylist(rows, schema)
 
@@ -152,6 +188,6 @@ class Scores:
             {
                 "confidence": confidence / rows,
                 "accuracy": right / rows,
-                "rows": rows.astype(np.int64),
+                "rows": tidy(rows),
             }
         )

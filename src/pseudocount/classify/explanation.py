@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from pseudocount.classify.labels import Label
+from pseudocount.classify.labels import Label, place_of
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError
 
@@ -31,14 +31,20 @@ class Explanation:
 
     @classmethod
     def of(
-        cls, classes: Sequence[Label], baseline: Floats, terms: Iterable[tuple[str, Floats]]
+        cls,
+        classes: Sequence[Label],
+        baseline: Floats,
+        terms: Iterable[tuple[str, Floats]],
+        label: Label | None = None,
     ) -> Self:
         """From the class scores of the baseline and of each term. A repeated term is summed."""
         if len(classes) < 2:
             raise InputError("There is nothing to explain until the model has two classes.")
         terms = list(terms)
         scores = baseline + sum(each for _, each in terms)
-        first, second = np.argsort(-scores, kind="stable")[:2]
+        order = np.argsort(-scores, kind="stable")
+        first = order[0] if label is None else place_of(label, classes)
+        second = order[order != first][0]
         shares: dict[str, float] = {}
         for name, each in terms:
             shares[name] = shares.get(name, 0.0) + float(each[first] - each[second])

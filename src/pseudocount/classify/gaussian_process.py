@@ -20,9 +20,6 @@ MOST_ROWS = 4_000
 MOST_WEIGHTS = 2**22
 """That one view may fold into."""
 
-_SCALE = 5.0
-"""Brings a fitted class indicator to about the size of a log odds."""
-
 
 class Fit(NamedTuple):
     """Rows × classes."""
@@ -30,11 +27,6 @@ class Fit(NamedTuple):
     weights: Floats
     own_part: Floats
     """What a row's score loses when one copy of it is left out."""
-
-
-def aims_of(targets: Floats) -> Floats:
-    """What the process is to predict for rows that are of each class so many times."""
-    return _SCALE * (targets / targets.sum(axis=1, keepdims=True) - 1 / targets.shape[1])  # type: ignore[no-any-return]
 
 
 def fitted(kernel: Singles, aims: Floats, noise: float, copies: Floats) -> Fit:

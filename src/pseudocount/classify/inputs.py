@@ -1,5 +1,6 @@
 """From a source's batches to what each kind of classifier takes."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -8,14 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.classify.copies import weighted
+from pseudocount.classify.label_sets import holds_lists, label_lists
 from pseudocount.classify.labels import Label
 from pseudocount.classify.model import Classifier, Examples, Origin
 from pseudocount.classify.registry import DNA, TABLE, TEXT
 from pseudocount.classify.settings import JOINED
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, command_line, warn
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import SOURCE, as_column, is_column
 from pseudocount.io.options import Form, Wanted
+from pseudocount.io.readers.documents import Documents
 from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
 from pseudocount.io.source import Source, names_a_file
 from pseudocount.io.spelling import label_of, respelled, spelling
@@ -36,6 +40,8 @@ class Inputs:
     """Whether labels that are numbers or booleans stay so, as they do from a frame."""
     spare: tuple[str, ...] = ()
     """The inputs that a query may leave out."""
+    several: bool = False
+    weight_is_optional: bool = False
 
     @classmethod
     def of(
@@ -51,11 +57,18 @@ class Inputs:
             raise InputError("`label=` has no use in a sequence model. See `taxonomy=`.")
         renamed = any(not name.isdecimal() for name in filter(None, [*text, label]))
         header = not options.get("no_header") and (origin.header or renamed)
-        origin = Origin(label or origin.label, tuple(text or origin.inputs), header)
+        if options.get("label_sep") and not model.several:
+            raise InputError("`label_sep=` is for a model with several labels a row.")
+        named = {
+            name: options[name] for name in ("label", "weight", "label_sep") if options.get(name)
+        }
+        origin = replace(origin, **named, inputs=tuple(text or origin.inputs), header=header)
         source = Source.of(data, {**options, "no_header": not header})
         keep = dict.fromkeys(options.get("keep") or (), "keep")
         spare = tuple(set(origin.inputs) - set(model.needed)) if model.kind == TABLE else ()
-        return cls(model.kind, origin, keep, spare=spare).with_taxonomy(source, options), source
+        found = cls(model.kind, origin, keep, spare=spare, several=model.several)
+        found = replace(found, weight_is_optional="weight" not in named)
+        return found.with_taxonomy(source, options), source
 
     def with_taxonomy(self, source: Source, options: Mapping[str, Any]) -> Self:
         if not (path := options.get("taxonomy")):
@@ -89,6 +102,9 @@ class Inputs:
         label = {self.origin.label: "label"} if labelled else {}
         forms = {None: Form.TABLE_OR_SEQUENCES, DNA: Form.SEQUENCES}
         spare = () if labelled or not self.origin.header else self.spare
+        if labelled and (weight := self.origin.weight):
+            spare = (weight,) * self.weight_is_optional
+            label |= {} if spare else {weight: "weight"}
         return Wanted(
             {**label, **self.keep, **{name: advice for name in inputs if name not in spare}},
             optional=spare,
@@ -96,6 +112,7 @@ class Inputs:
             in_order=() if labelled else inputs,
             form=Form.LINES if lines else forms.get(self.kind, Form.TABLE),
             taxonomy=self.taxonomy,
+            undecoded=labelled and self.origin.version == 1,
         )
 
     def bare(self, source: Source) -> Source:
@@ -104,7 +121,7 @@ class Inputs:
         if is_one_row(data):
             return replace(source, data=self._mentioned(data))
         strings = isinstance(data, list | tuple) and all(isinstance(each, str) for each in data)
-        if strings and not any(map(names_a_file, data)):
+        if strings and not (command_line or any(map(names_a_file, data)) or _are_folders(data)):
             column = pa.array(data, pa.large_string())
         elif is_column(data):
             column = as_column(data)
@@ -150,7 +167,8 @@ class Inputs:
         """Each batch with its labels, less any rows that have none."""
         blank = 0
         for batch in batches:
-            labels = batch.labels(self.origin.label).cast(pa.string())
+            batch = self._weighted(batch)
+            labels = self._label_sets(batch) if self.several else self._labels(batch)
             blank += labels.null_count
             if labels.null_count < len(labels):
                 rows = self.prepared(batch.filter(np.asarray(labels.is_valid())))
@@ -158,7 +176,33 @@ class Inputs:
         if blank:
             warn(f"Left out {blank:,} row(s) with nothing in the column {self.origin.label!r}.")
 
+    def _weighted(self, batch: Batch) -> Batch:
+        if not (name := self.origin.weight):
+            return batch
+        if name not in batch.columns:
+            warn(f"{batch.source} has no column {name!r} of weights, so each row counts once.")
+            return batch
+        return weighted(batch, weights := batch.numbers(name)).filter(weights > 0)
+
+    def _labels(self, batch: Batch) -> pa.Array:
+        if self.origin.version > 1 and holds_lists(batch.columns[self.origin.label]):
+            raise InputError(
+                f"{batch.source} has lists of labels, and the model has one label a row. "
+                "Train it with `multi_label=True`."
+            )
+        return batch.labels(self.origin.label).cast(pa.string())
+
+    def _label_sets(self, batch: Batch) -> pa.Array:
+        """An empty cell is a row with no labels. A missing list is left out."""
+        cells, separator = batch.columns[self.origin.label], self.origin.label_sep
+        if not hasattr(cells.type, "value_type"):
+            cells = batch.text(self.origin.label).fill_null("")
+        return label_lists(cells.to_pylist(), "\n" if isinstance(batch, Documents) else separator)
+
     def _as_learned(self, rows: Batch, labels: pa.Array) -> pa.Array:
+        if self.several:
+            lists = labels.to_pylist()
+            return label_lists([self.relabel.get(name, name) for name in each] for each in lists)
         if not self.relabel:
             given = rows.columns[self.origin.label]
             plain = pa.types.is_integer(given.type) or pa.types.is_boolean(given.type)
@@ -176,6 +220,10 @@ class Inputs:
 
 def is_one_row(data: Any) -> bool:
     return isinstance(data, Mapping) and not any(map(_has_cells, data.values()))
+
+
+def _are_folders(words: Sequence[str]) -> bool:
+    return bool(words) and all(map(os.path.isdir, words))
 
 
 def _has_cells(value: Any) -> bool:

@@ -7,9 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.classify.copies import MOST_ROWS, Counts, tidy
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
+from pseudocount.formats import listed, shortened
 from pseudocount.io.lookalikes import lookalikes, looks_missing
+from pseudocount.io.spelling import label_of
 
 Label = str | int | float
 
@@ -28,17 +31,26 @@ def in_order(labels: Iterable[Any]) -> tuple[Label, ...]:
         raise InputError("Labels must be all strings or all numbers, not some of each.") from None
 
 
+def place_of(label: object, classes: Sequence[Label], option: str = "positive") -> int:
+    """Where a label that a user named stands among the classes."""
+    for spell in (str, label_of, lambda each: label_of(each).casefold()):
+        if len(found := [at for at, c in enumerate(classes) if spell(c) == spell(label)]) == 1:
+            return found[0]
+    known = listed([repr(shortened(str(each), 30)) for each in classes], "or", 8)
+    raise InputError(f"`{option}=` names {label!r}, and the model's labels are {known}.")
+
+
 class LabelCodes:
     """Numbers the labels of a stream in order of arrival, and counts their rows."""
 
     def __init__(self, limit: int = MAX_CLASSES) -> None:
         self.codes: dict[Label, int] = {}
-        self.rows: Ints = np.zeros(0, np.int64)
+        self.rows: Counts = np.zeros(0, np.int64)
         self._limit = limit
 
-    def encode(self, labels: pa.Array) -> Ints:
+    def encode(self, labels: pa.Array, copies: Counts | None = None) -> Ints:
         if labels.null_count:
-            row = self.rows.sum() + arrow.index(labels.is_null(), True).as_py() + 1
+            row = int(self.rows.sum()) + arrow.index(labels.is_null(), True).as_py() + 1
             raise InputError(f"Row {row} has no label.")
         encoded = arrow.dictionary_encode(labels)
         known = [
@@ -46,7 +58,9 @@ class LabelCodes:
         ]
         codes: Ints = np.array(known, np.int64)[np.asarray(encoded.indices)]
         self.rows = np.pad(self.rows, (0, len(self.codes) - len(self.rows)))
-        self.rows += np.bincount(codes, minlength=len(self.codes))
+        self.rows = tidy(self.rows + np.bincount(codes, copies, len(self.codes)))
+        if self.rows.sum() > MOST_ROWS:
+            raise InputError(f"The weights add up to over {MOST_ROWS:g}. Scale them down.")
         if len(self.codes) > self._limit:
             raise InputError(
                 _all_different(self.rows)

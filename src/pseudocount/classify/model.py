@@ -6,9 +6,12 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
+from scipy.special import log_softmax
 
 from pseudocount.classify.class_stats import ClassStats, Part, never_learned
+from pseudocount.classify.copies import Counts
 from pseudocount.classify.explanation import Explanation
 from pseudocount.classify.labels import MAX_CLASSES, Label, mistake_in, warn_of_lookalikes
 from pseudocount.classify.priors import checked_alpha
@@ -30,6 +33,12 @@ class Settings(ABC):
     """How to count, and the priors. Two models can merge only if their settings are equal."""
 
     KIND: ClassVar[str]
+    multi_label = False
+
+    def with_label_sets(self) -> Self:
+        if "multi_label" not in {each.name for each in fields(self)}:
+            raise InputError(f"A {self.KIND} model takes one label a row.")
+        return replace(self, multi_label=True)  # type: ignore[call-arg]
 
     @abstractmethod
     def count(self, examples: Examples, cutoff: int | None = None) -> ClassStats:
@@ -71,6 +80,8 @@ class Origin:
     header: bool = True
     version: int = container.VERSION
     """Of the format that it began in. It goes on counting as it did then."""
+    weight: str | None = None
+    label_sep: str | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"version": 1} | state)
@@ -107,6 +118,28 @@ class Classifier(ABC, Generic[S]):
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.stats.classes
+
+    @property
+    def several(self) -> bool:
+        """Whether a row has any number of labels."""
+        return False
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """What `scores` has a column for."""
+        return self.classes[self.several :]
+
+    @property
+    def label_rows(self) -> Counts:
+        return self.stats.rows[self.several :]
+
+    @property
+    def rows(self) -> float:
+        """How many it has learned."""
+        return self.stats.rows[: 1 if self.several else None].sum().item()  # type: ignore[no-any-return]
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        return np.asarray(log_softmax(scores, axis=-1))
 
     @cached_property
     def tuning(self) -> Tuning | None:
@@ -206,7 +239,12 @@ class Classifier(ABC, Generic[S]):
 
     def warn_of_slips(self) -> None:
         """Say what in its labels and inputs the user probably did not mean."""
-        warn_of_lookalikes(self.classes)
+        warn_of_lookalikes(self.labels)
+        if self.rows < 2 * len(self.labels) and self.stats.rows.dtype.kind == "f":
+            warn(
+                f"A weight counts as that many rows, and these add up to only {self.rows:.3g}. "
+                "Scale them to average 1."
+            )
         for doubt in self.doubts():
             warn(doubt)
 
@@ -236,6 +274,7 @@ class Classifier(ABC, Generic[S]):
             tuple(map(str, where["inputs"])),
             bool(where["header"]),
             int(where.get("version", 1)),
+            *(where.get(name) and str(where[name]) for name in ("weight", "label_sep")),
         )
         model = cls(settings, ClassStats.from_saved(saved, settings.parts()), origin)
         fault = model._fault() or model._damage()
@@ -265,8 +304,8 @@ class Classifier(ABC, Generic[S]):
         """Rows × classes of log probabilities, each row up to a constant."""
 
     @abstractmethod
-    def explain(self, inputs: Batch) -> Explanation:
-        """For the one row in `inputs`."""
+    def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
+        """For the one row in `inputs`, and its leading class unless a `label` is named."""
 
     @abstractmethod
     def top_terms(self, top: int) -> pa.Table:

@@ -31,7 +31,7 @@ def checked_alpha(name: str, value: Any, *, learnable: bool = True) -> float | s
 
 def log_shares(rows: Any, alpha: float) -> Floats:
     """The log predictive of each class under a symmetric Dirichlet prior."""
-    return np.asarray(np.log(rows + alpha) - np.log(rows.sum() + alpha * len(rows)))
+    return np.asarray(np.log(rows + alpha) - np.log((rows + alpha).sum(axis=-1, keepdims=True)))
 
 
 def rising(counts: Any, scale: Any = 1, times: Any = 1) -> Callable[[float], float]:

@@ -5,7 +5,8 @@ from typing import Any
 from pseudocount.classify.blocks import BlockClassifier
 from pseudocount.classify.dna.model import DnaClassifier
 from pseudocount.classify.dna.settings import SequenceSettings
-from pseudocount.classify.model import Classifier
+from pseudocount.classify.model import Classifier, Settings
+from pseudocount.classify.multi_label import MultiLabelClassifier
 from pseudocount.classify.settings import TableSettings, TextSettings
 from pseudocount.errors import ModelFileError
 from pseudocount.io import container
@@ -21,9 +22,13 @@ CLASSIFIERS: dict[str, type[Classifier[Any]]] = {
 }
 
 
+def classifier_of(settings: Settings) -> type[Classifier[Any]]:
+    return MultiLabelClassifier if settings.multi_label else CLASSIFIERS[settings.KIND]
+
+
 def from_saved(saved: container.Saved) -> Classifier[Any]:
     settings = SETTINGS[saved.kind](**saved.header["settings"])
-    return CLASSIFIERS[saved.kind].from_saved(settings, saved)
+    return classifier_of(settings).from_saved(settings, saved)
 
 
 def load_classifier(path: StrPath) -> Classifier[Any]:

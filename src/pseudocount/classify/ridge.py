@@ -13,13 +13,9 @@ from scipy import linalg, sparse
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.compiler import kernel, u
 
-_SCALE = 5.0
-"""Brings a fitted class indicator to about the size of a log odds."""
 
-
-def ridge_view(features: Any, targets: Floats, precision: Floats | float) -> tuple[Floats, Floats]:
+def ridge_view(features: Any, aims: Floats, precision: Floats | float) -> tuple[Floats, Floats]:
     """The coefficients (features × classes), and each row's scores had it been left out."""
-    aims = _SCALE * targets / targets.sum(axis=1, keepdims=True)
     rows = sparse.csr_array(features).sorted_indices()
     columns = sparse.csr_array((np.arange(rows.nnz), rows.indices, rows.indptr), rows.shape).tocsc()
     pairs = columns.indptr, columns.indices, columns.data, rows.indptr, rows.indices, rows.data

@@ -14,6 +14,7 @@ import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.classify.class_stats import never_learned
+from pseudocount.classify.copies import Counts, tidy
 from pseudocount.classify.term_counts import pack_terms, unpack_terms
 from pseudocount.counting.spans import Ints, Spans, binary_array, buffers
 from pseudocount.counting.vocabulary import Words64, content_hashes
@@ -28,7 +29,7 @@ class Held(NamedTuple):
     """Distinct contents, and how many copies of each were learned under each class."""
 
     contents: pa.Array
-    copies: Ints
+    copies: Counts
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Sample:
     contents: pa.Array
     hashes: Words64
     classes: Ints
-    copies: Ints
+    copies: Counts
     cutoff: int
 
     @classmethod
@@ -53,12 +54,13 @@ class Sample:
         none = np.zeros(0, np.int64)
         return cls(pa.array([], pa.large_binary()), none.view(np.uint64), none, none, cutoff)
 
-    def candidates(self, contents: Spans, classes: Ints) -> Self:
+    def candidates(self, contents: Spans, classes: Ints, copies: Counts | None = None) -> Self:
         """Those of these rows that could join this sample. Their spans must lie end to end."""
         hashes = content_hashes(contents)
         fits = contents.stops - contents.starts <= self.ROW_BYTES
         chosen = np.flatnonzero(fits & (hashes < np.uint64(self.cutoff)))
-        rows, copies = _array(contents), np.ones(len(chosen), np.int64)
+        rows = _array(contents)
+        copies = np.ones(len(chosen), np.int64) if copies is None else copies[chosen]
         return type(self)(rows.take(chosen), hashes[chosen], classes[chosen], copies, self.cutoff)
 
     def joined(self, others: Sequence[Self], bounded: bool = False) -> Self:
@@ -77,7 +79,7 @@ class Sample:
             raise never_learned(
                 "the model's sample lacks one of them, or has it under another label"
             )
-        order, copies = order[firsts][copies > 0], copies[copies > 0]
+        order, copies = order[firsts][copies > 0], tidy(copies[copies > 0])
         sizes = np.concatenate([each._sizes() for each in samples])[order]
         over = self._beyond(hashes[order], sizes, _WITH_RESERVE)
         if bounded and over.any():
@@ -101,16 +103,27 @@ class Sample:
 
     def working(self) -> Self:
         """Without the reserve."""
-        kept = ~self._beyond(self.hashes, self._sizes())
+        return self.only(~self._beyond(self.hashes, self._sizes()))
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
         parts = self.hashes[kept], self.classes[kept], self.copies[kept]
         return type(self)(self.contents.filter(kept), *parts, self.cutoff)
+
+    def copies_of(self, hashes: Words64, classes: Ints) -> Counts:
+        """Under these classes, of the contents that have these hashes."""
+        found = np.zeros(len(hashes), self.copies.dtype)
+        at, stops = (np.searchsorted(self.hashes, hashes, side) for side in ("left", "right"))
+        while len(rows := np.flatnonzero(at < stops)):
+            found[rows] += self.copies[at[rows]] * (self.classes[at[rows]] == classes[rows])
+            at[rows] += 1
+        return found
 
     def held(self, classes: int, most: int) -> Held:
         """The first distinct contents, up to `most` of them."""
         new = _changes(self.hashes)
         rows = np.cumsum(new) - 1
         kept = rows < most
-        copies = np.zeros((int(np.sum(new & kept)), classes), np.int64)
+        copies = np.zeros((int(np.sum(new & kept)), classes), self.copies.dtype)
         copies[rows[kept], self.classes[kept]] = self.copies[kept]
         return Held(self.contents.filter(new & kept), copies)
 
@@ -136,7 +149,7 @@ class Sample:
     def from_saved(cls, saved: Saved, name: str, classes: int) -> Self:
         contents = unpack_terms(saved, f"{name}.contents")
         labels = saved.indices(f"{name}.classes", classes, len(contents)).astype(np.int64)
-        copies = saved.array(f"{name}.copies", np.int64, len(contents))
+        copies = saved.counts(f"{name}.copies", len(contents))
         require(np.all(copies > 0), f"{name} holds impossible counts")
         cutoff = saved.array(f"{name}.cutoff", np.uint64).item()
         return cls(contents, content_hashes(Spans.of(contents)), labels, copies, cutoff).joined([])
@@ -154,9 +167,9 @@ class Sampler:
         self._pending: list[Sample] = []
         self._bytes = 0
 
-    def candidates(self, contents: Spans, classes: Ints) -> Sample:
+    def candidates(self, contents: Spans, classes: Ints, copies: Counts | None = None) -> Sample:
         """Any thread may call this."""
-        return self._sample.candidates(contents, classes)
+        return self._sample.candidates(contents, classes, copies)
 
     def add(self, candidates: Sample) -> None:
         if len(candidates.hashes):

@@ -37,6 +37,7 @@ class TermSettings(BlockSettings):
     stop_words: tuple[str, ...] = ()
     vocabulary: tuple[str, ...] | None = None
     tries_characters: bool = True
+    multi_label: bool = False
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -45,6 +46,11 @@ class TermSettings(BlockSettings):
             **given,
             tries_characters=given.get("char_ngrams") != 0 or given.get("model", "auto") != "auto",
         )
+
+    def _settle_classes(self) -> None:
+        self._settle(class_alpha=checked_alpha("class_alpha", self.class_alpha, learnable=False))
+        if self.multi_label and not self.tuned:
+            raise InputError("Several labels a row need `model=auto`.")
 
     def _settle_terms(self) -> None:
         stop_words: Any = () if self.stop_words is None else self.stop_words
@@ -88,7 +94,7 @@ class TextSettings(TermSettings):
             )
         default_alpha = EVIDENCE if self.model == "polya" else 1.0
         self._settle(alpha=self._checked_alpha(self.tuned, self.alpha, default_alpha))
-        self._settle(class_alpha=checked_alpha("class_alpha", self.class_alpha, learnable=False))
+        self._settle_classes()
         self._settle_terms()
 
     @cached_property
@@ -146,7 +152,7 @@ class TableSettings(TermSettings):
             self._settle_terms()
         else:
             self._settle(stop_words=())
-        self._settle(class_alpha=checked_alpha("class_alpha", self.class_alpha, learnable=False))
+        self._settle_classes()
         for kind in KINDS:
             wanted = Wanted(dict.fromkeys(map(str, getattr(self, kind)), kind))
             found = wanted.locate(self.columns, "The table, less its label,").values()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pseudocount.classify.class_stats import never_learned
+from pseudocount.classify.copies import UNIT, Counts, fixed_point, tidy
 from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.cells import Cells
 from pseudocount.counting.spans import Ints, Spans, binary_array, buffers
@@ -24,7 +25,7 @@ class TermCounts:
 
     terms: Vocabulary
     cells: csr_array
-    totals: Ints
+    totals: Counts
     """Two columns: the documents that hold the term, and its uses in them."""
 
     @property
@@ -46,6 +47,7 @@ class TermCounts:
         terms = self.terms.copy()
         ids = terms.add(Spans.of(other.terms.strings()))
         totals = np.pad(self.totals, ((0, len(terms) - len(self.terms)), (0, 0)))
+        totals = totals.astype(np.result_type(totals, other.totals), copy=False)
         totals[ids] += sign * other.totals
         cells = _placed(self.cells, np.arange(len(self.terms)), len(terms))
         added = _placed(other.cells[order := np.argsort(ids)], ids[order], len(terms))
@@ -59,7 +61,7 @@ class TermCounts:
     def impossible(self) -> NDArray[np.bool_]:
         """Which terms have counts that no documents could have given."""
         filled = np.diff(self.cells.indptr)
-        wrong: NDArray[np.bool_] = (filled > self.documents) | (self.documents > self.uses)
+        wrong: NDArray[np.bool_] = (filled > self.documents * UNIT) | (self.documents > self.uses)
         wrong |= (filled == 0) & (self.uses != 0)
         negative = np.flatnonzero(self.cells.data <= 0)
         wrong[np.searchsorted(self.cells.indptr, negative, side="right") - 1] = True
@@ -70,6 +72,16 @@ class TermCounts:
             return self
         ids = np.flatnonzero(keep)
         return TermCounts(Vocabulary.of(self.terms.strings(ids)), self.cells[ids], self.totals[ids])
+
+    def known(self, min_count: int) -> "TermCounts":
+        """The terms that were used at least so often."""
+        return self.only(self.uses > min_count - 1)
+
+    def hold(self, bags: Bags, classes: Ints) -> NDArray[np.bool_]:
+        """Whether each bag's class has seen every term in it."""
+        rows = np.repeat(np.arange(len(classes)), bags.sizes())
+        lacking = self.cells[bags.terms, classes[rows]] == 0 if len(rows) else rows
+        return np.asarray(np.bincount(rows, lacking, len(classes)) == 0)
 
     def including(self, terms: Vocabulary) -> "TermCounts":
         """With these terms too, though they may have no counts."""
@@ -85,8 +97,8 @@ class TermCounts:
             **pack_terms(f"{name}.terms", self.terms.strings(order)),
             f"{name}.offsets": cells.indptr.astype(np.int64),
             f"{name}.classes": cells.indices.astype(np.int32),
-            f"{name}.counts": cells.data,
-            f"{name}.totals": self.totals[order],
+            f"{name}.counts": tidy(cells.data),
+            f"{name}.totals": tidy(self.totals[order]),
         }
 
     @classmethod
@@ -94,11 +106,11 @@ class TermCounts:
         strings = unpack_terms(saved, f"{name}.terms")
         terms = Vocabulary.of(strings)
         require(len(terms) == len(strings), f"{name} repeats a term")
-        data = saved.array(f"{name}.counts", np.int64, None)
+        data = saved.counts(f"{name}.counts", None)
         columns = saved.indices(f"{name}.classes", classes, len(data))
         offsets = _narrow(saved.offsets(f"{name}.offsets", len(data), len(terms)))
         cells = csr_array((data, columns, offsets), shape=(len(terms), classes))
-        counts = cls(terms, cells, saved.array(f"{name}.totals", np.int64, len(terms), 2))
+        counts = cls(terms, cells, saved.counts(f"{name}.totals", len(terms), 2))
         sound = cells.has_canonical_format and counts.documents.all()
         require(sound and not counts.impossible().any(), f"{name} holds impossible counts")
         return counts
@@ -110,6 +122,7 @@ class TermCounter:
     def __init__(self) -> None:
         self.terms = Vocabulary()
         self._cells = Cells()
+        self._weighted = self._fixed_cells = False
         self._finding, self._adding = threading.Lock(), threading.Lock()
 
     def bags(self, spans: Spans, starts: Ints) -> Bags:
@@ -119,18 +132,32 @@ class TermCounter:
         return bag(ids, starts, len(self.terms))
 
     def add(
-        self, bags: Bags, classes: Ints, weights: Ints | None = None, repeats: bool = False
+        self,
+        bags: Bags,
+        classes: Ints,
+        copies: Counts | None = None,
+        weights: Ints | None = None,
+        repeats: bool = False,
     ) -> None:
-        """Count bags whose ids came from adding to `terms`."""
-        weights = np.ones(len(classes), np.int64) if weights is None else weights
+        """Count bags whose ids came from adding to `terms`. Either all have `copies`, or none."""
+        times = np.ones(len(classes), np.int64) if copies is None else fixed_point(copies)
+        self._weighted = copies is not None
+        self._fixed_cells = self._weighted and weights is None
+        weights = times if weights is None else scaled(weights, 1 if copies is None else copies)
         with self._adding:
-            self._cells.add(bags, len(self.terms), classes, weights, repeats)
+            self._cells.add(bags, len(self.terms), classes, weights, repeats, times)
 
     def counts(self, classes: int) -> TermCounts:
         size = len(self.terms)
-        return TermCounts(
-            self.terms, self._cells.to_matrix(size, classes), self._cells.totals(size)
-        )
+        cells, totals = self._cells.to_matrix(size, classes), self._cells.totals(size)
+        if self._fixed_cells:
+            cells.data = tidy(cells.data / UNIT)
+        return TermCounts(self.terms, cells, tidy(totals / UNIT) if self._weighted else totals)
+
+
+def scaled(weights: Ints, copies: Counts | int) -> Ints:
+    """Whole weights, for so many copies."""
+    return np.asarray(np.ceil(weights * copies), np.int64)
 
 
 def canonical_order(strings: pa.Array) -> Ints:

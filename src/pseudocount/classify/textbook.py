@@ -116,6 +116,6 @@ def categorical_alpha(features: Sequence[csr_array], alpha: float | str) -> floa
     )
 
 
-def categorical_scores(counts: Floats, totals: Floats, categories: int, alpha: float) -> Floats:
+def categorical_scores(counts: Floats, totals: Floats, categories: Any, alpha: float) -> Floats:
     """log (N_vc + α) / (N_c + α(V + 1)): the 1 is room for a category not yet seen."""
     return np.asarray(np.log(counts + alpha) - np.log(totals + alpha * (categories + 1)))

@@ -9,22 +9,25 @@ from typing import Any, Self
 
 from pseudocount.classify.class_stats import ClassStats
 from pseudocount.classify.inputs import Inputs
+from pseudocount.classify.label_sets import holds_lists
 from pseudocount.classify.model import Classifier, Examples, Origin, Settings
-from pseudocount.classify.registry import CLASSIFIERS, DNA, SETTINGS, TABLE, TEXT
+from pseudocount.classify.registry import DNA, SETTINGS, TABLE, TEXT, classifier_of
 from pseudocount.classify.settings import KINDS, TermSettings
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import coded_columns
 from pseudocount.io.parts import parts_of
-from pseudocount.io.readers import folders
+from pseudocount.io.readers.documents import LABEL, Documents
+from pseudocount.io.readers.documents import TEXT as DOCUMENT
 from pseudocount.io.readers.sequences import SequenceBatch
 from pseudocount.io.source import Source
 from pseudocount.io.streams import decoding
 
-SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} - {"text"} | {
-    "drop"
-}
+SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} - {
+    "text",
+    "multi_label",
+} | {"drop"}
 
 _COLUMN_NAMES = {TEXT: {"label"}, TABLE: {"label", "drop"}, DNA: {"taxonomy"}}
 
@@ -41,15 +44,18 @@ class Plan:
     def of(cls, data: Any, options: Mapping[str, Any]) -> Self:
         source = Source.of(data, options)
         documents = any(Path(part.path).is_dir() for part in parts_of(source.paths[:1]))
-        text = tuple(options.get("text") or ([folders.TEXT] if documents else []))
+        text = tuple(options.get("text") or ([DOCUMENT] if documents else []))
         typed = {name: kind for kind in KINDS for name in options.get(kind) or ()}
         joint = bool(text and (typed or options.get("all_columns")))
-        label = options.get("label") or folders.LABEL
+        label = options.get("label") or LABEL
         if label in text:
             raise InputError("`label=` and `text=` name the same column.")
         if both := set(text) & set(typed):
             raise InputError(f"Column {min(both)!r} cannot be both text and {typed[min(both)]}.")
         origin = Origin(label, () if joint else text, not source.options.no_header)
+        origin = replace(origin, weight=options.get("weight"), label_sep=options.get("label_sep"))
+        if origin.weight in (label, *text, *typed):
+            raise InputError(f"`weight=` names {origin.weight!r}, which has another use.")
         dropped = dict.fromkeys(options.get("drop") or (), "drop")
         kind = None if not text else TABLE if joint else TEXT
         inputs = Inputs(kind, origin, dropped).with_taxonomy(source, options)
@@ -65,8 +71,10 @@ class Plan:
         given.pop("text", None)
         if isinstance(first, SequenceBatch):
             inputs = replace(inputs, kind=DNA)
+        elif isinstance(first, Documents) and not kind:
+            inputs = replace(inputs, kind=TEXT, origin=replace(origin, inputs=(DOCUMENT,)))
         elif kind != TEXT:
-            used = tuple(name for name in first.columns if name not in (label, *dropped))
+            used = tuple(n for n in first.columns if n not in (label, origin.weight, *dropped))
             given |= {"columns": tuple(name for name in used if name not in text), "text": text}
             coded = [
                 n
@@ -80,6 +88,8 @@ class Plan:
                 f"Left out the column(s) {listed(unused)}. `all_columns=True` learns from them too."
             )
         settings = _settings(str(inputs.kind), given, source.options.encoding)
+        if options.get("multi_label") or origin.label_sep or holds_lists(first.columns[label]):
+            settings, inputs = settings.with_label_sets(), replace(inputs, several=True)
         return cls(inputs, settings, source, chain([first], batches))
 
     @classmethod
@@ -87,8 +97,10 @@ class Plan:
         cls, model: Classifier[Any], data: Any, options: Mapping[str, Any], relabel: Any
     ) -> Self:
         """With a model's own settings. Its labels are read as text."""
-        if options.get("all_columns") or any(
-            options.get(name) is not None for name in SETTING_NAMES
+        if (
+            options.get("all_columns")
+            or options.get("multi_label")
+            or any(options.get(name) is not None for name in SETTING_NAMES)
         ):
             raise InputError(
                 "The model's settings are fixed. To try others, drop the model and use `folds=K`."
@@ -112,7 +124,7 @@ class Plan:
     def model(self, stats: ClassStats) -> Classifier[Any]:
         if not stats.classes:
             raise InputError("No row has a label. Check `label=`.")
-        return CLASSIFIERS[self.settings.KIND](self.settings, stats, self.inputs.origin)
+        return classifier_of(self.settings)(self.settings, stats, self.inputs.origin)
 
 
 def _settings(kind: str, given: dict[str, Any], encoding: str) -> Settings:

@@ -7,23 +7,29 @@ from scipy.sparse import csr_array, hstack
 
 from pseudocount.classify.blend import Blend, BlendProblem, affordable_rows
 from pseudocount.classify.class_stats import ClassStats
-from pseudocount.classify.features.base import Features, Trials
+from pseudocount.classify.features.base import Features
+from pseudocount.classify.logistic import LabelBlend, label_blend
+from pseudocount.classify.prediction_sets import LEFT_OUT, left_out_probabilities
 from pseudocount.classify.ridge import ridge_view
 from pseudocount.classify.sample import Sample, unjoined
+from pseudocount.classify.trials import trials_of
 from pseudocount.classify.tuning import LeaveOneOut, Tuning
 from pseudocount.classify.weights import Floats
-from pseudocount.counting.spans import Ints
 
 _MOST_COPIES = 2**22
 _LEAST_NATS, _LEAST_SHARE = 3.0, 0.01
 _INTERCEPT_PRECISION = 0.1
 """Weak, or centred features would tell a row's label from the sum of the others'."""
-_RARE = 0.05
-"""A row that chance would give fewer copies of than this has only true duplicates."""
+_QUICK_TRIALS = 1_000
 
 
 def tune(
-    blocks: Sequence[Features], stats: ClassStats, log_shares: Floats, sample: Sample
+    blocks: Sequence[Features],
+    stats: ClassStats,
+    log_shares: Floats,
+    sample: Sample,
+    several: bool = False,
+    quick: bool = False,
 ) -> Tuning:
     """Two views are shared: a regression on all the blocks' kernels, and the class shares."""
     classes, ends = len(stats.classes), np.cumsum([0, *(each.view_count for each in blocks)])
@@ -32,9 +38,10 @@ def tune(
     contents = unjoined(held.contents, len(blocks))
     sampled = [(each, each.restore(part)) for each, part in zip(blocks, contents, strict=True)]
     log_chance = sum(each.log_chance(rows) for each, rows in sampled)
-    log_expected = log_chance + np.log(max(stats.rows.sum(), 1)) + np.zeros(len(held.copies))
-    tried = min(affordable_rows(classes, ends[-1] + 2), sample.TRIALS)
-    trials = _trials(held.copies, log_expected[:tried], log_shares)
+    tried = min(affordable_rows(classes, ends[-1] + 2), _QUICK_TRIALS if quick else sample.TRIALS)
+    chances = (log_chance + np.zeros(len(held.copies)))[:tried]
+    learned = stats.rows[0] if several else stats.rows.sum()
+    trials = trials_of(held.copies, chances, learned, log_shares, several)._replace(quick=quick)
     views = np.empty((len(trials.rows), classes, ends[-1] + 2))
     found = [
         each.left_out_views(rows, trials, views[..., place])
@@ -44,7 +51,9 @@ def tune(
     kernels = [each.kernel for each in found]
     features = hstack([*(each.features for each in kernels), csr_array(engaged[:, None])])
     precisions = [each.precision for each in kernels for _ in each.names] + [_INTERCEPT_PRECISION]
-    regression, views[..., -2] = ridge_view(features, trials.targets, np.array(precisions))
+    regression, views[..., -2] = ridge_view(
+        features, trials.indicators(trials.targets), np.array(precisions)
+    )
     views[..., -1] = np.outer(engaged, log_shares)
     shared = min(each.precision[-1] for each in found)
     problem = BlendProblem(
@@ -57,20 +66,28 @@ def tune(
         np.concatenate([*(each.precision[:-1] for each in found), [shared, shared]]),
         min(each.bias_precision for each in found),
     )
-    blend = _worth_its_cost(
-        problem, [at.start + v for each, at in zip(found, own, strict=True) for v in each.costly]
-    )
+    blend: Blend | LabelBlend
+    if several:
+        blend = label_blend(problem, views @ np.maximum(problem.prior_mean, problem.nonnegative))
+        quality = LeaveOneOut.of_labels(blend.logits, trials.targets)
+        kept, by_class = {}, {"stretch": blend.slopes - 1}
+    else:
+        costly = [at.start + v for each, at in zip(found, own, strict=True) for v in each.costly]
+        blend, by_class = _worth_its_cost(problem, costly), {}
+        quality = LeaveOneOut.of(blend.log_probabilities, trials.targets)
+        kept = {LEFT_OUT: left_out_probabilities(blend.log_probabilities, trials.targets)}
     regression *= blend.weights[-2]
     tuned = [each.tuned(blend.weights[place]) for each, place in zip(found, own, strict=True)]
     return Tuning(
         stats.classes,
-        {name: array for arrays, _ in tuned for name, array in arrays.items()},
-        {
+        {name: array for arrays, _ in tuned for name, array in arrays.items()} | kept,
+        by_class
+        | {
             "bias": blend.bias + blend.weights[-1] * log_shares + regression[-1],
             "regression": regression[:-1],
         },
         tuple(name for each in kernels for name in each.names),
-        LeaveOneOut.of(blend.log_probabilities, trials.targets),
+        quality,
         tuple(each for _, folded in tuned for each in folded),
     )
 
@@ -85,27 +102,3 @@ def _worth_its_cost(problem: BlendProblem, costly: list[int]) -> Blend:
     plain.weights[costly] = 0
     loss, without = (-np.sum(problem.targets * each.log_probabilities) for each in (full, plain))
     return full if without - loss > max(_LEAST_NATS, _LEAST_SHARE * without) else plain
-
-
-def _trials(held: Ints, log_expected: Floats, log_shares: Floats) -> Trials:
-    """Duplicates are left out together.
-
-    But in a table of few distinct rows, equal rows are separate observations, as they will be in
-    new data, and are left out one at a time. `log_expected` is of the copies by chance of each row
-    that is to be tried.
-    """
-    copies = held[: len(log_expected)]
-    repeats = max(int(np.gcd.reduce(copies, axis=None)), 1) if len(copies) >= 10 else 1
-    chance = log_expected > np.log(_RARE * repeats)
-    duplicates, (common, labels) = np.flatnonzero(~chance), np.nonzero(copies * chance[:, None])
-    single, together = labels[:, None] == np.arange(copies.shape[1]), copies[duplicates]
-    targets = [together / together.sum(axis=1, keepdims=True), single * copies[common] / repeats]
-    return Trials(
-        np.concatenate([duplicates, common]),
-        np.concatenate([together, single * repeats]),
-        np.concatenate(targets),
-        held,
-        repeats,
-        log_shares,
-        np.arange(len(copies), len(held)),
-    )

@@ -1,6 +1,6 @@
 """What a classifier learned from its sample. It is saved, so that loading need not tune again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
@@ -31,6 +31,19 @@ class LeaveOneOut:
         total = targets.sum()
         loss = -(targets * log_probabilities).sum() / total
         return cls(round(total), float(right.sum() / total), float(loss))
+
+    @classmethod
+    def of_labels(cls, logits: Floats, targets: Floats) -> Self | None:
+        """For several labels: the rows that have them all right, and the loss summed over them."""
+        if not len(targets):
+            return None
+        rows, present = targets[:, :1], targets[:, 1:]
+        right = np.where(logits > 0, present, rows - present).min(axis=1, initial=np.inf)
+        loss = np.sum(rows * np.logaddexp(0, logits) - present * logits)
+        total = rows.sum()
+        return cls(
+            round(total), float(np.minimum(right, rows.T).sum() / total), float(loss / total)
+        )
 
 
 class Folded(NamedTuple):
@@ -104,9 +117,9 @@ class Tuning:
 
     @classmethod
     def from_saved(
-        cls, saved: Saved, shared: Mapping[str, tuple[int | None, ...]], by_class: bool
+        cls, saved: Saved, shared: Mapping[str, tuple[int | None, ...]], by_class: Sequence[str]
     ) -> Self:
-        """`shared` has the shapes to expect; `by_class` expects a bias and a regression too."""
+        """`shared` has the shapes to expect, and `by_class` the names of the other arrays."""
         header = saved.header["tuning"]
         classes, features = tuple(header["classes"]), tuple(header["features"])
         require(all(isinstance(name, str) for name in features), "its tuning is wrong")
@@ -125,9 +138,8 @@ class Tuning:
             )
             return found
 
-        shapes: dict[str, tuple[int | None, ...]] = {
-            "bias": (len(classes),),
-            "regression": (len(features), len(classes)),
+        shapes = {
+            name: (len(features),) * (name == "regression") + (len(classes),) for name in by_class
         }
         scores = header["leave_one_out"]
         scores = scores and LeaveOneOut(
@@ -137,6 +149,4 @@ class Tuning:
             Folded.from_saved(saved, f"folded.{at}", entry, len(classes))
             for at, entry in enumerate(header.get("folded", ()))
         )
-        return cls(
-            classes, read(shared), read(shapes if by_class else {}), features, scores, folded
-        )
+        return cls(classes, read(shared), read(shapes), features, scores, folded)

@@ -13,6 +13,7 @@ from typer.core import TyperCommand
 
 from pseudocount import __version__
 from pseudocount.cli import terminal
+from pseudocount.cli.commands.audit import audit
 from pseudocount.cli.commands.compare import compare
 from pseudocount.cli.commands.curve import curve
 from pseudocount.cli.commands.evaluate import evaluate
@@ -76,6 +77,7 @@ for command in (
     evaluate,
     explain,
     inspect,
+    audit,
     update,
     forget,
     merge,

@@ -60,6 +60,9 @@ def print_rows(tables: Iterator[Any]) -> None:
     ]
 
     def cell(name: str, value: Any) -> str:
+        if isinstance(value, list):
+            each = map(probability if name == "probabilities" else str, value)
+            return shortened(", ".join(each), 200) or "-"
         if name in numbers:
             return probability(value)
         return "-" if value is None else shortened(str(value), 200)

@@ -61,6 +61,9 @@ def _chunks(rows: Rows) -> Iterable[pa.Table]:
 
 
 def _csv_cells(column: pa.Array, separator: str) -> pa.Array:
+    if pa.types.is_list(column.type):
+        lists = (json.dumps(each, ensure_ascii=False) for each in column.to_pylist())
+        column = pa.array(lists, pa.string())
     cells = column.cast(pa.string())
     if pa.types.is_floating(column.type):
         return arrow.if_else(arrow.is_nan(column), "", cells).fill_null("")

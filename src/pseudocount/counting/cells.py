@@ -21,8 +21,20 @@ class Cells:
         self._size = 0
         self._totals: Ints = np.zeros((0, 2), np.int64)
 
-    def add(self, bags: Bags, terms: int, classes: Ints, weights: Ints, repeats: bool) -> None:
-        """Add each bag's weight to its class for each term: for each use of it, with `repeats`."""
+    def add(
+        self,
+        bags: Bags,
+        terms: int,
+        classes: Ints,
+        weights: Ints,
+        repeats: bool,
+        copies: Ints | None = None,
+    ) -> None:
+        """Add each bag's weight to its class for each term: for each use of it, with `repeats`.
+
+        In the `totals`, it counts as so many `copies`.
+        """
+        copies = np.ones(len(classes), np.int64) if copies is None else copies
         if terms > len(self._totals):
             totals, self._totals = self._totals, np.zeros((terms + terms // 4, 2), np.int64)
             self._totals[: len(totals)] = totals
@@ -31,7 +43,7 @@ class Cells:
             places *= 2
         if 2 * places > len(self._table):
             self._table = _rehashed(self._table, np.zeros(2 * places, np.int64))
-        self._size += _add(*bags, classes, weights, repeats, self._table, self._totals)
+        self._size += _add(*bags, classes, weights, repeats, copies, self._table, self._totals)
 
     def totals(self, terms: int) -> Ints:
         """For each term, the bags that hold it and its uses in them all."""
@@ -72,6 +84,7 @@ def _add(
     classes: Ints,
     weights: Ints,
     repeats: bool,
+    copies: Ints,
     table: Ints,
     totals: Ints,
 ) -> int:
@@ -87,9 +100,11 @@ def _add(
             added += table[place] == 0
             table[place] = keys[u(at)]
             table[place + u(1)] += weights[bag] * (uses[u(at)] if repeats else 1)
-    for at in range(len(terms)):
-        totals[u(terms[at]), 0] += 1
-        totals[u(terms[at]), 1] += uses[at]
+    for bag in range(len(classes)):
+        times = copies[bag]
+        for at in range(offsets[bag], offsets[bag + 1]):
+            totals[u(terms[u(at)]), 0] += times
+            totals[u(terms[u(at)]), 1] += times * uses[u(at)]
     return added
 
 

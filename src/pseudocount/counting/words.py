@@ -105,7 +105,16 @@ def split(texts: pa.Array) -> Words:
     >>> split(pa.array(["Straße, STRASSE!", "东京"])).joined().cast(pa.string()).to_pylist()
     [' strasse strasse', ' 东 京']
     """
-    raw, offsets = buffers(texts)
+    return _words(*buffers(texts))
+
+
+def split_one(text: str) -> Words:
+    """The same of one text, without the cost of an Arrow array."""
+    raw = np.frombuffer(text.encode(errors="replace"), np.uint8)
+    return _words(raw, np.array([0, len(raw)]))
+
+
+def _words(raw: Bytes, offsets: Ints) -> Words:
     data = np.empty(_GROWTH * len(raw) + len(offsets) + PADDING, np.uint8)
     spaces = np.empty(len(raw) + 2, np.int64)
     firsts = np.empty(len(offsets), np.int64)

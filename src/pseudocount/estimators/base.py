@@ -13,10 +13,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import column_or_1d
 
 from pseudocount.classify.class_stats import ClassStats
+from pseudocount.classify.copies import weighted
 from pseudocount.classify.explanation import Explanation
+from pseudocount.classify.label_sets import LIST_TYPES, LISTS, as_lists, is_list, label_lists
 from pseudocount.classify.labels import in_order
-from pseudocount.classify.model import Classifier, Origin, Settings
-from pseudocount.classify.registry import CLASSIFIERS, from_saved
+from pseudocount.classify.model import Classifier, Examples, Origin, Settings
+from pseudocount.classify.registry import classifier_of, from_saved
 from pseudocount.classify.tuning import LeaveOneOut
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError, warn
@@ -49,10 +51,28 @@ def one_column(values: Any, what: str) -> Any:
     return values if isinstance(values, list) else list(values)
 
 
-def _labels(y: Any) -> pa.Array:
+def _label_sets(labels: list[Any]) -> pa.Array:
+    sizes = {len(each) if is_list(each) else 0 for each in labels}
+    lists = label_lists(each if is_list(each) or each is None else [each] for each in labels)
+    if lists.null_count:
+        raise InputError("A row's labels are missing. Give an empty list for none.")
+    marks = {"0", "1", "true", "false"}
+    if len(sizes) == 1 and min(sizes) > 1 and set(lists.flatten().to_pylist()) <= marks:
+        raise InputError("y looks like a matrix of indicators. Give each row's list of labels.")
+    return lists
+
+
+def labels_of(y: Any) -> pa.Array:
+    """A label for each row, or a list of them."""
     if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
+    if getattr(y, "dtype", None) == np.dtype(object) and np.ndim(y) == 1 and not is_dask(y):
+        y = list(y) if any(map(is_list, np.asarray(y)[:100])) else y
     labels = one_column(y, "labels")
+    if hasattr(getattr(labels, "type", None), "value_type"):
+        return _label_sets(labels.to_pylist())
+    if isinstance(labels, list) and any(issubclass(t, LIST_TYPES) for t in set(map(type, labels))):
+        return _label_sets(labels)
     if isinstance(labels, list):
         given = {label.item() if isinstance(label, np.generic) else label for label in set(labels)}
         in_order(
@@ -92,33 +112,53 @@ class Estimator(ScoringClassifier):
     def _become(self, model: Classifier[Any]) -> Self:
         self.model_ = model
         textual = any(isinstance(label, str) for label in model.classes[:1])
-        self.classes_: NDArray[Any] = np.array(model.classes, object if textual else None)
-        self.class_count_ = model.stats.rows.copy()
+        self.classes_: NDArray[Any] = np.array(model.labels, object if textual else None)
+        self.class_count_ = model.label_rows.copy()
         return self
 
-    def _examples(self, X: Any, y: Any) -> list[tuple[Batch, pa.Array]]:
-        inputs, labels = self._inputs(X), _labels(y)
+    def _examples(self, X: Any, y: Any, weights: Any, settings: Settings) -> Examples:
+        inputs, labels = self._inputs(X), labels_of(y)
         if len(inputs) != len(labels):
             raise InputError(f"X has {len(inputs)} rows but y has {len(labels)}.")
+        if settings.multi_label and labels.type != LISTS:
+            labels = _label_sets(labels.to_pylist())
+        elif labels.type == LISTS and not settings.multi_label:
+            raise InputError("This model has one label a row, and y holds lists of them.")
+        if weights is not None:
+            if (weights := np.asarray(weights, np.float64)).shape != (len(labels),):
+                raise InputError(f"`sample_weight=` needs a number for each of {len(labels)} rows.")
+            if len(weights) and not weights.any():
+                raise InputError("Every weight is zero.")
+            kept = np.flatnonzero(weights)
+            inputs, labels = weighted(inputs, weights).take(kept), labels.take(kept)
         return [(inputs, labels)] if len(labels) else []
 
-    def _count(self, settings: Settings, X: Any, y: Any, cutoff: int | None = None) -> ClassStats:
-        if not is_dask(X):
-            return settings.count(self._examples(X, y), cutoff)
-        if not is_dask(y):
-            raise InputError("With a Dask X, y must be a Dask series with the same partitions.")
-        return sum_over_partitions(
-            lambda _, X, y: settings.count(self._examples(X, y), cutoff), X, y
-        )
+    def _count(
+        self, settings: Settings, X: Any, y: Any, weights: Any, cutoff: int | None = None
+    ) -> ClassStats:
+        def count(_: int, X: Any, y: Any, weights: Any = None) -> ClassStats:
+            return settings.count(self._examples(X, y, weights, settings), cutoff)
 
-    def _started(self, X: Any, y: Any) -> Classifier[Any]:
+        if not is_dask(X):
+            return count(0, X, y, weights)
+        if not all(map(is_dask, columns := [y] if weights is None else [y, weights])):
+            raise InputError("With a Dask X, y must be a Dask series with the same partitions.")
+        return sum_over_partitions(count, X, *columns)
+
+    def _started(self, X: Any, y: Any, weights: Any) -> Classifier[Any]:
         settings, origin = self._settings(X), Origin(_name_of(y, "label"), self._input_names(X))
-        return CLASSIFIERS[self.KIND](settings, self._count(settings, X, y), origin)
+        y = y if is_dask(y) else labels_of(y)
+        if (labels_of(y.partitions[0].compute()[:100]) if is_dask(y) else y).type == LISTS:
+            settings = settings.with_label_sets()
+        return classifier_of(settings)(settings, self._count(settings, X, y, weights), origin)
 
     @in_turn
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from these rows alone."""
-        model = clone(self)._started(X, y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from these rows alone. `y` has a label for each, or a list of labels.
+
+        A row of weight 2 counts as two rows.
+        """
+        model = clone(self)._started(X, y, sample_weight)
         if len(model.classes) < 2:
             raise InputError(
                 f"A classifier needs two classes, and y has {len(model.classes)} class(es)."
@@ -131,24 +171,27 @@ class Estimator(ScoringClassifier):
         return self._become(model.prepared())
 
     @in_turn
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from more rows, with any new words and classes. It tunes again when next used.
 
         `classes` declares classes that may have no rows yet.
         """
         if self.__sklearn_is_fitted__():
-            model = self._model.updated(self._count(self._model.counting, X, y))
+            model = self._model.updated(self._count(self._model.counting, X, y, sample_weight))
         else:
-            model = self._started(X, y)
+            model = self._started(X, y, sample_weight)
         if classes is not None:
-            model = model.declaring(_labels(classes).to_pylist())
+            named = labels_of(classes)
+            model = model.declaring((spelled(named) if model.several else named).to_pylist())
         return self._become(model)
 
     @in_turn
-    def forget(self, X: Any, y: Any) -> Self:
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Unlearn these rows exactly. If they were not all learned, nothing changes."""
         model = self._model
-        return self._become(model.forgetting(self._count(model.counting, X, y, model.cutoff)))
+        return self._become(
+            model.forgetting(self._count(model.counting, X, y, sample_weight, model.cutoff))
+        )
 
     def merge(self, other: "Estimator") -> Self:
         """A new classifier, as if trained on the rows of both."""
@@ -157,12 +200,12 @@ class Estimator(ScoringClassifier):
         merged: Self = clone(self)._become(self._model.merged(other._model))
         return merged
 
-    def explain(self, x: Any) -> Explanation:
-        """Each term's share of the log odds between the two leading classes, for one row."""
+    def explain(self, x: Any, label: Any = None) -> Explanation:
+        """For one row, each term's share of the log odds of the leading class, or of `label`."""
         inputs = self._inputs(self._as_batch(x))
         if len(inputs) != 1:
             raise InputError(f"explain takes one row, not {len(inputs)}.")
-        return self._model.explain(inputs)
+        return self._model.explain(inputs, label)
 
     def _as_batch(self, x: Any) -> Any:
         return [x] if isinstance(x, str) else x
@@ -199,6 +242,20 @@ class Estimator(ScoringClassifier):
         if is_dask(X):
             return np.concatenate(sum_over_partitions(lambda _, part: [self._scores(part)], X))
         inputs = self._inputs(X)
-        return (
-            self._model.scores(inputs) if len(inputs) else np.zeros((0, len(self._model.classes)))
-        )
+        return self._model.scores(inputs) if len(inputs) else np.zeros((0, len(self._model.labels)))
+
+    def _labelled(self, scores: Floats) -> NDArray[Any]:
+        if not self._model.several:
+            return super()._labelled(scores)
+        lists = as_lists(pa.array(self._model.labels, pa.string()), scores >= 0, scores)
+        return np.fromiter(lists.to_pylist(), object, len(lists))
+
+    def _logs(self, scores: Floats) -> Floats:
+        return self._model.log_probabilities(scores)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose label, or whole set of labels, is predicted right."""
+        if not self._model.several:
+            return float(super().score(X, y, sample_weight))
+        pairs = zip(self.predict(X), _label_sets(labels_of(y).to_pylist()).to_pylist(), strict=True)
+        return float(np.average([sorted(a) == b for a, b in pairs], weights=sample_weight))

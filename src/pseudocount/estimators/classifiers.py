@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
@@ -14,12 +15,21 @@ from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, UNASSIGNED, DnaCl
 from pseudocount.classify.dna.settings import SequenceSettings
 from pseudocount.classify.features.text.terms import as_strings
 from pseudocount.classify.inputs import is_one_row, mentioned
+from pseudocount.classify.model import Examples
 from pseudocount.classify.settings import JOINED, KINDS, TableSettings, TextSettings
 from pseudocount.errors import InputError
 from pseudocount.estimators.base import Estimator, one_column
+from pseudocount.estimators.online import OnlineEstimator
 from pseudocount.io.batch import Batch
 from pseudocount.io.cluster import is_dask
-from pseudocount.io.frames import coded_columns, frame_batch, frame_columns, lone_column
+from pseudocount.io.frames import (
+    SOURCE,
+    as_column,
+    coded_columns,
+    frame_batch,
+    frame_columns,
+    lone_column,
+)
 from pseudocount.io.options import Wanted, numbered
 from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
 
@@ -31,7 +41,7 @@ class _OfStrings(Estimator):
         return tags
 
 
-class TextClassifier(_OfStrings):
+class TextClassifier(_OfStrings, OnlineEstimator):
     """Naive Bayes on raw texts in any language.
 
     >>> spam = TextClassifier().fit(["win cash now", "lunch at noon"], ["spam", "ham"])
@@ -93,6 +103,11 @@ class TextClassifier(_OfStrings):
         texts = one_column(X, "texts")
         return lone_column(JOINED, texts if isinstance(texts, list) else as_strings(texts))
 
+    def _one(self, x: Any) -> str:
+        if not isinstance(x, str):
+            raise InputError(f"Expected one text, not {type(x).__name__}.")
+        return x
+
 
 def _counted_from_zero(names: Iterable[Any]) -> bool:
     """Whether these are the numbers that pandas gives to nameless columns, and not years."""
@@ -113,7 +128,7 @@ def _as_table(X: Any) -> Any:
     return X.rename(columns={n: n + 1 for n in X.columns}) if _is_nameless_frame(X) else X
 
 
-class TableClassifier(Estimator):
+class TableClassifier(OnlineEstimator):
     """Naive Bayes on a table as it is: numbers, categories, dates, texts and missing cells.
 
     >>> sizes = TableClassifier().fit({"cm": [1, 2, 9]}, ["a", "a", "b"])
@@ -195,6 +210,8 @@ class TableClassifier(Estimator):
         return TableSettings(tuple(name for name in names if name not in given["text"]), **given)
 
     def _inputs(self, X: Any) -> Batch:
+        if isinstance(X, Batch):
+            return X
         if is_one_row(X) and self.__sklearn_is_fitted__():
             return mentioned(X, self._model.origin.inputs)
         batch = frame_batch(_as_table(X), Wanted(rest=True))
@@ -212,6 +229,31 @@ class TableClassifier(Estimator):
                 f"{len(names)} features as input."
             )
         return replace(batch, columns=dict(zip(names, batch.columns.values(), strict=True)))
+
+    def _one(self, x: Any) -> dict[str, Any]:
+        row = self._as_batch(x)
+        if is_one_row(row):
+            return {str(name): value for name, value in row.items()}
+        cells = self._inputs(row)
+        if len(cells) != 1:
+            raise InputError(f"Expected one row, not {len(cells)}.")
+        return {name: column.to_pylist()[0] for name, column in cells.columns.items()}
+
+    def _row(self, x: dict[str, Any], learning: bool) -> Batch:
+        names = self.model_.origin.inputs
+        row = mentioned(x, names)
+        absent = {name: pa.nulls(1, pa.string()) for name in names if learning}
+        return replace(row, columns=absent | row.columns)
+
+    def _waiting_examples(self, rows: list[Any], labels: list[Any]) -> Examples:
+        names = self.model_.origin.inputs
+        places = {keys: Wanted(optional=names).locate(keys, "x") for keys in set(map(tuple, rows))}
+        cells = [(places[tuple(row)], list(row.values())) for row in rows]
+        columns = {
+            n: as_column([own[at[n]] if n in at else None for at, own in cells]) for n in names
+        }
+        batch = Batch(SOURCE, columns, np.arange(1, len(rows) + 1))
+        return super()._waiting_examples(batch, labels)
 
     def _as_batch(self, x: Any) -> Any:
         if hasattr(x, "to_dict") and np.ndim(x) == 1:

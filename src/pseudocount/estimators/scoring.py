@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pseudocount.classify.weights import Floats
@@ -39,17 +39,22 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         twin.__dict__ = dict(vars(self))
         return twin
 
+    def _labelled(self, scores: Floats) -> NDArray[Any]:
+        return np.asarray(self.classes_[scores.argmax(axis=1)])
+
+    def _logs(self, scores: Floats) -> Floats:
+        return np.asarray(log_softmax(scores, axis=-1))
+
     def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable class of each row."""
+        """The most probable class of each row, or its list of labels if rows have several."""
         now = self._snapshot()
-        best = now._scores(X).argmax(axis=1)
-        labels: NDArray[Any] = now.classes_[best]
-        return labels
+        return now._labelled(now._scores(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""
-        return np.asarray(softmax(self._snapshot()._scores(X), axis=-1))
+        return np.asarray(np.exp(self.predict_log_proba(X)))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`, finite even where those underflow."""
-        return np.asarray(log_softmax(self._snapshot()._scores(X), axis=-1))
+        now = self._snapshot()
+        return now._logs(now._scores(X))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +42,13 @@ class Batch:
 
     def __getitem__(self, rows: slice) -> Self:
         columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[rows], everything=None)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        columns = {
+            name: [each[row] for row in rows] if isinstance(each, list) else each.take(rows)
+            for name, each in self.columns.items()
+        }
         return replace(self, columns=columns, rows=self.rows[rows], everything=None)
 
     def filter(self, keep: NDArray[np.bool_]) -> Self:

@@ -69,6 +69,13 @@ class Saved:
         require(array.dtype == dtype and fits, f"{name} has the wrong type or shape")
         return np.require(array, requirements="C")
 
+    def counts(self, name: str, *shape: int | None) -> NDArray[Any]:
+        """Integers, or the fractions that weighted rows give."""
+        fractional = self.arrays[name].dtype == np.float64
+        counts = self.array(name, np.float64 if fractional else np.int64, *shape)
+        require(not fractional or np.isfinite(counts).all(), f"{name} is not finite")
+        return counts
+
     def offsets(self, name: str, end: int, rows: int | None = None) -> NDArray[np.int64]:
         """Row boundaries, which must rise from 0 to `end`."""
         offsets = self.array(name, np.int64, None if rows is None else rows + 1)

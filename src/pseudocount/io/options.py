@@ -101,6 +101,8 @@ class Wanted:
     """The columns that a row of totals would hold the sums of, and whether each is a count."""
     taxonomy: Mapping[str, str] | None = None
     """The lineage of each sequence, if its header does not have it."""
+    undecoded: bool = False
+    """Whether mail in a folder is plain text, as it was to a model of format 1."""
     passed_over: dict[str, None] = field(default_factory=dict, compare=False)
     """Filled with the columns that were there and not wanted, as they are met."""
 

@@ -24,7 +24,7 @@ from pseudocount.io.streams import STDIN, source_name
 T = TypeVar("T")
 Work = Callable[[Iterable[Batch]], T]
 
-_FILE_NAME = r"-|\S+\.(csv|tsv|txt|jsonl?|parquet|feather|xlsx|db|sqlite|fa|fasta|fq|fastq)(\.gz)?|postgres\S*://.*"
+_FILE_NAME = r"-|\S+\.(csv|tsv|txt|jsonl?|parquet|feather|xlsx|db|sqlite|fa|fasta|fq|fastq|eml|mbox)(\.gz)?|postgres\S*://.*"
 
 
 def names_a_file(word: object) -> bool:

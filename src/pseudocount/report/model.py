@@ -36,11 +36,11 @@ class ModelReport(Report):
             "kind": model.kind,
             "settings": asdict(model.settings),
             "alpha": model.alpha,
-            "rows": int(model.stats.rows.sum()),
+            "rows": model.rows,
             "size": model.size(),
             "sample_rows": len(sample.hashes) if sample else 0,
             "leave_one_out": asdict(scores) if scores else None,
-            "classes": pa.table({"label": model.classes, "rows": model.stats.rows}),
+            "classes": pa.table({"label": model.labels, "rows": model.label_rows}),
         }
         if types := model.column_types():
             columns = [list(types), *zip(*types.values(), strict=True)]
@@ -61,7 +61,9 @@ class ModelReport(Report):
         fields, tables, notes = self.fields(), [], []
         sizes = [
             counted(fields["rows"], "row"),
-            counted(len(fields["classes"]), "class", "classes"),
+            counted(
+                len(fields["classes"]), *("label",) if self.model.several else ("class", "classes")
+            ),
         ]
         for name, count in fields["size"].items():
             sizes.append(counted(count, name.replace("_ngrams", " n-grams").removesuffix("s")))
@@ -102,7 +104,7 @@ class ModelReport(Report):
         separator = "; " if self.model.kind == "table" else ", "
         columns = {
             "class": list(map(str, largest["label"])),
-            "rows": [f"{rows:,}" for rows in largest["rows"]],
+            "rows": list(map(compact, largest["rows"])),
             "most telling": [separator.join(listed.get(label, ())) for label in largest["label"]],
         }
         return Table(columns, ["class", "most telling"])

@@ -50,7 +50,8 @@ class RankScores(Scores):
         ]
         right = np.minimum(agreed, whole)
         borne_out = (right == whole) & (whole > 0)
-        self.add(lineages, pa.array(names), Outcomes(taxa, placed.at(whole), log_truth), borne_out)
+        outcomes = Outcomes(taxa, placed.at(whole), log_truth)
+        self.add(lineages, pa.array(names), outcomes, self._copies(reads), borne_out)
         reaches = np.array([known, right, np.minimum(called, known), np.minimum(called, right)])
         self._ranks += (reaches[:, :, None] > np.arange(MAX_RANKS)).sum(axis=1)
         to_the_end = (called == whole) & (whole > 0)

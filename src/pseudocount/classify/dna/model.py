@@ -20,6 +20,7 @@ from pseudocount.classify.dna.settings import (
 )
 from pseudocount.classify.dna.tree import Tree
 from pseudocount.classify.explanation import Explanation
+from pseudocount.classify.labels import Label
 from pseudocount.classify.model import Classifier
 from pseudocount.classify.sample import Sample
 from pseudocount.classify.top_terms import rank_terms
@@ -108,14 +109,14 @@ class DnaClassifier(Classifier[SequenceSettings]):
             ";".join(lineages[taxon][:depth]) if depth else UNASSIGNED for taxon, depth in pairs
         ]
 
-    def explain(self, inputs: Batch) -> Explanation:
+    def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
         scorer, sharpness = self.scorer, self._tuned("sharpness")
         matches, words = scorer.matches(bases_of(inputs, slice(0, 1)))
         weights = scorer.index.totals(np.arange(len(words) + 1), words)
         shares = (each * scorer.sharpness(matches, sharpness) for each in weights)
         terms = zip(spelled(words, scorer.k), shares, strict=True)
         return replace(
-            Explanation.of(self.classes, sharpness[-1] * scorer.log_sizes, terms),
+            Explanation.of(self.classes, sharpness[-1] * scorer.log_sizes, terms, label),
             caveat="This probability is among the reference's taxa alone. The confidence from "
             "predict also allows for a taxon that it lacks.",
         )
@@ -165,7 +166,7 @@ class DnaClassifier(Classifier[SequenceSettings]):
 
     def _read_tuning(self, saved: Saved) -> Tuning:
         shapes = {"sharpness": SHARPNESS_PRIOR.shape, "confidence": (None, len(CONFIDENCE_PRIOR))}
-        tuning = Tuning.from_saved(saved, shapes, by_class=False)
+        tuning = Tuning.from_saved(saved, shapes, by_class=())
         require(len(tuning.shared["confidence"]), "its tuning has no ranks")
         return tuning
 

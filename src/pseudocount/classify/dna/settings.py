@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.copies import copies_of
 from pseudocount.classify.dna.profiles import EMPTY, Profile, Profiles, profiles_of
 from pseudocount.classify.labels import LabelCodes
 from pseudocount.classify.model import Examples, Settings, whole
@@ -14,6 +15,7 @@ from pseudocount.classify.sample import Sample, Sampler
 from pseudocount.counting.kmers import Bases, ForeignLetterError
 from pseudocount.counting.spans import Ints, buffers
 from pseudocount.counting.threads import in_threads, pieces
+from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
 from pseudocount.io.readers.sequences import SEQUENCE
 
@@ -60,6 +62,8 @@ class SequenceSettings(Settings):
 
         def labelled_pieces() -> Iterator[tuple[Batch, slice, Ints]]:
             for records, lineages in examples:
+                if copies_of(records) is not None:
+                    raise InputError("A sequence model takes no weights. See `class_shares=`.")
                 taxa = labels.encode(lineages)
                 yield from ((records, piece, taxa[piece]) for piece in record_pieces(records))
 

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.copies import Counts
+from pseudocount.classify.trials import Trials as Trials
 from pseudocount.classify.tuning import Folded, Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints, Spans
@@ -30,28 +32,10 @@ class BlockCounter(Protocol):
     def read(self, batch: Batch) -> Rows:
         """Called for one batch at a time, in order."""
 
-    def count(self, rows: Rows, classes: Ints) -> Spans:
+    def count(self, rows: Rows, classes: Ints, copies: Counts | None = None) -> Spans:
         """Count some rows, on any thread. Returns what a sample must keep of each."""
 
     def parts(self, classes: int) -> Mapping[str, Part]: ...
-
-
-class Trials(NamedTuple):
-    """Sampled rows to score as if they had never been seen."""
-
-    rows: Ints
-    """Which of the sample's rows each trial scores."""
-    removed: Ints
-    """Trials × classes: the copies to take out first."""
-    targets: Floats
-    """Trials × classes: how much it counts as an example of each."""
-    copies: Ints
-    """The sample's rows × classes."""
-    repeats: int
-    """How many times over every row was learned."""
-    log_shares: Floats
-    further: Ints
-    """The sample's rows that are no trial. A view may learn from them freely."""
 
 
 class Kernel(NamedTuple):
@@ -88,6 +72,19 @@ class Share(Protocol):
         """For one row, each term and its score for each class."""
 
 
+class NamedShare(NamedTuple):
+    """A share under one name."""
+
+    name: str
+    scores: Floats
+
+    def add_to(self, scores: Floats) -> None:
+        scores += self.scores
+
+    def named(self) -> list[tuple[str, Floats]]:
+        return [(self.name, self.scores[0])]
+
+
 class Evidence(NamedTuple):
     shares: Iterable[Share]
     engaged: Floats | float = 0.0
@@ -100,7 +97,20 @@ class Scorer(Protocol):
     def alpha(self) -> float | None:
         """A textbook model's pseudocount."""
 
-    def evidence(self, rows: Rows) -> Evidence: ...
+    def evidence(self, rows: Rows, removed: Counts | None = None) -> Evidence:
+        """`removed` (rows × classes) copies of each row are first taken out of the counts."""
+
+
+class Live(Protocol):
+    """A scorer that learns and scores one row at a time, at a cost that the row alone decides."""
+
+    def read(self, row: Any) -> Rows:
+        """From a batch of one row, or for a block that reads one text, from that."""
+
+    def learn(self, row: Rows, label: int) -> None: ...
+
+    def add_to(self, row: Rows, scores: Floats) -> float:
+        """Add its evidence to the 1 × classes of scores. Returns how engaged it is."""
 
 
 class Features(ABC):
@@ -133,6 +143,18 @@ class Features(ABC):
     def scorer(self, tuning: Tuning | None) -> Scorer:
         """Under the tuner's weights, or else as the textbook has it."""
 
+    @abstractmethod
+    def live(self, scorer: Any) -> Live:
+        """From one of its own scorers, whose weights it keeps."""
+
+    @abstractmethod
+    def known_cells(self, rows: Rows) -> Floats:
+        """2 × rows: how many of each row's words or cells the model knows, and how many it has."""
+
+    def could_hold(self, rows: Rows, classes: Ints) -> NDArray[np.bool_]:
+        """Whether the counts allow that each row was learned under its class."""
+        return np.ones(len(classes), np.bool_)
+
     def pruned(self, tuning: Tuning) -> Tuning:
         """Without the terms that it no longer knows."""
         return tuning
@@ -148,8 +170,10 @@ class Features(ABC):
     @abstractmethod
     def size(self) -> dict[str, int]: ...
 
-    def column_types(self) -> dict[str, tuple[str, int]]:
-        """What each column of a table was taken for, and how many of its cells were missing."""
+    def column_types(self, classes: slice) -> dict[str, tuple[str, int]]:
+        """What each column of a table was taken for, and how many of its cells were missing in
+        these classes.
+        """
         return {}
 
     def doubts(self) -> Iterator[str]:

@@ -16,14 +16,15 @@ from pseudocount.io import limits
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import DATABASE, DELIMITED, WORKBOOK, Form, ReadOptions, Wanted
 from pseudocount.io.parts import PARQUET, Part, starts_with
-from pseudocount.io.readers import arrow, databases, json_objects
+from pseudocount.io.readers import arrow, databases, json_objects, mail
 from pseudocount.io.readers.delimited import read_delimited
-from pseudocount.io.readers.folders import read_documents
+from pseudocount.io.readers.documents import FILE, LABEL, document_batches, fasttext_lines
+from pseudocount.io.readers.folders import documents_in, mailbox_name
 from pseudocount.io.readers.sequences import holds_sequences, read_sequences
 from pseudocount.io.streams import decoding, line_batches, open_bytes, utf8_blocks
 from pseudocount.io.totals import without_totals
 
-JSON_LINES, JSON_ARRAY = "JSON Lines", "JSON"
+JSON_LINES, JSON_ARRAY, FASTTEXT, MAIL = "JSON Lines", "JSON", "a fastText file", "mail"
 
 _MAGIC = {
     re.escape(PARQUET): "Parquet",
@@ -32,10 +33,13 @@ _MAGIC = {
     re.escape(databases.SQLITE): DATABASE,
     rb'(\xef\xbb\xbf)?\s*\{\s*["}]': JSON_LINES,
     rb'(\xef\xbb\xbf)?\s*\[\s*(\{\s*["}]|\]\s*$)': JSON_ARRAY,
+    rb"(\xef\xbb\xbf)?\s*([^\n,;\t]{0,2000} )?__label__\S": FASTTEXT,
 }
 
 
-def format_of(head: bytes) -> str:
+def format_of(head: bytes, name: str = "") -> str:
+    if mail.is_mail(head[: 2**16], name):
+        return MAIL
     return next((name for magic, name in _MAGIC.items() if re.match(magic, head)), DELIMITED)
 
 
@@ -63,7 +67,8 @@ def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iter
         yield from databases.read_url(part, wanted, options)
     elif Path(part.path).is_dir() and wanted.form is not Form.SEQUENCES:
         check("documents")
-        yield from read_documents(part.path, wanted, options)
+        found = documents_in(part.path, options.encoding, wanted.undecoded)
+        yield from document_batches(found, part.path, wanted)
     else:
         with open_bytes(part.path) as stream, decoding(part.name, options.encoding):
             if wanted.form is Form.SEQUENCES or (
@@ -73,7 +78,16 @@ def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iter
             elif wanted.form is Form.LINES:
                 check("lines")
                 yield from _read_lines(utf8_blocks(stream, options.encoding), part, wanted)
-            elif (kind := format_of(stream.peek())) in (DELIMITED, JSON_LINES, JSON_ARRAY):
+            elif (kind := format_of(stream.peek(), part.path)) == MAIL:
+                check(kind)
+                boxed, path = re.match(mail.MBOX, stream.peek()), Path(part.path).absolute()
+                place = {
+                    LABEL: mailbox_name(part.path) if boxed else path.parent.name,
+                    FILE: part.name,
+                }
+                found = (place | each for each in mail.messages(stream, part.name))
+                yield from document_batches(found, part.name, wanted)
+            elif kind in (DELIMITED, JSON_LINES, JSON_ARRAY, FASTTEXT):
                 blocks = utf8_blocks(stream, options.encoding)
                 check(kind := format_of(first := next(blocks)))
                 yield from _read_text(kind, chain([first], blocks), part, wanted, options)
@@ -85,6 +99,8 @@ def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iter
 def _read_text(
     kind: str, blocks: Iterator[bytes], part: Part, wanted: Wanted, options: ReadOptions
 ) -> Iterator[Batch]:
+    if kind == FASTTEXT:
+        return document_batches(fasttext_lines(blocks, part.name), part.name, wanted)
     if kind == JSON_ARRAY:
         runs = json_objects.objects_in_array(blocks, part.name)
     elif kind == JSON_LINES:

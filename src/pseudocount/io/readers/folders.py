@@ -1,60 +1,60 @@
-"""A folder of documents, with a subfolder for each class."""
+"""A folder of documents or mail, with a subfolder or a mailbox for each class."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
+from typing import IO
 
 from pseudocount.errors import InputError
 from pseudocount.io import limits
-from pseudocount.io.batch import Batch
-from pseudocount.io.options import ReadOptions, Wanted
-from pseudocount.io.streams import BLOCK_BYTES, decoding, open_bytes, utf8_blocks
+from pseudocount.io.readers import mail
+from pseudocount.io.readers.documents import FILE, LABEL, TEXT
+from pseudocount.io.streams import decoding, open_bytes, utf8_blocks
 
-LABEL, TEXT, FILE = "label", "text", "file"
+_DELIVERED = ("cur", "new")
 
 
-def _visible_files(folder: str) -> list[Path]:
-    """The files below a folder, in order, without hidden ones."""
+def _is_maildir(folder: Path) -> bool:
+    return all((folder / name).is_dir() for name in _DELIVERED)
+
+
+def _visible_files(folder: str, maildirs: bool) -> list[Path]:
+    """The files below a folder, in order, without hidden ones or a Maildir's own."""
     found: list[Path] = []
     for parent, folders, files in os.walk(folder, followlinks=True):
+        if maildirs and _is_maildir(Path(parent)):
+            folders[:] = [n for n in folders if n in _DELIVERED or _is_maildir(Path(parent, n))]
+            continue
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         found += [Path(parent, name) for name in files if not name.startswith(".")]
     return sorted(found)
 
 
-def read_documents(folder: str, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
-    """A row for each file: its `label` (the subfolder), its `text` and the `file` itself.
-
-    The columns have no names of their own, so they also answer to whatever ``--label`` and
-    ``--text`` call them.
-    """
-    roles = {name: role for name, role in wanted.required.items() if role in (LABEL, TEXT)}
-    others = {name: flag for name, flag in wanted.required.items() if name not in roles}
-    names = [LABEL, TEXT, FILE]
-    positions = Wanted(others, wanted.optional).locate(names, folder)
-    positions |= {name: names.index(role) for name, role in roles.items()}
-    files = _visible_files(folder)
-    rows: list[tuple[str, str, str]] = []
-    size = 0
-    for number, file in enumerate(files, 1):
-        parts = [
-            os.fsencode(part).decode(errors="replace") for part in file.relative_to(folder).parts
-        ]
-        text = _read_text(str(file), options.encoding)
-        rows.append((parts[0] if len(parts) > 1 else "", text, "/".join(parts)))
-        size += len(text)
-        if size >= BLOCK_BYTES or number == len(files):
-            columns = {name: pa.array([row[at] for row in rows]) for name, at in positions.items()}
-            yield Batch(folder, columns, np.arange(number - len(rows), number) + 1)
-            rows, size = [], 0
+def mailbox_name(path: str) -> str:
+    return re.sub(r"(?i)(\.mbo?x)?(\.gz)?$", "", Path(path).name)
 
 
-def _read_text(path: str, encoding: str) -> str:
+def documents_in(folder: str, encoding: str, undecoded: bool) -> Iterator[dict[str, str]]:
+    """One for each file or message. Its label is its subfolder, or else the name of its mailbox."""
+    for file in _visible_files(folder, not undecoded):
+        parts = [os.fsencode(p).decode(errors="replace") for p in file.relative_to(folder).parts]
+        place = {LABEL: parts[0] if len(parts) > 1 else "", FILE: "/".join(parts)}
+        delivered = file.parent.name in _DELIVERED and _is_maildir(file.parent.parent)
+        with open_bytes(str(file)) as stream:
+            if undecoded or not (delivered or mail.is_mail(stream.peek(), file.name)):
+                yield place | {TEXT: _read_text(stream, str(file), encoding)}
+                continue
+            if delivered:
+                place[LABEL] = parts[0].lstrip(".") if parts[2:] else Path(folder).resolve().name
+            elif len(parts) == 1 and mailbox_name(parts[0]) != parts[0]:
+                place[LABEL] = mailbox_name(parts[0])
+            yield from (place | each for each in mail.messages(stream, str(file)))
+
+
+def _read_text(stream: IO[bytes], path: str, encoding: str) -> str:
     data = b""
-    with open_bytes(path) as stream, decoding(path, encoding):
+    with decoding(path, encoding):
         for block in utf8_blocks(stream, encoding):
             data += block
             if len(data) > limits.ROW_BYTES:

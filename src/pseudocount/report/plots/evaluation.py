@@ -1,13 +1,14 @@
 """A classifier's reliability, and what it confuses."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pseudocount.classify.evaluation import Scores
 from pseudocount.distributions.beta import Beta
-from pseudocount.report.plots.figures import BLUE, GREY, new_figure, plain
+from pseudocount.formats import compact
+from pseudocount.report.plots.figures import BLUE, GREY, RED, new_figure, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,11 +18,51 @@ _MOST_CLASSES = 20
 _MOST_NUMBERED = 10
 
 
-def draw_evaluation(evaluation: Scores) -> "Figure":
-    figure, (left, right) = new_figure(4.2, 6.0, height=5.0)
+def draw_evaluation(evaluation: Scores, measured: dict[str, Any]) -> "Figure":
+    if "curve" in measured:
+        figure, (left, middle, right) = new_figure(3.8, 3.8, 3.8)
+        _curves(middle, right, measured)
+    else:
+        figure, (left, right) = new_figure(4.2, 6.0, height=5.0)
+        (_confusion if evaluation.pairs else _by_label)(right, evaluation)
     _reliability(left, evaluation)
-    _confusion(right, evaluation)
     return figure
+
+
+def _curves(first: "Axes", second: "Axes", found: dict[str, Any]) -> None:
+    curve, name = found["curve"].to_pydict(), plain(found["positive"], 14)
+    first.plot(
+        [0, *curve["recall"]],
+        [curve["precision"][0], *curve["precision"]],
+        BLUE,
+        drawstyle="steps-pre",
+    )
+    first.axhline(curve["precision"][-1], color=GREY, linestyle="--", linewidth=1)
+    if found.get("threshold") is not None:
+        first.plot(found["recall"], found["precision"], "o", color=RED)
+        first.vlines(found["recall"], found["precision_lower"], found["precision_upper"], RED)
+    first.set(xlabel="Recall", ylabel="Precision")
+    first.set_title(
+        f"{name}: average precision {found['average_precision']:.3f}", loc="left", fontsize=11
+    )
+    second.plot([0, *curve["false_positive_rate"]], [0, *curve["recall"]], BLUE)
+    second.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    second.set(xlabel="False positive rate", ylabel="Recall")
+    second.set_title(f"ROC area {found['roc_auc']:.3f}", loc="left", fontsize=11)
+    for panel in first, second:
+        panel.set(xlim=(-0.02, 1.04), ylim=(-0.02, 1.04), aspect="equal", anchor="N")
+
+
+def _by_label(panel: "Axes", evaluation: Scores) -> None:
+    labels = evaluation.by_class().sort_by([("rows", "descending")])[:_MOST_CLASSES].to_pydict()
+    places = range(len(labels["label"]))
+    for name, colour, mark in ("precision", BLUE, "o"), ("recall", RED, "x"):
+        panel.plot(labels[name], places, mark, color=colour, label=name.capitalize())
+    panel.set_yticks(places, [plain(label, 24) for label in labels["label"]], fontsize=8)
+    panel.set(xlim=(-0.02, 1.02), ylim=(len(places) - 0.5, -0.5))
+    panel.grid(axis="y", color="#eeeeee")
+    panel.legend(frameon=False, loc="lower left")
+    panel.set_title("The commonest labels", loc="left", fontsize=11)
 
 
 def _reliability(panel: "Axes", evaluation: Scores) -> None:
@@ -31,9 +72,7 @@ def _reliability(panel: "Axes", evaluation: Scores) -> None:
     panel.vlines(confidence, lower, upper, color=BLUE, linewidth=1)
     panel.scatter(confidence, accuracy, 12 + 160 * rows / rows.max(), BLUE, zorder=3)
     panel.set(xlim=(0, 1.04), ylim=(-0.02, 1.04), aspect="equal", anchor="N")
-    panel.set(
-        xlabel="Probability given to the leading class", ylabel="Share right, with 95% interval"
-    )
+    panel.set(xlabel="Probability given to the label", ylabel="Share right, with 95% interval")
     panel.set_title("Reliability (area shows rows)", loc="left", fontsize=11)
 
 
@@ -57,7 +96,7 @@ def _confusion(panel: "Axes", evaluation: Scores) -> None:
     if len(labels) <= _MOST_NUMBERED:
         for (y, x), count in np.ndenumerate(counts):
             colour = "white" if shares[y, x] > 0.4 else "black"
-            panel.text(x, y, f"{count:,}", ha="center", va="center", color=colour, fontsize=8)
+            panel.text(x, y, compact(count), ha="center", va="center", color=colour, fontsize=8)
     marks = np.array([0, 0.05, 0.25, 0.5, 1])
     bar = panel.figure.colorbar(image, ax=panel, shrink=0.7, label="Share of the true class")
     bar.set_ticks(np.sqrt(marks).tolist(), labels=[f"{mark:.0%}" for mark in marks], fontsize=8)

@@ -6,14 +6,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.copies import Counts
 from pseudocount.classify.features.base import PIECE, Block, Features, LeftOut, Scorer, Trials
-from pseudocount.classify.features.columns.cells import Encoded, Encoder, Terms, other_spellings
-from pseudocount.classify.features.columns.columns import VIEWS, LearnedColumn, columns_of
+from pseudocount.classify.features.columns.cells import (
+    Encoded,
+    Encoder,
+    Terms,
+    missing,
+    other_spellings,
+)
+from pseudocount.classify.features.columns.columns import (
+    VIEWS,
+    ColumnType,
+    LearnedColumn,
+    columns_of,
+)
 from pseudocount.classify.features.columns.derived import Derived, derived_from, extended
 from pseudocount.classify.features.columns.diagnostics import scoring_doubts, training_doubts
+from pseudocount.classify.features.columns.live import LiveColumns
 from pseudocount.classify.features.columns.plain import TextbookColumns
 from pseudocount.classify.features.columns.power_sums import MAX_ROWS, PowerSums
 from pseudocount.classify.features.columns.process import PROCESSES
@@ -57,6 +71,11 @@ class ColumnsBlock(Encoder, Block):
         return replace(self, named_like_missing=()) if version == 1 else self
 
 
+def _bags(rows: Encoded) -> Bags:
+    terms = rows.ids.T[rows.ids.T >= 0]
+    return Bags(np.append(0, np.cumsum((rows.ids >= 0).sum(axis=0))), terms, np.ones_like(terms))
+
+
 class _ColumnsCounter:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self._values, self._lock = encoder, TermCounter(), threading.Lock()
@@ -67,11 +86,9 @@ class _ColumnsCounter:
         Wanted(required).locate(list(batch.columns), batch.source)
         return self._encoder.encode(batch, self._values.terms.add)
 
-    def count(self, rows: Encoded, classes: Ints) -> Spans:
-        terms = rows.ids.T[rows.ids.T >= 0]
-        offsets = np.concatenate([[0], np.cumsum((rows.ids >= 0).sum(axis=0))])
-        self._values.add(Bags(offsets, terms, np.ones_like(terms)), classes)
-        sums = PowerSums.of(rows.numbers, classes, classes.max(initial=-1) + 1)
+    def count(self, rows: Encoded, classes: Ints, copies: Counts | None = None) -> Spans:
+        self._values.add(_bags(rows), classes, copies)
+        sums = PowerSums.of(rows.numbers, classes, classes.max(initial=-1) + 1, copies)
         with self._lock:
             size = max(sums.sums.shape[1], self._sums.sums.shape[1])
             self._sums = self._sums.widened(size).combined(sums.widened(size), 1)
@@ -108,13 +125,16 @@ class ColumnFeatures(Features):
         unify_booleans(self.columns, self.values, encoded)
         if self.block.tuned:
             keep_in_range(self.columns, self.values, encoded)
-        if dated := {at: each.dates.form for at, each in enumerate(self.columns) if each.dates}:
-            names = self.block.find(batch)
-            seconds = {at: seconds_in(batch, names.get(at), form) for at, form in dated.items()}
-            encoded = replace(encoded, seconds=seconds)
+        encoded = self.read_dates(batch, encoded)
         for doubt in scoring_doubts(self.columns, encoded):
             warn(doubt)
         return encoded
+
+    def read_dates(self, batch: Batch, encoded: Encoded) -> Encoded:
+        dated = {at: each.dates.form for at, each in enumerate(self.columns) if each.dates}
+        names = self.block.find(batch) if dated else {}
+        seconds = {at: seconds_in(batch, names.get(at), form) for at, form in dated.items()}
+        return replace(encoded, seconds=seconds)
 
     def restore(self, contents: pa.Array) -> Encoded:
         encoded, seconds = decoded(contents, self.values, len(self.columns)), {}
@@ -152,6 +172,25 @@ class ColumnFeatures(Features):
             return BlendedColumns.of(self.columns, self.derived, self.stats, tuning)
         return TextbookColumns.of(self.columns, self.block.alpha or 1.0)
 
+    def live(self, scorer: BlendedColumns | TextbookColumns) -> LiveColumns:
+        return LiveColumns(self.block, self.values, scorer, self.read_dates)
+
+    def known_cells(self, rows: Encoded) -> Floats:
+        found = np.zeros((2, rows.ids.shape[1]))
+        for at, column in enumerate(self.columns):
+            if column.view_count or column.dates:
+                number = rows.seconds[at] if column.dates else rows.numbers[at]
+                counts = bool(column.dates) or column.kind is ColumnType.NUMERIC
+                found += (
+                    (rows.ids[at] >= 0) | (counts & ~np.isnan(number)),
+                    ~missing(rows.numbers[at]),
+                )
+        return found
+
+    def could_hold(self, rows: Encoded, classes: Ints) -> NDArray[np.bool_]:
+        known = (rows.ids >= 0) | missing(rows.numbers)
+        return np.asarray(known.all(axis=0) & self.values.hold(_bags(rows), classes))
+
     def top_terms(self, top: int) -> pa.Table:
         described = [each.described(self.values) for each in self.columns if each.view_count]
         described += [each.described() for each in self.derived]
@@ -168,12 +207,12 @@ class ColumnFeatures(Features):
     def doubts(self) -> Iterator[str]:
         return training_doubts(self.columns, self.values, self.block.date, bool(self.derived))
 
-    def column_types(self) -> dict[str, tuple[str, int]]:
-        rows = int(self.stats.rows.sum())
+    def column_types(self, classes: slice) -> dict[str, tuple[str, int]]:
+        rows = round(self.stats.rows[classes].sum())
         return {
             each.name: (
                 "date" if each.dates and self.block.tuned else str(each.kind),
-                rows - int(each.filled.sum()),
+                rows - round(each.filled[classes].sum()),
             )
             for each in self.columns
         }

@@ -165,17 +165,6 @@ class Encoder:
         return Encoded(numbers, ids, {}, frozenset(range(len(numbers))) - names.keys())
 
 
-class ColumnShare(NamedTuple):
-    name: str
-    scores: Floats
-
-    def add_to(self, scores: Floats) -> None:
-        scores += self.scores
-
-    def named(self) -> list[tuple[str, Floats]]:
-        return [(self.name, self.scores[0])]
-
-
 def _text_terms(
     batch: Batch,
     name: str,

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from pseudocount.classify.class_stats import ClassStats
+from pseudocount.classify.copies import Counts, fixed_point
 from pseudocount.classify.features.columns.cells import (
     BOOLEANS,
     Encoder,
@@ -119,7 +120,7 @@ class LearnedColumn:
             f"{self.name} = {low}" if low == high else f"{self.name} from {low} to {high}"
             for low, high in zip(*ends, strict=True)
         ]
-        return names, csr_array(np.diff(self._running[cuts], axis=0).astype(np.int64))
+        return names, csr_array(np.diff(self._running[cuts], axis=0))
 
     def counts_of(self, ids: Ids) -> Floats:
         """Rows × classes: how often each cell's value was seen."""
@@ -128,7 +129,7 @@ class LearnedColumn:
         )
 
     def views(
-        self, numbers: Floats, bins: Floats, ids: Ids, removed: Ints | None, repeats: int
+        self, numbers: Floats, bins: Floats, ids: Ids, removed: Counts | None, repeats: float
     ) -> Floats:
         """Rows × classes × views: log likelihood ratios, all 0 where a cell is missing.
 
@@ -138,7 +139,7 @@ class LearnedColumn:
         own = 0.0 if removed is None else removed * (ids >= 0)[:, None]
         shares = (self.filled / repeats + 0.5) / (self.filled / repeats + 0.5).sum()
         # As for text, what is left of a class is scaled back up to its size.
-        boost = self.filled / np.maximum(self.filled - own, 1) / repeats
+        boost = self.filled / np.maximum(self.filled - own, min(repeats, 1)) / repeats
 
         def lift(counts: Floats, strength: float) -> Floats:
             counts = np.maximum(counts - own, 0) * boost
@@ -175,7 +176,9 @@ class LearnedColumn:
         )
         return np.asarray(self._running[last] - self._running[first])
 
-    def log_density(self, numbers: Floats, removed: Ints | None = None, repeats: int = 1) -> Floats:
+    def log_density(
+        self, numbers: Floats, removed: Counts | None = None, repeats: float = 1
+    ) -> Floats:
         """Rows × classes: the Student-t predictive, 0 where there is no number."""
         assert self.spread
         scale, moments = self.spread
@@ -223,7 +226,7 @@ def _kind(
         return ColumnType.CONSTANT if len(ids) else ColumnType.EMPTY
     if len(ids) <= 2 and set(term_texts(values.terms.strings(ids))) <= {*BOOLEANS, "0", "1"}:
         return ColumnType.BOOLEAN
-    counts = counts // np.gcd.reduce(counts)
+    counts = fixed_point(counts) // np.gcd.reduce(fixed_point(counts))
     rows = counts.sum()
     if spread and counts[: len(bins)].sum() >= _MOSTLY * rows:
         # Row numbers: whole, all different, and with few gaps. Large ones share bins, but then

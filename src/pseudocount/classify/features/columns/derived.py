@@ -60,7 +60,7 @@ class _Part(NamedTuple):
 def derived_from(columns: Sequence[LearnedColumn], rows: Ints) -> Iterator[Derived]:
     for at, column in enumerate(columns):
         if 0 < column.filled.sum() < rows.sum():
-            counts = csr_array(np.array([column.filled, rows - column.filled], np.int64))
+            counts = csr_array(np.array([column.filled, rows - column.filled]))
             found = _counted(f"{column.name} (missing)", ColumnType.BOOLEAN, np.arange(2.0), counts)
             yield Derived(at, found, column.name, labels=["(present)", "(missing)"])
         if column.dates:
@@ -103,7 +103,7 @@ def _counted(name: str, kind: ColumnType, values: Floats, counts: csr_array) -> 
         totals, rows = cells.sum(axis=1), cells.sum(axis=0).astype(np.float64)
         origin = np.average(bins, weights=totals)
         scale = Scale(origin, np.sqrt(np.average((bins - origin) ** 2, weights=totals)) or 1.0)
-        mean = scale.standard(bins) @ cells / np.maximum(rows, 1)
+        mean = scale.standard(bins) @ cells / np.where(rows, rows, 1)
         squares = (scale.standard(bins) ** 2 @ cells - rows * mean**2).clip(0)
         spread = scale, ClassMoments(rows, mean, squares)
     return LearnedColumn(name, kind, cells, np.arange(len(bins)), bins, spread)

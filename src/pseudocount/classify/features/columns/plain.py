@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pseudocount.classify.features.base import Evidence
-from pseudocount.classify.features.columns.cells import ColumnShare, Encoded, missing
+from pseudocount.classify.copies import Counts
+from pseudocount.classify.features.base import Evidence, NamedShare
+from pseudocount.classify.features.columns.cells import Encoded, missing
 from pseudocount.classify.features.columns.columns import ColumnType, LearnedColumn
 from pseudocount.classify.textbook import categorical_alpha, categorical_scores
 
@@ -24,15 +25,19 @@ class TextbookColumns:
             categorical_alpha([each.cells[each.terms] for each in discrete], alpha),
         )
 
-    def evidence(self, encoded: Encoded) -> Evidence:
-        return Evidence(self._shares(encoded))
+    def evidence(self, encoded: Encoded, removed: Counts | None = None) -> Evidence:
+        return self.weighed(encoded, removed)
 
-    def _shares(self, encoded: Encoded) -> Iterator[ColumnShare]:
+    def weighed(self, encoded: Encoded, removed: Counts | None = None) -> Evidence:
+        return Evidence(self._shares(encoded, removed))
+
+    def _shares(self, encoded: Encoded, removed: Counts | None) -> Iterator[NamedShare]:
         for column, numbers, ids in zip(self.columns, encoded.numbers, encoded.ids, strict=True):
             if column.kind is ColumnType.NUMERIC:
-                yield ColumnShare(column.name, column.log_density(numbers))
+                yield NamedShare(column.name, column.log_density(numbers, removed))
             elif column.view_count:
-                scores = categorical_scores(
-                    column.counts_of(ids), column.filled, len(column.terms), self.alpha
-                )
-                yield ColumnShare(column.name, scores * ~missing(numbers)[:, None])
+                own = 0 if removed is None else removed * (ids >= 0)[:, None]
+                counts = column.counts_of(ids) - own
+                categories = len(column.terms) - ((ids >= 0) & ~counts.any(axis=1))[:, None]
+                scores = categorical_scores(counts, column.filled - own, categories, self.alpha)
+                yield NamedShare(column.name, scores * ~missing(numbers)[:, None])

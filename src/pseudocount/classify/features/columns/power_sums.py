@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pseudocount.classify.class_stats import never_learned
+from pseudocount.classify.copies import UNIT, Counts, fixed_point
 from pseudocount.classify.gaussian import ClassMoments
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
@@ -41,9 +42,19 @@ class PowerSums:
     """Columns × classes × 3: the sums of each number to the power 0, 1 and 2."""
 
     @classmethod
-    def of(cls, numbers: Floats, classes: Ints, class_count: int) -> Self:
+    def of(
+        cls, numbers: Floats, classes: Ints, class_count: int, copies: Counts | None = None
+    ) -> Self:
         """From columns × rows of numbers, of which the NaNs are skipped."""
         sums = np.zeros((len(numbers), class_count, 3), object)
+        if copies is not None:
+            # The rows whose weight has each binary digit in turn, so that the sums stay exact.
+            units = fixed_point(copies)
+            for bit in range(int(units.max(initial=0)).bit_length()):
+                if (rows := units >> bit & 1 == 1).any():
+                    part = cls.of(numbers[:, rows], classes[rows], class_count)
+                    sums += part.sums * Fraction(2**bit, UNIT)
+            return cls(sums)
         for column, values in zip(sums, numbers, strict=True):
             if (present := ~np.isnan(values)).any():
                 _add_powers(column, values[present], classes[present])
@@ -69,7 +80,7 @@ class PowerSums:
 
     def _possible(self) -> bool:
         return all(
-            rows >= 0 and total**2 <= rows * squares and (rows > 1 or total**2 == squares >= 0)
+            min(rows, squares) >= 0 and total**2 <= rows * squares and (rows > 0 or not squares)
             for rows, total, squares in self.sums.reshape(-1, 3)
         )
 

@@ -17,7 +17,7 @@ from scipy.special import xlogy
 from pseudocount.classify import gaussian_process
 from pseudocount.classify.features.base import Trials
 from pseudocount.classify.features.columns.levels import Levels, Tables
-from pseudocount.classify.gaussian_process import MOST_ROWS, MOST_WEIGHTS, Singles, aims_of
+from pseudocount.classify.gaussian_process import MOST_ROWS, MOST_WEIGHTS, Singles
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ids
 from pseudocount.numerics.arrays import floats
@@ -43,7 +43,7 @@ def processes_of(levels: Sequence[Levels], codes: Ids, trials: Trials) -> list[P
     strengths = _strengths(levels, codes, trials.targets)
     chosen, paired = _affordable(levels, strengths, trials.targets.shape[1])
     levels, codes, strengths = [levels[at] for at in chosen], codes[chosen], strengths[chosen]
-    copies, aims = trials.targets.sum(axis=1), aims_of(trials.targets)
+    copies, aims = trials.sizes(trials.targets), trials.aims(trials.targets)
     shares = strengths / strengths.sum()
     likeness = [
         share * each.likeness(floats(np.bincount(own, copies, each.size)))

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_softmax
 
 from pseudocount.classify.class_stats import ClassStats, positions
-from pseudocount.classify.features.base import Evidence, Kernel, LeftOut, Share, Trials
+from pseudocount.classify.copies import UNIT, Counts
+from pseudocount.classify.features.base import Evidence, Kernel, LeftOut, NamedShare, Share, Trials
 from pseudocount.classify.features.columns.cells import (
-    ColumnShare,
     Encoded,
     binned,
     number_terms,
@@ -182,7 +182,7 @@ class BlendedColumns:
     """The derived ones come last."""
     derived: Sequence[Derived]
     weights: Floats
-    repeats: int
+    repeats: float
     regression: Floats
     """Columns × classes."""
     tables: Tables | None
@@ -206,7 +206,7 @@ class BlendedColumns:
         )
         regression = np.pad(tuning.for_classes("regression", stats.classes), ((0, 1), (0, 0)))
         regression = regression[positions([column.name for column in columns], tuning.features)]
-        repeats = max(int(tuning.shared["repeats"]), 1)
+        repeats = max(float(tuning.shared["repeats"]), 1 / UNIT)
         return cls(columns, derived, weights, repeats, regression, Tables.unfolded(folded))
 
     @cached_property
@@ -215,21 +215,25 @@ class BlendedColumns:
         names = {column.name: column.name for column in self.columns}
         return names | {each.column.name: each.shown_as for each in self.derived}
 
-    def evidence(self, encoded: Encoded) -> Evidence:
-        encoded = extended(encoded, self.derived)
-        return Evidence(self._shares(encoded), _engaged(self.columns, encoded))
+    def evidence(self, encoded: Encoded, removed: Counts | None = None) -> Evidence:
+        return self.weighed(extended(encoded, self.derived), removed)
 
-    def _shares(self, encoded: Encoded) -> Iterator[Share]:
+    def weighed(self, encoded: Encoded, removed: Counts | None = None) -> Evidence:
+        """For cells that have the derived columns among them."""
+        return Evidence(self._shares(encoded, removed), _engaged(self.columns, encoded))
+
+    def _shares(self, encoded: Encoded, removed: Counts | None) -> Iterator[Share]:
         for at, column in enumerate(self.columns):
             if column.view_count:
-                # A column has far fewer distinct cells than rows.
-                _, first, rows = np.unique(encoded.numbers[at].view(np.uint64), True, True)
+                first = rows = np.arange(encoded.ids.shape[1])
+                if removed is None and len(rows) > 1:  # there are far fewer distinct cells
+                    _, first, rows = np.unique(encoded.numbers[at].view(np.uint64), True, True)
                 numbers, ids = encoded.numbers[at, first], encoded.ids[at, first]
-                views = column.views(numbers, binned(numbers), ids, None, self.repeats)
+                views = column.views(numbers, binned(numbers), ids, removed, self.repeats)
                 scores = (views * self.weights[at, : column.view_count]).sum(axis=2)
                 if column.kind is ColumnType.NUMERIC:
                     scores += np.outer(_regressor(column, numbers), self.regression[at])
-                yield ColumnShare(self._shown[column.name], scores[rows])
+                yield NamedShare(self._shown[column.name], scores[rows])
         if self.tables:
             cells = dict(
                 zip((column.name for column in self.columns), encoded.numbers, strict=True)

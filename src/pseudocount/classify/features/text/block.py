@@ -9,8 +9,10 @@ import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.copies import UNIT
 from pseudocount.classify.features.base import Block, Features, LeftOut, Scorer, Trials
 from pseudocount.classify.features.text.counter import TextCounter
+from pseudocount.classify.features.text.live import LiveTerms
 from pseudocount.classify.features.text.plain import TextbookTerms
 from pseudocount.classify.features.text.terms import (
     LENGTHS,
@@ -23,15 +25,16 @@ from pseudocount.classify.features.text.terms import (
     text_costs,
 )
 from pseudocount.classify.features.text.tuned import PROCESSES, BlendedTerms, left_out_views
-from pseudocount.classify.features.text.views import UNIT, VIEWS
+from pseudocount.classify.features.text.views import VIEWS
 from pseudocount.classify.term_counts import TermCounts
-from pseudocount.classify.top_terms import telling_terms
+from pseudocount.classify.top_terms import function_words, telling_terms
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
+from pseudocount.counting.bags import bag
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Vocabulary
-from pseudocount.counting.words import DOTTED_I, split
+from pseudocount.counting.words import DOTTED_I, UNKNOWN, split
 from pseudocount.io.batch import Batch
 
 
@@ -68,7 +71,7 @@ class TextFeatures(Features):
         block, known = self.block, {}
         for family in block.tokeniser.families:
             counts: TermCounts = self.stats.parts[self.block.named(family)]
-            known[family] = counts.only(counts.uses >= block.min_count)
+            known[family] = counts.known(block.min_count)
         if block.tokeniser.vocabulary is not None and block.model != "auto":
             known[WORDS] = known[WORDS].including(block.tokeniser.fixed_words)
         return known
@@ -90,6 +93,26 @@ class TextFeatures(Features):
         if tuning:
             return BlendedTerms.of(self.block, self.stats, self.known, tuning)
         return TextbookTerms.of(self.block, self.stats, self.known)
+
+    def live(self, scorer: BlendedTerms | TextbookTerms) -> LiveTerms:
+        families = self.block.tokeniser.families
+        return LiveTerms(scorer, {f: self.stats.parts[self.block.named(f)] for f in families})
+
+    def known_cells(self, rows: Texts) -> Floats:
+        words = self.block.tokeniser.words(rows)
+        ids = self.known[WORDS].terms.find(words.spans())
+        (unlisted,) = self.known[WORDS].terms.find(Spans.of(pa.array([UNKNOWN])))
+        running = np.append(0, np.cumsum((ids >= 0) & (ids != unlisted)))
+        return np.diff([running[words.texts], words.texts]).astype(np.float64)
+
+    def could_hold(self, rows: Texts, classes: Ints) -> NDArray[np.bool_]:
+        held = np.ones(len(classes), np.bool_)
+        for family, spans, starts in self.block.tokeniser.terms(self.block.tokeniser.words(rows)):
+            counts: TermCounts = self.stats.parts[self.block.named(family)]
+            ids = counts.terms.find(spans)
+            held &= np.diff(np.append(0, np.cumsum(ids < 0))[starts]) == 0
+            held &= counts.hold(bag(ids, starts, len(counts.terms)), classes)
+        return held
 
     def pruned(self, tuning: Tuning) -> Tuning:
         def known(family: str, keys: pa.Array) -> NDArray[np.bool_]:
@@ -126,12 +149,13 @@ class TextFeatures(Features):
             self.stats.classes,
             lambda ids: list(map(self.block.named, shown(WORDS, words.terms.strings(ids)))),
             top,
+            everyday=function_words(words.terms),
         )
 
     def size(self) -> dict[str, int]:
         return {family: len(counts.terms) for family, counts in self.known.items()}
 
-    def column_types(self) -> dict[str, tuple[str, int]]:
+    def column_types(self, classes: slice) -> dict[str, tuple[str, int]]:
         return {self.block.column: ("text", 0)} if self.block.column else {}
 
     def fault(self) -> str | None:

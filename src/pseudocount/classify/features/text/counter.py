@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 
+from pseudocount.classify.copies import Counts
 from pseudocount.classify.features.text.terms import LENGTHS, WORDS, Texts, TextTerms
 from pseudocount.classify.features.text.views import document_weights
 from pseudocount.classify.term_counts import TermCounter, TermCounts
@@ -47,7 +48,7 @@ class TextCounter:
         names = map(self._terms.named, self._made)
         return dict(zip(names, in_threads(total, self._made.values()), strict=True))
 
-    def count(self, texts: Texts, classes: Ints) -> Spans:
+    def count(self, texts: Texts, classes: Ints, copies: Counts | None = None) -> Spans:
         """Count the texts, and return each as just its words."""
         counters, tokeniser, model = (
             self._of_this_thread(),
@@ -60,12 +61,12 @@ class TextCounter:
             counter = counters[family]
             bags = counter.bags(spans, starts)
             weights = document_weights(bags.sizes()) if model == "auto" else None
-            counter.add(bags, classes, weights, repeats=model == "multinomial")
+            counter.add(bags, classes, copies, weights, repeats=model == "multinomial")
             lengths += np.diff(starts)
         if counter_of_lengths := counters.get(LENGTHS):
             data = np.append(lengths.astype("<i8").view(np.uint8), np.zeros(PADDING, np.uint8))
             each = np.arange(len(classes) + 1)
             spans = Spans(data, 8 * each[:-1], 8 * each[1:])
-            counter_of_lengths.add(counter_of_lengths.bags(spans, each), classes)
+            counter_of_lengths.add(counter_of_lengths.bags(spans, each), classes, copies)
         bounds = words.spaces[words.texts]
         return Spans(words.data, bounds[:-1], bounds[1:])

@@ -13,12 +13,12 @@ from scipy.sparse import csr_array, hstack
 
 from pseudocount.classify import gaussian_process
 from pseudocount.classify.features.base import Trials
-from pseudocount.classify.gaussian_process import MOST_ROWS, MOST_WEIGHTS, Singles, aims_of
+from pseudocount.classify.gaussian_process import MOST_ROWS, MOST_WEIGHTS, Singles
 from pseudocount.classify.tuning import Folded
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.bags import Bags
 from pseudocount.counting.compiler import kernel, u
-from pseudocount.counting.spans import Ids, Ints
+from pseudocount.counting.spans import Ids
 from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.numerics.arrays import divide
 
@@ -32,7 +32,7 @@ class Sampled(NamedTuple):
     terms: Vocabulary
     bags: Bags
     rarity: Floats
-    documents: Ints
+    documents: NDArray[Any]
     share: float = 1.0
     """Of the kernel."""
 
@@ -72,9 +72,9 @@ def process_of(families: Mapping[str, Sampled], trials: Trials) -> Process:
     features = csr_array(hstack([matrix for _, matrix in chosen], format="csr"))
     weights = np.zeros((features.shape[1], classes), np.float32)
     further, tried = features[trials.further], features[trials.rows]
-    theirs = aims_of(trials.copies[trials.further].astype(np.float64)).astype(np.float32)
+    theirs = trials.aims(trials.copies[trials.further]).astype(np.float32)
     _relax(further.indptr, further.indices, further.data, theirs, weights)
-    first, aims = tried[:MOST_ROWS].sorted_indices(), aims_of(trials.targets[:MOST_ROWS])
+    first, aims = tried[:MOST_ROWS].sorted_indices(), trials.aims(trials.targets[:MOST_ROWS])
     gram = np.full((first.shape[0],) * 2, _CONSTANT, np.float32)
     by_term = first.tocsc()
     _add_products(
@@ -88,7 +88,7 @@ def process_of(families: Mapping[str, Sampled], trials: Trials) -> Process:
         gram,
     )
     fit = gaussian_process.fitted(
-        gram, aims - first @ weights, _NOISE, trials.targets[:MOST_ROWS].sum(axis=1)
+        gram, aims - first @ weights, _NOISE, trials.sizes(trials.targets[:MOST_ROWS])
     )
     weights += first.T @ fit.weights.astype(np.float32)
     # The process's constant is left to the blend's biases.

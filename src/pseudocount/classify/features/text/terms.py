@@ -15,7 +15,7 @@ from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Vocabulary
-from pseudocount.counting.words import DOTTED_I, UNKNOWN, Words, split
+from pseudocount.counting.words import DOTTED_I, UNKNOWN, Words, split, split_one
 from pseudocount.errors import InputError
 from pseudocount.io import limits
 from pseudocount.io.batch import Batch
@@ -72,10 +72,11 @@ class Tokeniser:
             )
         )
 
-    def words(self, texts: Texts) -> Words:
+    def words(self, texts: Texts | str) -> Words:
         """The words that count: not stop words, long enough, and unknown unless listed."""
-        words = split(as_strings(texts))
-        words = words if self.dotted else words.undotted()
+        words = split_one(texts) if isinstance(texts, str) else split(as_strings(texts))
+        if not (self.dotted or (isinstance(texts, str) and texts.isascii())):
+            words = words.undotted()
         if not self.stop_words and self.vocabulary is None and self.min_length == 1:
             return words
         spans = words.spans()

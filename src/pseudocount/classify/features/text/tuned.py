@@ -1,6 +1,6 @@
 """Texts under the tuner: the views that it weighs, and the scores that follow."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -9,7 +9,16 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from pseudocount.classify.class_stats import ClassStats
-from pseudocount.classify.features.base import PIECE, Evidence, Kernel, LeftOut, Share, Trials
+from pseudocount.classify.copies import Counts
+from pseudocount.classify.features.base import (
+    PIECE,
+    Evidence,
+    Kernel,
+    LeftOut,
+    NamedShare,
+    Share,
+    Trials,
+)
 from pseudocount.classify.features.text.linear import LinearBags, LinearTerms
 from pseudocount.classify.features.text.process import Process, Sampled, process_of
 from pseudocount.classify.features.text.terms import (
@@ -25,11 +34,11 @@ from pseudocount.classify.features.text.views import VIEWS, FamilyViews, damping
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.tuning import Folded, Tuning
 from pseudocount.classify.weights import Floats, WeightedTerms, Weights
-from pseudocount.counting.bags import bag
+from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads, pieces
 from pseudocount.counting.vocabulary import Vocabulary
-from pseudocount.counting.words import split
+from pseudocount.counting.words import Words, split
 
 PROCESSES = 2
 _SHORT_BYTES, _SMALL_SET, _PAIRED_BYTES = 400, 50_000, 2**22
@@ -42,7 +51,7 @@ _DOUBT = 100
 """With this many documents a class, the prior on the blend is twice as firm as with very many."""
 
 
-def _engaged(known_words: Ints) -> Floats:
+def engaged_by(known_words: Ints) -> Floats:
     return np.asarray(known_words / (known_words + 1))
 
 
@@ -54,7 +63,7 @@ def _process_views(
     trials: Trials,
 ) -> list[Process]:
     """One on the counted terms; and for a small set of short texts, one on runs of characters."""
-    rows, words = int(stats.rows.sum()), split(sampled)
+    rows, words = stats.rows.sum(), split(sampled)
     short = words.spaces[-1] <= _SHORT_BYTES * len(sampled)
     families = {}
     for family, spans, starts in block.tokeniser.terms(words):
@@ -66,15 +75,32 @@ def _process_views(
         if words.spaces[-1] > _PAIRED_BYTES:
             break  # there are too many other terms, each too rare for a sample to weigh
     processes = [process_of(families, trials)]
-    if block.tries_characters and short and rows <= _SMALL_SET * trials.repeats:
+    small = short and rows <= _SMALL_SET * trials.repeats
+    if block.tries_characters and small and not trials.quick:
         terms, (spans, starts) = Vocabulary(), words.character_ngrams(TRIED_CHARACTERS)
         bags = bag(terms.add(spans), starts, len(terms))
         copies = np.repeat(trials.copies.sum(axis=1), bags.sizes())
-        documents = np.bincount(bags.terms, copies, len(terms)).astype(np.int64)
+        documents = np.bincount(bags.terms, copies, len(terms))
         rarity = np.log1p(trials.copies.sum() / documents)
         tried = Sampled(terms, bags, rarity, documents)
         processes.append(process_of({block.named(TRIED): tried}, trials))
     return processes
+
+
+def _without(
+    block: TextTerms,
+    stats: ClassStats,
+    families: Mapping[str, FamilyViews],
+    words: Words,
+    removed: Counts,
+) -> Iterator[tuple[Floats, Bags]]:
+    """Each family's views with these copies left out, and the terms that are then still known."""
+    for family, spans, starts in block.tokeniser.terms(words):
+        terms, every_term = families[family].counts.terms, stats.parts[block.named(family)].terms
+        bags = whole = bag(terms.find(spans), starts, len(terms))
+        if terms is not every_term:
+            whole = bag(every_term.find(spans), starts, len(every_term))
+        yield families[family].left_out(bags, removed, block.min_count, whole.sizes())
 
 
 def left_out_views(
@@ -85,21 +111,14 @@ def left_out_views(
     trials: Trials,
     views: Floats,
 ) -> LeftOut:
-    rows, texts = int(stats.rows.sum()), sampled.take(trials.rows)
+    rows, texts = stats.rows.sum(), sampled.take(trials.rows)
     families = {family: FamilyViews(counts, rows) for family, counts in known.items()}
 
     def score(piece: slice) -> Floats:
-        rests = []
-        for at, (family, spans, starts) in enumerate(block.tokeniser.terms(split(texts[piece]))):
-            terms, every_term = known[family].terms, stats.parts[block.named(family)].terms
-            bags = whole = bag(terms.find(spans), starts, len(terms))
-            if terms is not every_term:
-                whole = bag(every_term.find(spans), starts, len(every_term))
-            views[piece, :, VIEWS * at : VIEWS * (at + 1)], rest = families[family].left_out(
-                bags, trials.removed[piece], block.min_count, whole.sizes()
-            )
-            rests.append(rest)
-        return _engaged(rests[0].sizes())
+        found = list(_without(block, stats, families, split(texts[piece]), trials.removed[piece]))
+        for at, (own, _) in enumerate(found):
+            views[piece, :, VIEWS * at : VIEWS * (at + 1)] = own
+        return engaged_by(found[0][1].sizes())
 
     engaged = np.concatenate(list(in_threads(score, pieces(text_costs(texts), PIECE))))
     processes, naive = _process_views(block, stats, known, sampled, trials), VIEWS * len(known)
@@ -134,6 +153,10 @@ def left_out_views(
 class BlendedTerms:
     block: TextTerms
     known: Mapping[str, TermCounts]
+    stats: ClassStats
+    families: dict[str, FamilyViews]
+    blends: Floats
+    """Families × views."""
     weights: dict[str, Weights]
     linear: dict[str, LinearTerms]
     """The folded processes, by family."""
@@ -143,7 +166,7 @@ class BlendedTerms:
     def of(
         cls, block: TextTerms, stats: ClassStats, known: Mapping[str, TermCounts], tuning: Tuning
     ) -> "BlendedTerms":
-        families = [FamilyViews(counts, int(stats.rows.sum())) for counts in known.values()]
+        families = [FamilyViews(counts, stats.rows.sum()) for counts in known.values()]
         blends = zip(families, tuning.shared[block.named("views")], strict=True)
         weights = dict(
             zip(known, in_threads(lambda pair: pair[0].folded(pair[1]), blends), strict=True)
@@ -162,21 +185,29 @@ class BlendedTerms:
             )
             common = LinearTerms.of(terms, found, weights[WORDS].rarity)
             linear[WORDS] = common._replace(rarity=common.rarity * (common.places >= 0))
-        return cls(block, known, weights, linear)
+        views = dict(zip(known, families, strict=True))
+        return cls(block, known, stats, views, tuning.shared[block.named("views")], weights, linear)
 
-    def evidence(self, texts: Texts) -> Evidence:
-        words = self.block.tokeniser.words(texts)
-        bags, shares = self.block.bags(words, self.known), list[Share]()
-        for family, (offsets, terms, _) in bags.items():
-            sizes = bags[family].sizes()
-            amounts = np.repeat(damping(sizes), sizes)
-            weighted = WeightedTerms(self.weights[family], offsets, terms, amounts)
-            shares.append(TermShare(self.block, family, self.known[family].terms, weighted))
-        if tried := self.linear.get(TRIED):
-            spans, starts = words.character_ngrams(TRIED_CHARACTERS)
-            bags[TRIED] = bag(tried.terms.find(spans), starts, len(tried.terms))
+    def evidence(self, texts: Texts, removed: Counts | None = None) -> Evidence:
+        words, shares = self.block.tokeniser.words(texts), list[Share]()
+        if removed is None:
+            bags = self.block.bags(words, self.known)
+            for family, (offsets, terms, _) in bags.items():
+                sizes = bags[family].sizes()
+                amounts = np.repeat(damping(sizes), sizes)
+                weighted = WeightedTerms(self.weights[family], offsets, terms, amounts)
+                shares.append(TermShare(self.block, family, self.known[family].terms, weighted))
+        else:
+            bags, found = {}, _without(self.block, self.stats, self.families, words, removed)
+            for family, blend, (views, rest) in zip(self.known, self.blends, found, strict=True):
+                bags[family] = rest
+                shares.append(NamedShare(family, views @ blend))
+        return Evidence([*shares, *self.folded(words, bags)], engaged_by(bags[WORDS].sizes()))
+
+    def folded(self, words: Words, bags: Mapping[str, Bags]) -> Iterator[Share]:
+        """The processes' shares, given the bags of known terms."""
         for family, linear in self.linear.items():
-            shares.append(
-                TermShare(self.block, family, linear.terms, LinearBags(linear, bags[family]))
-            )
-        return Evidence(shares, _engaged(bags[WORDS].sizes()))
+            if (own := bags.get(family)) is None:
+                spans, starts = words.character_ngrams(TRIED_CHARACTERS)
+                own = bag(linear.terms.find(spans), starts, len(linear.terms))
+            yield TermShare(self.block, family, linear.terms, LinearBags(linear, own))

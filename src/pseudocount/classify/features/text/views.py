@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pseudocount.classify.term_counts import TermCounts
+from pseudocount.classify.copies import UNIT, Counts
+from pseudocount.classify.term_counts import TermCounts, scaled
 from pseudocount.classify.weights import Floats, Weights, with_values
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags
@@ -30,13 +31,9 @@ Masses = tuple[float, ...]
 VIEWS = 8
 _STRENGTHS = np.array([0.03, 0.3, 3.0])
 """As multiples of the mean class total. The complement uses the middle one."""
-_BACKGROUND_POWER = 0.8
+BACKGROUND_POWER = 0.8
 _LENGTH_POWER = 0.6
 _CELLS_AT_ONCE = 2**15
-
-
-UNIT = 2**20
-"""A weight of 1. Fractional weights are kept in fixed point, so that they subtract exactly."""
 
 
 def document_weights(distinct: Ints) -> Ints:
@@ -52,7 +49,7 @@ def damping(known: Ints) -> Floats:
 @dataclass(frozen=True)
 class FamilyViews:
     counts: TermCounts
-    rows: int
+    rows: float
 
     @cached_property
     def _totals(self) -> Floats:
@@ -66,7 +63,7 @@ class FamilyViews:
     def _masses(self) -> Masses:
         """s·m is ``masses * documents ** power``."""
         documents, terms = np.unique(self.counts.documents, return_counts=True)
-        return tuple(self._strengths / max(float(terms @ documents**_BACKGROUND_POWER), 1))
+        return tuple(self._strengths / (float(terms @ documents**BACKGROUND_POWER) or 1))
 
     @cached_property
     def _levels(self) -> Floats:
@@ -77,21 +74,21 @@ class FamilyViews:
         )
 
     def rarity(self, documents: Ints) -> Floats:
-        return np.asarray(np.log1p(self.rows / np.maximum(documents, 1)))
+        return np.asarray(np.log1p(self.rows / np.where(documents > 0, documents, 1)))
 
     def folded(self, blend: Floats) -> Weights:
         """The weights that the eight views come to under this blend."""
         cells, documents = self.counts.cells, self.counts.documents
         rarity, (plain, weighted) = self.rarity(documents), blend.reshape(2, -1)
         values = np.empty(cells.nnz)
-        background: Floats = np.power(documents, _BACKGROUND_POWER)
+        background: Floats = np.power(documents, BACKGROUND_POWER)
         _fold(cells.indptr, cells.data, background, rarity, self._masses, plain, weighted, values)
         return Weights(
             with_values(cells, values), self._levels @ plain, rarity, self._levels @ weighted
         )
 
     def left_out(
-        self, bags: Bags, copies: Ints, min_count: int, length: Ints
+        self, bags: Bags, copies: Counts, min_count: int, length: Ints
     ) -> tuple[Floats, Bags]:
         """Documents × classes × views, with all `copies` of each document left out.
 
@@ -101,18 +98,18 @@ class FamilyViews:
         """
         every = np.repeat(copies.sum(axis=1), bags.sizes())
         totals = self.counts.totals[bags.terms]
-        known = totals[:, 1] - every * bags.uses >= min_count
+        known = totals[:, 1] - every * bags.uses > min_count - 1
         offsets = np.concatenate([[0], np.cumsum(known)])[bags.offsets]
         rest = Bags(offsets, bags.terms[known], bags.uses[known])
-        documents = np.maximum(totals[:, 0] - every, 1)[known]
-        removed = copies * document_weights(length)[:, None]
+        documents = np.maximum(totals[:, 0] - every, 1 / UNIT)[known]
+        removed = scaled(document_weights(length)[:, None], copies)
         left = self._totals - removed * bags.sizes()[:, None]
         boost = self._totals / np.maximum(left, 1)
         sums = np.zeros((*copies.shape, VIEWS))
         rows = np.repeat(np.arange(len(copies)), rest.sizes())
         cells, rarity = self.counts.cells, self.rarity(documents)
         starts, stops = cells.indptr[rest.terms], cells.indptr[rest.terms + 1]
-        background = documents**_BACKGROUND_POWER
+        background = documents**BACKGROUND_POWER
         # NumPy takes logarithms several at a time, which a kernel cannot.
         for run in pieces(stops - starts, _CELLS_AT_ONCE):
             where = rows[run], starts[run], stops[run], cells.indices
@@ -210,3 +207,46 @@ def _add_scores(
                 sums[row, label, view] += score
                 sums[row, label, view + VIEWS // 2] += score * rarity[at]
             place += 1
+
+
+@kernel
+def add_growing(
+    ids: NDArray[np.int32],
+    fewest: float,
+    terms: NDArray[Any],
+    cells: NDArray[Any],
+    totals: Floats,
+    sums: NDArray[Any],
+    rows: float,
+    blend: Floats,
+    scores: Floats,
+) -> int:
+    """Add one text's blended views, from a `GrowingCounts`. Returns how many terms were known."""
+    known, rarities, half = 0, 0.0, VIEWS // 2
+    whole, own = totals.sum(), np.zeros(len(totals))
+    strengths = _STRENGTHS * max(whole / len(totals), UNIT)
+    mass = 1 / (sums[0].background or 1.0)
+    masses = strengths[0] * mass, strengths[1] * mass, strengths[2] * mass
+    for at in ids:
+        term = terms[at]
+        if term.uses > fewest:
+            rarity, background = math.log1p(rows / term.documents), term.documents**BACKGROUND_POWER
+            known, rarities, total, cell = known + 1, rarities + rarity, 0.0, term.first
+            while cell:
+                total, cell = total + cells[cell].count, cells[cell].next
+            cell = term.first
+            while cell:
+                odds = _odds(cells[cell].count, total - cells[cell].count, background, masses)
+                for view in range(half):
+                    weight = blend[view] + rarity * blend[half + view]
+                    own[cells[cell].label] += weight * math.log(odds[view])
+                cell = cells[cell].next
+    for label in range(len(totals)):
+        for view in range(half):
+            if view < len(strengths):
+                level = -math.log1p(totals[label] / strengths[view])
+            else:
+                level = math.log(whole - totals[label] + strengths[1])
+            own[label] += level * (known * blend[view] + rarities * blend[half + view])
+        scores[0, label] += own[label] * max(known, 1) ** -_LENGTH_POWER
+    return known

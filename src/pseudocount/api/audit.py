@@ -1,0 +1,41 @@
+"""`pseudocount.audit`."""
+
+from typing import Unpack
+
+import pseudocount as pc
+from pseudocount.api.functions import public
+from pseudocount.api.keywords import Data, Labelled, Several, within
+from pseudocount.api.models import Given, opened
+
+
+@public
+def audit(
+    classifier: Given,
+    data: Data,
+    *,
+    top: int | None = None,
+    relabel: Several = None,
+    **options: Unpack[Labelled],
+) -> "pc.Audit":
+    """The training rows whose labels are most in doubt, each scored as if it had never been seen.
+
+    Parameters
+    ----------
+    data : FILE...
+        The rows that it was trained on.
+    top : N
+        List the N worst. By default, up to 100 for which another label is likelier.
+    """
+    from pseudocount.classify import audit
+    from pseudocount.classify.blocks import BlockClassifier
+    from pseudocount.classify.dna.audit import reference_judge
+    from pseudocount.classify.inputs import Inputs
+    from pseudocount.report.audit import AuditReport
+
+    within("top", top, 1)
+    model = opened(classifier)
+    inputs, source = Inputs.of(model, data, options)
+    inputs = inputs.relabelling(relabel, model.classes)
+    judge = audit.RowJudge(model) if isinstance(model, BlockClassifier) else reference_judge(model)
+    found = audit.audit(judge, inputs, source.batches(inputs.wanted()), top)
+    return pc.Audit(AuditReport(found), source.template)

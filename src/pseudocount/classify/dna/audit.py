@@ -1,0 +1,5 @@
+"""x"""
+
+
+def reference_judge(model):
+    pass

@@ -1,0 +1,94 @@
+"""Sets of labels that hold the truth with a stated probability, by conformal prediction.
+
+A set has every label whose probability reaches a threshold: the one that the truth reached that
+often among the rows scored leave-one-out. Inputs may be harder than those rows were, which shows as
+less certainty. The rows are then reweighted to be as uncertain as the inputs, and the sets widen.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.classify.weights import Floats
+from pseudocount.errors import InputError, warn
+
+LEFT_OUT = "left_out"
+"""The tuning's array of leading and true probabilities."""
+
+_KEPT = 2_000
+_CUTS = np.array([0.3, 0.5, 0.7, 0.9, 0.99])
+"""Between bands of the leading probability."""
+_SURE = 3.0
+"""The standard errors by which inputs must be harder."""
+_NOTICED = 0.01
+
+
+def left_out_probabilities(log_probabilities: Floats, targets: Floats) -> Floats:
+    """Some equally weighted trials × 2: the probabilities of the leading class and of the truth."""
+    rows, labels = np.nonzero(targets)
+    order = np.argsort(log_probabilities[rows, labels], kind="stable")
+    ends = np.cumsum(targets[rows, labels][order])
+    count = min(round(targets.sum()), _KEPT)
+    chosen = order[np.searchsorted(ends, (np.arange(count) + 0.5) * targets.sum() / (count or 1))]
+    logs = log_probabilities[rows[chosen]]
+    found = np.column_stack([logs.max(axis=1), logs[np.arange(count), labels[chosen]]])
+    return np.asarray(np.exp(found))
+
+
+class PredictionSets:
+    def __init__(self, left_out: Floats, coverage: float) -> None:
+        if not 0 < coverage < 1:
+            raise InputError(f"`coverage=` must be between 0 and 1, not {coverage}.")
+        if (len(left_out) + 1) * (1 - coverage) < 1 - 1e-9:
+            raise InputError(
+                f"The model has {len(left_out):,} leave-one-out scores, which can vouch for no "
+                f"more than `coverage={len(left_out) / (len(left_out) + 1):.4g}`."
+            )
+        self._coverage, self._truths = coverage, left_out[:, 1]
+        self._bands = np.searchsorted(_CUTS, left_out[:, 0])
+        self._seen = np.zeros(len(_CUTS) + 1)
+        self._usual = self._threshold(np.ones(len(left_out)))
+
+    def _threshold(self, weights: Floats) -> float:
+        ends = np.cumsum(weights) + weights.mean()
+        at = np.searchsorted(ends, (1 - self._coverage) * ends[-1] * (1 + 1e-12), "right")
+        return float(self._truths[min(at, len(ends) - 1)])
+
+    def of(self, probabilities: Floats) -> NDArray[np.bool_]:
+        """Rows × classes: which are in each row's set."""
+        bands = len(self._seen)
+        self._seen += np.bincount(np.searchsorted(_CUTS, probabilities.max(axis=1)), None, bands)
+        trials = np.bincount(self._bands, None, bands)
+        misses = np.bincount(self._bands, self._truths < self._usual, bands) / np.maximum(trials, 1)
+        before, now = (each @ misses / each.sum() for each in (trials, self._seen))
+        spread = np.sqrt(trials @ (misses - before) ** 2 / trials.sum())
+        threshold = self._usual
+        if now - before > _SURE * spread * np.sqrt(1 / self._seen.sum() + 1 / trials.sum()):
+            threshold = self._threshold((self._seen / np.maximum(trials, 1))[self._bands])
+            if now - before > _NOTICED:
+                warn(
+                    "These inputs are harder than the training rows were, so their sets are wider. "
+                    "Check the coverage on labelled rows like them, with evaluate."
+                )
+        return probabilities >= min(threshold, self._usual)
+
+
+@dataclass
+class SetCoverage:
+    """How often the sets hold the truth, on labelled rows."""
+
+    coverage: float
+    _sets: dict[Any, PredictionSets] = field(default_factory=dict)
+    _sums: Floats = field(default_factory=lambda: np.zeros(3))
+
+    def add(self, model: Any, shares: Floats, truth: NDArray[np.bool_], copies: Floats) -> None:
+        if model not in self._sets:
+            self._sets = {model: PredictionSets(model.left_out_probabilities(), self.coverage)}
+        sets = self._sets[model].of(shares)
+        self._sums += copies.sum(), copies @ (sets & truth).any(axis=1), copies @ sets.sum(axis=1)
+
+    def fields(self) -> dict[str, Any]:
+        _, covered, size = (self._sums / self._sums[0]).tolist()
+        return {"coverage": self.coverage, "covered": covered, "set_size": size}

@@ -1,0 +1,104 @@
+"""River's three methods, for the classifiers of texts and tables."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from pseudocount.classify.blocks import BlockClassifier
+from pseudocount.classify.label_sets import EVERY_ROW, is_list, label_lists
+from pseudocount.classify.labels import Label
+from pseudocount.classify.model import Classifier, Examples
+from pseudocount.classify.online import Online
+from pseudocount.concurrency import lock_of
+from pseudocount.errors import InputError
+from pseudocount.estimators.base import Estimator, labels_of
+
+
+class OnlineEstimator(Estimator):
+    _online: Online | None = None
+
+    @abstractmethod
+    def _one(self, x: Any) -> Any:
+        """One row, as it can be put in a list for `fit`."""
+
+    def _row(self, x: Any, learning: bool) -> Any:
+        """The same as the blocks read it."""
+        return x
+
+    @property
+    def _model(self) -> Classifier[Any]:
+        if self._online:
+            with lock_of(self):
+                self.model_ = self._online.settled()
+        return super()._model
+
+    def _become(self, model: Classifier[Any]) -> Self:
+        self.__dict__.pop("_online", None)
+        return super()._become(model)
+
+    def _snapshot(self) -> Self:
+        with lock_of(self):
+            twin = super()._snapshot()
+            return twin._become(self._model) if self._online else twin
+
+    def __getstate__(self) -> Any:
+        return Estimator.__getstate__(self._snapshot())
+
+    def _started_online(self) -> Online | None:
+        if not self._online and self.__sklearn_is_fitted__() and self.model_.classes:
+            assert isinstance(self.model_, BlockClassifier)
+            self._online = Online(self.model_, self._waiting_examples)
+        return self._online
+
+    def _waiting_examples(self, rows: Any, labels: list[Any]) -> Examples:
+        return self._examples(rows, labels, None, self.model_.settings)
+
+    def learn_one(self, x: Any, y: Any) -> None:
+        """Learn one row, at a cost that does not grow with the model. The first may come unfitted.
+
+        Its counts take effect at once. The model is tuned again as its rows grow by half.
+        """
+        with lock_of(self):
+            x = self._one(x)
+            if not (online := self._started_online()):
+                self.partial_fit([x], [y])
+                return
+            before, classes = online.scoring, self._classes_of(y, online.scoring)
+            online.learn(
+                self._row(x, True), classes, (x, classes[1:] if before.several else classes[0])
+            )
+            if online.scoring is not before:
+                super()._become(online.scoring)
+                self.model_ = online.settled()
+            self.class_count_ = online.rows[before.several :].copy()
+
+    @staticmethod
+    def _classes_of(y: Any, model: Classifier[Any]) -> list[Label]:
+        if model.several:
+            return [EVERY_ROW, *label_lists([y if is_list(y) else [y]])[0].as_py()]
+        if type(y) is type(model.classes[0]) and y == y:
+            return [y]
+        if is_list(y) or (label := labels_of([y])[0].as_py()) is None:
+            raise InputError(f"Expected one label, not {y!r:.60}.")
+        return [label]
+
+    def predict_proba_one(self, x: Any) -> dict[Label, float]:
+        """Each label's probability for one row. It is empty until a row has been learned."""
+        with lock_of(self):
+            if not (online := self._started_online()):
+                return {}
+            model, scores = online.scoring, online.scores(self._row(self._one(x), False))
+        if model.several:
+            shares = np.exp(model.log_probabilities(scores))
+        else:
+            shares = np.exp(scores - scores.max())
+            shares /= shares.sum()
+        return dict(zip(model.labels, shares.tolist(), strict=True))
+
+    def predict_one(self, x: Any) -> Any:
+        """One row's likeliest label, or its list of labels. None until a row has been learned."""
+        shares = self.predict_proba_one(x)
+        if shares and self.model_.several:
+            return sorted((c for c in shares if shares[c] >= 0.5), key=lambda c: -shares[c])
+        return max(shares, key=shares.__getitem__, default=None)
