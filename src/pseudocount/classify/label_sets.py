@@ -58,7 +58,9 @@ def label_lists(cells: Iterable[Any], separator: str | None = None) -> pa.Array:
         if isinstance(cell, str):
             cell = _listed(cell, separator)
         parts = cell if is_list(cell) else [cell]
-        return sorted({_respelled(spelling(part)) for part in parts} - {EVERY_ROW})
+        return sorted(
+            {_respelled(p if type(p) is str else spelling(p)) for p in parts} - {EVERY_ROW}
+        )
 
     return pa.array([None if cell is None else labels(cell) for cell in cells], LISTS)
 

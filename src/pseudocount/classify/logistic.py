@@ -19,9 +19,9 @@ _MAX_STEPS = 40
 _OWN_PRECISION = np.array([10.0, 0.5])
 """Of the normal prior on a label's slope and bias."""
 _LEAST_SLOPE = 0.1
-_THINNED = 8
+_THINNED = 16
 """The shared weights are fitted on one in so many of the plainly absent labels."""
-_PLAINLY_ABSENT = 0.8
+_PLAINLY_ABSENT = 0.9
 
 
 class LabelBlend(NamedTuple):
@@ -92,7 +92,7 @@ def _regress(
         curved = features * (trials * shares * (1 - shares))[..., None]
         hessian = curved.mT @ features * free[:, None] * free[..., None] + np.diag(precision)
         steps = np.linalg.solve(hessian, (gradient * free)[..., None])[..., 0]
-        if not (moving := (steps * gradient).sum(axis=1) > 1e-3).any():
+        if not (moving := (steps * gradient).sum(axis=1) > 1e-2).any():
             break
         lengths = 1.0 * moving
         for _ in range(20):

@@ -17,7 +17,7 @@ from pseudocount.classify.labels import Label
 from pseudocount.classify.model import Examples
 from pseudocount.classify.weights import Floats
 
-GROWTH = 1.5
+GROWTH = 2
 """The model is tuned again each time that its rows grow by this factor."""
 _FIRST_TUNING = 16
 _QUICK_UNTIL = 20_000

@@ -1,8 +1,8 @@
 """Sets of labels that hold the truth with a stated probability, by conformal prediction.
 
 A set has every label whose probability reaches a threshold: the one that the truth reached that
-often among the rows scored leave-one-out. Inputs may be harder than those rows were, which shows as
-less certainty. The rows are then reweighted to be as uncertain as the inputs, and the sets widen.
+often among the rows scored leave-one-out. Inputs may be harder or easier than those rows were, which
+shows in their certainty. The rows are then reweighted to be as certain as the inputs.
 """
 
 from dataclasses import dataclass, field
@@ -18,10 +18,12 @@ LEFT_OUT = "left_out"
 """The tuning's array of leading and true probabilities."""
 
 _KEPT = 2_000
-_CUTS = np.array([0.3, 0.5, 0.7, 0.9, 0.99])
-"""Between bands of the leading probability."""
+_CUTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50]) / 100
+"""Between bands of the leading probability, as its quantiles."""
 _SURE = 3.0
-"""The standard errors by which inputs must be harder."""
+"""The standard errors by which inputs must be harder or easier."""
+_MARGIN = 1.645
+"""The standard errors by which to aim high, since the threshold is itself an estimate."""
 _NOTICED = 0.01
 
 
@@ -46,33 +48,36 @@ class PredictionSets:
                 f"The model has {len(left_out):,} leave-one-out scores, which can vouch for no "
                 f"more than `coverage={len(left_out) / (len(left_out) + 1):.4g}`."
             )
-        self._coverage, self._truths = coverage, left_out[:, 1]
-        self._bands = np.searchsorted(_CUTS, left_out[:, 0])
+        self._missed = 1 - coverage - _MARGIN * np.sqrt(coverage * (1 - coverage) / _KEPT)
+        self._truths, self._cuts = left_out[:, 1], np.quantile(left_out[:, 0], _CUTS)
+        self._bands = np.searchsorted(self._cuts, left_out[:, 0])
         self._seen = np.zeros(len(_CUTS) + 1)
         self._usual = self._threshold(np.ones(len(left_out)))
 
     def _threshold(self, weights: Floats) -> float:
         ends = np.cumsum(weights) + weights.mean()
-        at = np.searchsorted(ends, (1 - self._coverage) * ends[-1] * (1 + 1e-12), "right")
+        at = np.searchsorted(ends, self._missed * ends[-1] * (1 + 1e-12), "right")
         return float(self._truths[min(at, len(ends) - 1)])
 
     def of(self, probabilities: Floats) -> NDArray[np.bool_]:
         """Rows × classes: which are in each row's set."""
         bands = len(self._seen)
-        self._seen += np.bincount(np.searchsorted(_CUTS, probabilities.max(axis=1)), None, bands)
+        self._seen += np.bincount(
+            np.searchsorted(self._cuts, probabilities.max(axis=1)), None, bands
+        )
         trials = np.bincount(self._bands, None, bands)
         misses = np.bincount(self._bands, self._truths < self._usual, bands) / np.maximum(trials, 1)
         before, now = (each @ misses / each.sum() for each in (trials, self._seen))
         spread = np.sqrt(trials @ (misses - before) ** 2 / trials.sum())
         threshold = self._usual
-        if now - before > _SURE * spread * np.sqrt(1 / self._seen.sum() + 1 / trials.sum()):
+        if abs(now - before) > _SURE * spread * np.sqrt(1 / self._seen.sum() + 1 / trials.sum()):
             threshold = self._threshold((self._seen / np.maximum(trials, 1))[self._bands])
             if now - before > _NOTICED:
                 warn(
                     "These inputs are harder than the training rows were, so their sets are wider. "
                     "Check the coverage on labelled rows like them, with evaluate."
                 )
-        return probabilities >= min(threshold, self._usual)
+        return probabilities >= threshold
 
 
 @dataclass

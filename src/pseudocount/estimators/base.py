@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import asdict
 from datetime import date, timedelta
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +51,10 @@ def one_column(values: Any, what: str) -> Any:
     return values if isinstance(values, list) else list(values)
 
 
+class _Checked(NamedTuple):
+    labels: pa.Array
+
+
 def _label_sets(labels: list[Any]) -> pa.Array:
     sizes = {len(each) if is_list(each) else 0 for each in labels}
     lists = label_lists(each if is_list(each) or each is None else [each] for each in labels)
@@ -68,6 +72,8 @@ def labels_of(y: Any) -> pa.Array:
         y = column_or_1d(y, warn=True)
     if getattr(y, "dtype", None) == np.dtype(object) and np.ndim(y) == 1 and not is_dask(y):
         y = list(y) if any(map(is_list, np.asarray(y)[:100])) else y
+    if isinstance(y, _Checked):
+        return y.labels
     labels = one_column(y, "labels")
     if hasattr(getattr(labels, "type", None), "value_type"):
         return _label_sets(labels.to_pylist())
@@ -147,8 +153,8 @@ class Estimator(ScoringClassifier):
 
     def _started(self, X: Any, y: Any, weights: Any) -> Classifier[Any]:
         settings, origin = self._settings(X), Origin(_name_of(y, "label"), self._input_names(X))
-        y = y if is_dask(y) else labels_of(y)
-        if (labels_of(y.partitions[0].compute()[:100]) if is_dask(y) else y).type == LISTS:
+        y = y if is_dask(y) else _Checked(labels_of(y))
+        if labels_of(y.partitions[0].compute()[:100] if is_dask(y) else y).type == LISTS:
             settings = settings.with_label_sets()
         return classifier_of(settings)(settings, self._count(settings, X, y, weights), origin)
 

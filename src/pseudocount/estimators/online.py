@@ -57,7 +57,7 @@ class OnlineEstimator(Estimator):
     def learn_one(self, x: Any, y: Any) -> None:
         """Learn one row, at a cost that does not grow with the model. The first may come unfitted.
 
-        Its counts take effect at once. The model is tuned again as its rows grow by half.
+        Its counts take effect at once. The model is tuned again each time its rows double.
         """
         with lock_of(self):
             x = self._one(x)

@@ -69,6 +69,8 @@ def _accumulate(
         own[:] = 0.0
         for at in range(offsets[row], offsets[row + 1]):
             term, times = u(terms[u(at)]), uses[u(at)]
+            if term >= len(places):
+                continue  # it was learned since
             amount = rarity[term] * (1 + math.log(times)) if times > 1 else rarity[term]
             squares += amount * amount
             if places[term] >= 0:

@@ -97,9 +97,9 @@ class LiveTerms:
             )
             for (f, c), blend in zip(self._counts.items(), scorer.blends, strict=True)
         ]
-        # The processes know only the terms that there were when they were fitted.
+        # Where rare terms are ignored, the processes number the others in their own way.
         for family, spans, starts in row.terms:
-            if linear := scorer.linear.get(family):
+            if self._block.min_count > 1 and (linear := scorer.linear.get(family)):
                 bags[family] = bag(linear.terms.find(spans), starts, len(linear.terms))
         for share in scorer.folded(row.words, bags):
             share.add_to(scores)

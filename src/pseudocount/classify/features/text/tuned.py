@@ -76,7 +76,7 @@ def _process_views(
             break  # there are too many other terms, each too rare for a sample to weigh
     processes = [process_of(families, trials)]
     small = short and rows <= _SMALL_SET * trials.repeats
-    if block.tries_characters and small and not trials.quick:
+    if block.tries_characters and small and not (trials.quick or trials.several):
         terms, (spans, starts) = Vocabulary(), words.character_ngrams(TRIED_CHARACTERS)
         bags = bag(terms.add(spans), starts, len(terms))
         copies = np.repeat(trials.copies.sum(axis=1), bags.sizes())

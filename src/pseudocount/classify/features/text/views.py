@@ -117,8 +117,8 @@ class FamilyViews:
             _left_out_odds(*where, cells.data, background[run], self._masses, removed, boost, odds)
             _add_scores(*where, np.log(odds, out=odds), rarity[run], sums)
         shared = np.column_stack([rest.sizes(), np.bincount(rows, rarity, len(copies))])
-        sums += np.einsum("rk,cv->rckv", shared, self._levels).reshape(sums.shape)
-        return sums * damping(rest.sizes())[:, None, None], rest
+        _finish(sums, shared, self._levels, damping(rest.sizes()))
+        return sums, rest
 
 
 @inlined
@@ -207,6 +207,15 @@ def _add_scores(
                 sums[row, label, view] += score
                 sums[row, label, view + VIEWS // 2] += score * rarity[at]
             place += 1
+
+
+@kernel
+def _finish(sums: Floats, shared: Floats, levels: Floats, scales: Floats) -> None:
+    for row in range(len(sums)):
+        for label in range(len(levels)):
+            for view in range(VIEWS):
+                level = shared[row, view // (VIEWS // 2)] * levels[label, view % (VIEWS // 2)]
+                sums[row, label, view] = (sums[row, label, view] + level) * scales[row]
 
 
 @kernel
