@@ -1,100 +1,169 @@
-"""Short reads against RDP training set 9, beside mothur and vsearch. Each runs as a command."""
+"""Reads against references of 16S and 12S, beside mothur and vsearch. Each runs as a command."""
 
 import re
+import warnings
 
 import dnaio
 import numpy as np
 import pandas as pd
 
+import pseudocount as pc
 from benchmarks import datasets
 from benchmarks.measure import race
+from pseudocount.classify.dna.primers import Primers
 
-_WHOLE = "Whole lineage right"
+V4 = "GTGYCAGCMGCCGCGGTAA", "GGACTACNVGGGTWTCTAAT"
+V3 = "CCTACGGGNGGCWGCAG"
 
 
 def run(bench):
-    truth = _prepare(bench)
+    yield from _real_reads(bench)
+    yield from _beside_peers(bench)
+
+
+def _records(bench, sequences, taxonomy=None):
+    """(Lineage, bases) pairs, with names that every tool can read."""
+    with dnaio.open(bench.data / "dna" / sequences) as stream:
+        records = [(record.name, record.sequence.upper()) for record in stream]
+    if taxonomy:
+        lines = (bench.data / "dna" / taxonomy).read_text("utf-8").splitlines()
+        lineages = dict(line.split("\t") for line in lines)
+    else:
+        lineages = {name: name.partition("tax=")[2].replace(",", ";") for name, _ in records}
+    return [(re.sub(r"[^\w;]", "_", lineages[name].rstrip(";")), bases) for name, bases in records]
+
+
+def _by_fifths(records):
+    return [each for number, each in enumerate(records) if number % 5 != 4], records[4::5]
+
+
+def _with_errors(rng, bases, rate):
+    """Four in ten are substitutions, and the rest insertions and deletions."""
+    letters = list(bases)
+    for at in np.flatnonzero(rng.random(len(bases)) < rate):
+        other = rng.choice([each for each in "ACGT" if each != bases[at]])
+        letters[at] = rng.choice([other, "", bases[at] + other], p=[0.4, 0.3, 0.3])
+    return "".join(letters)
+
+
+def _real_reads(bench):
+    warnings.simplefilter("ignore", pc.PseudocountWarning)
+    reference, held = _by_fifths(_records(bench, "ten_16s.100.fa.gz"))
+    (lineages, sequences), rng = zip(*reference, strict=True), np.random.default_rng(0)
+    short, full = (pc.SequenceClassifier(primers=p).fit(sequences, lineages) for p in (V4, None))
+    cuts, both = (Primers(*V4), Primers(V3, V4[1])), []
+    for lineage, bases in held:
+        bare, longer = (each.amplicon(bases.encode()) for each in cuts)
+        if bare and longer and (at := bases.find(bare)) > 19:
+            both.append((lineage, bare, bases[at - 19 : at + len(bare) + 20], longer))
+    noisy = [(lineage, _with_errors(rng, bases, 0.05)) for lineage, bases in held]
+    for title, model, reads, rate in [
+        ("V4", short, [(each[0], each[1]) for each in both], None),
+        ("V4 with primers", short, [(each[0], each[2]) for each in both], None),
+        ("V3–V4, against V4", short, [(each[0], each[3]) for each in both], None),
+        ("Full length", full, held, None),
+        ("Full length, 5% errors", full, noisy, 0.05),
+    ]:
+        truth, bases = zip(*reads, strict=True)
+        calls, sure = map(np.array, zip(*model.classify(bases, 0, error_rate=rate), strict=True))
+        right, random = calls == truth, ["".join(rng.choice([*"ACGT"], len(b))) for b in bases]
+        assigned = [taxon != "Unassigned" for taxon, _ in model.classify(random, error_rate=rate)]
+        yield {
+            "Reads": title,
+            "Called to genus": f"{np.mean(sure >= 0.8):.3f}",
+            "Right when called": f"{right[sure >= 0.8].mean():.3f}",
+            "Right at 0.7 to 0.9": f"{right[abs(sure - 0.8) < 0.1].mean():.2f}",
+            "Random DNA assigned": sum(assigned),
+        }
+
+
+def _beside_peers(bench):
     tools = {"pseudocount": _pseudocount, "mothur": _mothur, "vsearch": _vsearch}
     tools = {name: tool for name, tool in tools.items() if name == "pseudocount" or bench.has(name)}
-    bench.command("train", "reference.fasta", "--taxonomy", "reference.tax", "-o", "warm.model")
-    bench.command("predict", "warm.model", "reads.fasta")
-    many = {}
-    for name, tool in tools.items():
-        cost, calls = tool(bench, "reads.fasta", trained=False)
-        right = np.array([calls[read][0] == lineage for read, lineage in truth.items()])
-        confidence = np.array([calls[read][1] for read in truth])
-        for cutoff in (0.8, 0.65) if name == "pseudocount" else (0.8,):
-            called = confidence >= cutoff
-            yield {
-                "Tool": f"{name}, cut-off {cutoff}",
-                _WHOLE: f"{right.mean():.3f}",
-                "Called to the end": f"{called.mean():.3f}",
-                "Right when called": f"{right[called].mean():.3f}",
-            } | cost.cells()
-        many[name] = tool(bench, "many.fasta", trained=True)[0].seconds
-    ours = many.pop("pseudocount")
-    for name, seconds in many.items():
-        yield race("Classify 20,000 distinct reads", ours, name, seconds)
-
-
-def _prepare(bench):
-    """Write the reference in each tool's form, and the reads. Returns the reads' lineages."""
-    lines = (bench.data / "dna/rdp-trainset9.tax").read_text().splitlines()
-    taxonomy = {name: lineage.rstrip(";") for name, lineage in (line.split("\t") for line in lines)}
-    taxonomy = {name: re.sub(r"[\s,()]", "_", lineage) for name, lineage in taxonomy.items()}
-    with dnaio.open(bench.data / "dna/rdp-trainset9.fasta.gz") as stream:
-        records = [(record.name, record.sequence.upper()) for record in stream]
-    reference = [record for number, record in enumerate(records) if number % 5 != 4]
-    held = [(name, bases) for name, bases in records[4::5] if len(bases) >= 750]
+    rdp = _records(bench, "rdp-trainset9.fasta.gz", "rdp-trainset9.tax")
+    reference, held = _by_fifths(rdp)
+    held = [(lineage, bases) for lineage, bases in held if len(bases) >= 750]
+    fish = _by_fifths(_records(bench, "fishcard-12s.fasta.gz", "fishcard-12s-taxonomy.tsv"))
+    tests = {"12S": fish, "16S": (reference, [(each, bases[500:750]) for each, bases in held])}
+    for test, (known, reads) in tests.items():
+        _write(bench, test, known, [bases for _, bases in reads])
+        truth = np.array([lineage for lineage, _ in reads])
+        new = ~np.isin(truth, [lineage for lineage, _ in known])
+        for name, tool in tools.items():
+            cost, calls = tool(bench, test, "reads.fasta", trained=False)
+            found, sure = map(np.array, zip(*map(calls.get, range(len(reads))), strict=True))
+            row = {"Gene": test, "Tool": name, "Right": f"{np.mean(found == truth):.3f}"}
+            row |= {
+                f"Called at {p:.0%}": f"{_called(found == truth, sure, p):.3f}"
+                for p in (0.93, 0.96)
+            }
+            row["New taxa misnamed at 0.8"] = f"{np.mean(sure[new] >= 0.8):.3f}"
+            yield row | cost.cells()
     windows = (bases[at : at + 250] for at in range(0, 501, 25) for _, bases in held)
-    ranked = {
-        name: ",".join(map(":".join, zip("dpcofg", lineage.split(";"), strict=False)))
-        for name, lineage in taxonomy.items()
+    datasets.write_fasta(
+        bench.folder / "many.fasta", enumerate(list(dict.fromkeys(windows))[:20_000])
+    )
+    seconds = {
+        name: tool(bench, "16S", "many.fasta", True)[0].seconds for name, tool in tools.items()
     }
+    ours = seconds.pop("pseudocount")
+    for name, theirs in seconds.items():
+        yield race("Classify 20,000 distinct reads", ours, name, theirs)
+
+
+def _called(right, sure, accuracy):
+    """The largest share of the reads that some cut-off calls to the end with this accuracy."""
+    shares = [np.mean(sure >= cut) for cut in set(sure) if right[sure >= cut].mean() >= accuracy]
+    return max(shares, default=0)
+
+
+def _write(bench, test, reference, reads):
+    """The reference in each tool's form, and the reads."""
+    ranked = (
+        ",".join(map(":".join, zip("dpcofgs", c.split(";"), strict=False))) for c, _ in reference
+    )
     files = {
-        "reference.fasta": reference,
-        "sintax.fasta": [(f"{name};tax={ranked[name]};", bases) for name, bases in reference],
-        "reads.fasta": [(name, bases[500:750]) for name, bases in held],
-        "many.fasta": enumerate(list(dict.fromkeys(windows))[:20_000]),
+        f"{test}.fasta": [(f"r{n}", bases) for n, (_, bases) in enumerate(reference)],
+        "sintax.fasta": [(f"r{n};tax={c};", reference[n][1]) for n, c in enumerate(ranked)],
+        "reads.fasta": enumerate(reads),
     }
     for name, content in files.items():
         datasets.write_fasta(bench.folder / name, content)
-    table = "".join(f"{name}\t{taxonomy[name]};\n" for name, _ in reference)
-    (bench.folder / "reference.tax").write_text(table)
-    return {name: taxonomy[name] for name, _ in held}
+    table = "".join(f"r{n}\t{lineage};\n" for n, (lineage, _) in enumerate(reference))
+    (bench.folder / f"{test}.tax").write_text(table)
 
 
-def _pseudocount(bench, reads, trained):
+def _pseudocount(bench, test, reads, trained):
     """Each tool gives its cost, and each read's whole lineage with the confidence in it."""
-    training = "train", "reference.fasta", "--taxonomy", "reference.tax", "-o", "dna.model"
+    training = "train", f"{test}.fasta", "--taxonomy", f"{test}.tax", "-o", "dna.model"
     first = None if trained else bench.command(*training, repeats=3)
     cost = bench.command("predict", "dna.model", reads, "--confidence", "0", repeats=3)
-    rows = pd.read_csv(bench.folder / "output", sep="\t", dtype={"Feature ID": str})
+    rows = pd.read_csv(bench.folder / "output", sep="\t")
     calls = {name: (lineage, confidence) for name, lineage, confidence in rows.to_numpy()}
     return first.then(cost) if first else cost, calls
 
 
-def _mothur(bench, reads, trained):
+def _mothur(bench, test, reads, trained):
     """Its second run reuses the tables that its first one saved."""
-    flags = f"fasta={reads}, reference=reference.fasta, taxonomy=reference.tax, cutoff=0"
+    flags = f"fasta={reads}, reference={test}.fasta, taxonomy={test}.tax, cutoff=0"
     cost = bench.process("mothur", f"#classify.seqs({flags}, processors=2)")
     calls = {}
-    result = bench.folder / reads.replace(".fasta", ".reference.wang.taxonomy")
+    result = bench.folder / reads.replace(".fasta", f".{test}.wang.taxonomy")
     for line in result.read_text().splitlines():
         name, ranks = line.split("\t")
         found = re.findall(r"([^;]*)\((\d+)\);", ranks)
         found = [rank for rank in found if not rank[0].endswith("_unclassified")] or [("", 0)]
-        calls[name] = ";".join(rank for rank, _ in found), int(found[-1][1]) / 100
+        calls[int(name)] = ";".join(rank for rank, _ in found), int(found[-1][1]) / 100
     return cost, calls
 
 
-def _vsearch(bench, reads, trained):
+def _vsearch(bench, test, reads, trained):
     """It has no training step."""
     flags = "--db", "sintax.fasta", "--tabbedout", "sintax.tsv", "--randseed", "1", "--threads", "2"
-    cost = bench.process("vsearch", "--sintax", reads, *flags)
+    cost = bench.process("vsearch", "--sintax", reads, *flags, repeats=1 if trained else 3)
     calls = {}
     for line in (bench.folder / "sintax.tsv").read_text().splitlines():
         name, ranks, *_ = line.split("\t")
         found = re.findall(r"\w:([^,]*)\(([\d.]+)\)", ranks) or [("", 0)]
-        calls[name] = ";".join(rank for rank, _ in found), float(found[-1][1])
+        calls[int(name)] = ";".join(rank for rank, _ in found), float(found[-1][1])
     return cost, calls

@@ -31,7 +31,9 @@ def test_the_index_sums_what_its_twin_does(model):
 
 def test_clades_with_lineages_that_stop_early():
     tree = Tree.of(["A;B", "A;B C;D", "A;B;D", "E;B;D", "A;B;F"])
-    sums = tree.clade_sums(np.array([[1.0, 2, 4, 8, 16]]), np.arange(5))
+    sums = tree.sizes(counts := np.array([1, 2, 4, 8, 16]))
+    shares = tree.clade_shares(np.log(np.tile(counts, (5, 1))), np.arange(5))
+    np.testing.assert_allclose(shares, sums / 31)
     assert sums.tolist() == [[23, 21, 0], [23, 2, 2], [23, 21, 4], [8, 8, 8], [23, 21, 16]]
 
 

@@ -21,6 +21,8 @@ def evaluate(
     precision: float | None = None,
     coverage: float | None = None,
     confidence: float | None = None,
+    error_rate: float | None = None,
+    novel_share: float | None = None,
     plot: File | None = None,
     report: File | None = None,
     **options: Unpack[Training],
@@ -86,12 +88,16 @@ def evaluate(
     if not (folds or scores.weighted):
         origin = replace(plan.inputs.origin, weight=None)
         plan = replace(plan, inputs=replace(plan.inputs, origin=origin))
+    given = {"confidence": confidence, "error_rate": error_rate, "novel_share": novel_share}
+    of_reads: dict[str, Any] = {name: each for name, each in given.items() if each is not None}
     if plan.inputs.kind == DNA:
         if scores.measures or scores.weighted:
             raise InputError("`positive=`, `coverage=` and `weight=` are not for sequences.")
-        scores = RankScores() if confidence is None else RankScores(confidence=confidence)
-    elif confidence is not None:
-        raise InputError(f"`confidence=` is for sequences, and this is a {plan.inputs.kind} model.")
+        scores = RankScores(**of_reads)
+    elif of_reads:
+        raise InputError(
+            f"`{min(of_reads)}=` is for sequences, and this is a {plan.inputs.kind} model."
+        )
     if folds:
         model = cross_validate(
             scores, plan.examples(), folds, lambda some: plan.model(plan.settings.count(some))

@@ -83,6 +83,14 @@ numeric : COL
     Table: a column to take as numbers.
 categorical : COL
     Table: a column to take as categories.
+primers : FORWARD,REVERSE
+    Sequences: cut the reference to what lies between these.
+sequence : COL
+    The column of DNA, if it comes in a table.
+error_rate : X
+    Sequences: the share of bases that are misread. By default that of a FASTQ file's qualities.
+novel_share : X
+    Sequences: the share of the reads whose taxon the reference is expected to lack.
 k : N
     Sequences: bases in a word. 8 by default.
 frame : FILE...
@@ -183,6 +191,7 @@ class Measuring(Pictured, total=False):
 class Labelled(Reading, total=False):
     label: Column
     text: Several
+    sequence: Column
     taxonomy: File | None
     weight: Column
     label_sep: str | None
@@ -205,6 +214,7 @@ class Training(Labelled, total=False):
     all_columns: bool
     multi_label: bool
     k: int | None
+    primers: str | None
 
 
 def checked(name: str, kind: Any, value: Any) -> Any:

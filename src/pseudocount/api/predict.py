@@ -1,12 +1,29 @@
 """`pseudocount.predict`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
+from os import PathLike, fspath
 from typing import Any, NamedTuple, Unpack
 
 from pseudocount.api.functions import presented
-from pseudocount.api.keywords import Data, Reading, Several, within
+from pseudocount.api.keywords import Column, Data, File, Reading, Several, within
 from pseudocount.api.models import Given, opened
 from pseudocount.errors import InputError
+
+_FOR_READS = "confidence", "error_rate", "novel_share", "ranks", "table", "rank", "krona", "plot"
+_NOT_FOR_READS = "min_probability", "keep", "coverage", "positive", "threshold", "known"
+
+
+class OfReads(Reading, total=False):
+    sequence: Column
+    confidence: float | None
+    error_rate: float | None
+    novel_share: float | None
+    ranks: bool
+    table: Data
+    rank: str | None
+    krona: File | None
+    plot: File | None
 
 
 class Predictions(NamedTuple):
@@ -14,6 +31,11 @@ class Predictions(NamedTuple):
     """Made as they are asked for."""
     template: Any
     of_reads: bool
+    figure: Any = None
+
+    @property
+    def _report(self) -> Any:
+        return self
 
 
 def _collected(found: Predictions) -> Any:
@@ -39,9 +61,8 @@ def predict(
     keep: Several = None,
     text: Several = None,
     lines: bool = False,
-    confidence: float | None = None,
     scheduler: str | None = None,
-    **options: Unpack[Reading],
+    **options: Unpack[OfReads],
 ) -> Predictions:
     """Each row's label and its probability, in order, as a frame like `data`.
 
@@ -70,11 +91,17 @@ def predict(
         An input column to copy to the output.
     lines
         The input is plain text, one to a line.
+    ranks
+        Sequences: give a name and a confidence for each rank.
+    table : FILE
+        Sequences: each one's count in each sample, as a table or BIOM. Gives the counts of taxa.
+    rank : NAME
+        Sequences: count at this rank, such as genus. Without `table=`, ;size= gives the counts.
+    krona : FILE
+        Sequences: write the counts as text for Krona.
     """
     from pseudocount.classify.blocks import BlockClassifier
     from pseudocount.classify.class_shares import read_shares, shift_for
-    from pseudocount.classify.dna.calls import Caller
-    from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, DnaClassifier
     from pseudocount.classify.inputs import Inputs
     from pseudocount.classify.prediction_sets import PredictionSets
     from pseudocount.classify.predictions import Labeller
@@ -83,34 +110,62 @@ def predict(
     within("top", top, 1)
     within("min_probability", min_probability, 0, 1)
     model = opened(classifier)
-    named = {"keep": keep, "text": text, "lines": lines, "scheduler": scheduler}
-    inputs, source = Inputs.of(model, data, {**options, **named})
-    label: Caller | Labeller
-    if isinstance(model, DnaClassifier):
-        if top > 1 or min_probability or keep:
-            raise InputError(
-                "`top=`, `min_probability=` and `keep=` are not for sequences. Use `confidence=`."
-            )
-        label = Caller(model, DEFAULT_CONFIDENCE if confidence is None else confidence)
-    else:
-        assert isinstance(model, BlockClassifier)
-        if confidence is not None:
-            raise InputError("`confidence=` is for sequences. Use `min_probability=`.")
-        shift = (
-            None
-            if class_shares is None
-            else shift_for(read_shares(class_shares, source.options), model)
-        )
-        sets = (
-            None if coverage is None else PredictionSets(model.left_out_probabilities(), coverage)
-        )
-        label = Labeller(
-            model, list(inputs.keep), top, min_probability, shift, sets, known, positive, threshold
-        )
+    given = {**options, "keep": keep, "text": text, "lines": lines, "scheduler": scheduler}
+    given |= {"min_probability": min_probability or None, "coverage": coverage, "known": known}
+    given |= {"positive": positive, "threshold": threshold}
+    used = {name for name, value in given.items() if value is not None and value is not False}
+    inputs, source = Inputs.of(model, data, given)
     if lines and inputs.keep.keys() - set(inputs.origin.inputs):
         raise InputError(
             f"With `lines=`, the only column to `keep=` is {inputs.origin.inputs[0]!r}."
         )
+    shares = None if class_shares is None else read_shares(class_shares, source.options)
+    if not isinstance(model, BlockClassifier):
+        if stray := used.intersection(_NOT_FOR_READS):
+            raise InputError(f"`{min(stray)}=` is not for sequences. See `confidence=`.")
+        return _of_reads(model, inputs, inputs.bare(source), top, shares, options)
+    if stray := used.intersection(_FOR_READS):
+        advice = " Use `min_probability=`." * ("confidence" in stray)
+        raise InputError(f"`{min(stray)}=` is for sequences.{advice}")
+    shift = None if shares is None else shift_for(shares, model)
+    sets = None if coverage is None else PredictionSets(model.left_out_probabilities(), coverage)
+    label = Labeller(
+        model, list(inputs.keep), top, min_probability, shift, sets, known, positive, threshold
+    )
     wanted = inputs.wanted(labelled=False, lines=lines)
     tables = inputs.bare(source).map(lambda some: label(map(inputs.prepared, some)), wanted)
-    return Predictions(tables, source.template, isinstance(label, Caller))
+    return Predictions(tables, source.template, False)
+
+
+def _of_reads(
+    model: Any, inputs: Any, source: Any, top: int, shares: Any, options: Mapping[str, Any]
+) -> Predictions:
+    from pseudocount.classify.dna.calls import Caller
+    from pseudocount.classify.dna.composition import composition
+    from pseudocount.classify.dna.habitat import log_shares_of
+    from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE
+    from pseudocount.io.atomic import replacing
+    from pseudocount.io.feature_tables import read_feature_table
+    from pseudocount.report.plots.composition import draw_composition
+
+    confidence, table, rank = map(options.get, ("confidence", "table", "rank"))
+    logs = None if shares is None else log_shares_of(shares, model.scorer)
+    placer = partial(model.placer, options.get("error_rate"), options.get("novel_share"), logs)
+    least = DEFAULT_CONFIDENCE if confidence is None else confidence
+    caller, wanted = (
+        Caller(model, placer, least, top, options.get("ranks", False)),
+        inputs.wanted(labelled=False),
+    )
+    if all(options.get(name) is None for name in ("table", "rank", "krona", "plot")):
+        tables = source.map(lambda some: caller(map(inputs.prepared, some)), wanted)
+        return Predictions(tables, source.template, True)
+    if top > 1 or caller.by_rank or source.scheduler:
+        raise InputError("Counts of taxa do not go with `ranks=`, `top=` or `scheduler=`.")
+    sized = table is None or (isinstance(table, str | PathLike) and [fspath(table)] == source.paths)
+    counts = None if sized else read_feature_table(table, source.options)
+    reads = map(inputs.prepared, source.batches(wanted))
+    found = composition(caller, reads, None if rank is None else str(rank), counts)
+    if path := options.get("krona"):
+        with replacing(path) as stream:
+            stream.write(found.krona().encode())
+    return Predictions(iter([found.table]), source.template, True, partial(draw_composition, found))

@@ -16,14 +16,18 @@ from pseudocount.classify.model import Classifier, Examples, Origin
 from pseudocount.classify.registry import DNA, TABLE, TEXT
 from pseudocount.classify.settings import JOINED
 from pseudocount.errors import InputError, command_line, warn
+from pseudocount.io import archives
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import SOURCE, as_column, is_column
+from pseudocount.io.lineages import ranks
 from pseudocount.io.options import Form, Wanted
 from pseudocount.io.readers.documents import Documents
-from pseudocount.io.readers.sequences import SEQUENCE, SequenceBatch
+from pseudocount.io.readers.sequences import IDENTIFIER, SEQUENCE, SequenceBatch
 from pseudocount.io.source import Source, names_a_file
 from pseudocount.io.spelling import label_of, respelled, spelling
 from pseudocount.io.taxonomy import read_taxonomy
+
+_IDENTIFIERS = IDENTIFIER, "Feature ID", "#OTU ID", "asv", "otu", "name"
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,12 @@ class Inputs:
             raise InputError(
                 f"`text=` and `lines=` are for text models, and this is a {model.kind} model."
             )
-        if model.kind == DNA and label:
-            raise InputError("`label=` has no use in a sequence model. See `taxonomy=`.")
+        if sequence := options.get("sequence"):
+            if model.kind != DNA:
+                raise InputError(f"`sequence=` has no use in a {model.kind} model.")
+            text = [sequence]
+        elif model.kind == DNA and label and not origin.inputs:
+            raise InputError("`label=` has no use in FASTA. See `taxonomy=` and `sequence=`.")
         renamed = any(not name.isdecimal() for name in filter(None, [*text, label]))
         header = not options.get("no_header") and (origin.header or renamed)
         if options.get("label_sep") and not model.several:
@@ -71,7 +79,8 @@ class Inputs:
         return found.with_taxonomy(source, options), source
 
     def with_taxonomy(self, source: Source, options: Mapping[str, Any]) -> Self:
-        if not (path := options.get("taxonomy")):
+        packed = next(filter(archives.has_taxonomy, source.paths[:1]), None)
+        if not (path := options.get("taxonomy") or packed):
             return self
         if self.kind not in (None, DNA):
             raise InputError(
@@ -98,16 +107,17 @@ class Inputs:
     def wanted(self, *, labelled: bool = True, lines: bool = False) -> Wanted:
         """Without a header, a table of just the inputs has them in order, whatever its numbers."""
         advice = "text" if self.kind == TEXT else "that these are the columns it was trained on"
-        inputs = (SEQUENCE,) if self.kind == DNA else self.origin.inputs
+        inputs = self.origin.inputs or (SEQUENCE,) * (self.kind == DNA)
+        advice = "sequence" if self.kind == DNA else advice
         label = {self.origin.label: "label"} if labelled else {}
-        forms = {None: Form.TABLE_OR_SEQUENCES, DNA: Form.SEQUENCES}
+        forms = {None: Form.TABLE_OR_SEQUENCES, DNA: Form.SEQUENCES_OR_TABLE}
         spare = () if labelled or not self.origin.header else self.spare
         if labelled and (weight := self.origin.weight):
             spare = (weight,) * self.weight_is_optional
             label |= {} if spare else {weight: "weight"}
         return Wanted(
             {**label, **self.keep, **{name: advice for name in inputs if name not in spare}},
-            optional=spare,
+            optional=(*spare, *_IDENTIFIERS * (self.kind == DNA)),
             rest=not inputs,
             in_order=() if labelled else inputs,
             form=Form.LINES if lines else forms.get(self.kind, Form.TABLE),
@@ -155,6 +165,11 @@ class Inputs:
     def prepared(self, batch: Batch) -> Batch:
         if isinstance(batch, SequenceBatch) and self.kind == TABLE:
             raise InputError(f"{batch.source} is not the same kind of file as the first.")
+        if self.kind == DNA and not isinstance(batch, SequenceBatch):
+            reads = {SEQUENCE: batch.text(next(iter(self.origin.inputs), SEQUENCE)).fill_null("")}
+            names = [batch.text(name) for name in _IDENTIFIERS if name in batch.columns]
+            reads |= {IDENTIFIER: names[0]} if names else {}
+            return replace(batch, columns=batch.columns | reads)
         if self.kind != TEXT:
             return batch
         texts = [batch.text(name) for name in self.origin.inputs]
@@ -200,13 +215,15 @@ class Inputs:
         return label_lists(cells.to_pylist(), "\n" if isinstance(batch, Documents) else separator)
 
     def _as_learned(self, rows: Batch, labels: pa.Array) -> pa.Array:
+        if self.kind == DNA and not isinstance(rows, SequenceBatch):
+            labels = pa.array(";".join(ranks(each)) or each for each in labels.to_pylist())
         if self.several:
             lists = labels.to_pylist()
             return label_lists([self.relabel.get(name, name) for name in each] for each in lists)
         if not self.relabel:
             given = rows.columns[self.origin.label]
             plain = pa.types.is_integer(given.type) or pa.types.is_boolean(given.type)
-            return given if self.typed and plain else labels
+            return given if self.typed and plain and self.kind != DNA else labels
         encoded = arrow.dictionary_encode(labels)
         names = [self.relabel.get(name, name) for name in encoded.dictionary.to_pylist()]
         try:

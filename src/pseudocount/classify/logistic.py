@@ -47,7 +47,7 @@ def label_blend(problem: BlendProblem, guide: Floats) -> LabelBlend:
     turn = np.add.outer(np.arange(len(rows)), np.arange(present.shape[1])) % _THINNED == 0
     row, label = at = np.nonzero(~plain | turn)
     contrasts = np.column_stack([views[row, label + 1] - views[row, 0], engaged[at]])
-    (shared,) = _regress(
+    (shared,) = regress(
         contrasts[None],
         base[at][None],
         present[at][None],
@@ -59,13 +59,13 @@ def label_blend(problem: BlendProblem, guide: Floats) -> LabelBlend:
     scores = views @ shared[:-1]
     features = np.dstack([(scores[:, 1:] - scores[:, :1] + shared[-1] * engaged).T, engaged.T])
     floor = np.array([_LEAST_SLOPE, -np.inf])
-    own = _regress(features, base.T, present.T, rows.T, np.array([1.0, 0]), _OWN_PRECISION, floor)
+    own = regress(features, base.T, present.T, rows.T, np.array([1.0, 0]), _OWN_PRECISION, floor)
     slopes, logits = own[:, 0], base + (features @ own[..., None])[..., 0].T
     bias = shared[-1] + own[:, 1] / slopes
     return LabelBlend(shared[:-1], np.append(0, bias), np.append(1, slopes), logits)
 
 
-def _regress(
+def regress(
     features: Floats,
     offsets: Floats,
     hits: Floats,

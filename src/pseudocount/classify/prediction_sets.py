@@ -1,8 +1,8 @@
 """Sets of labels that hold the truth with a stated probability, by conformal prediction.
 
 A set has every label whose probability reaches a threshold: the one that the truth reached that
-often among the rows scored leave-one-out. Inputs may be harder or easier than those rows were, which
-shows in their certainty. The rows are then reweighted to be as certain as the inputs.
+often among the rows scored leave-one-out. Inputs may be harder or easier than those rows were,
+which shows in their certainty. The rows are then reweighted to be as certain as the inputs.
 """
 
 from dataclasses import dataclass, field

@@ -1,6 +1,7 @@
 """From the keywords of `train` and the first rows, to a classifier's kind and settings."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import chain
@@ -22,6 +23,7 @@ from pseudocount.io.readers.documents import LABEL, Documents
 from pseudocount.io.readers.documents import TEXT as DOCUMENT
 from pseudocount.io.readers.sequences import SequenceBatch
 from pseudocount.io.source import Source
+from pseudocount.io.spelling import is_text
 from pseudocount.io.streams import decoding
 
 SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} - {
@@ -58,6 +60,10 @@ class Plan:
             raise InputError(f"`weight=` names {origin.weight!r}, which has another use.")
         dropped = dict.fromkeys(options.get("drop") or (), "drop")
         kind = None if not text else TABLE if joint else TEXT
+        if sequence := options.get("sequence"):
+            if text or options.get("taxonomy"):
+                raise InputError("`sequence=` goes with `label=`, and not `text=` or `taxonomy=`.")
+            kind, origin = DNA, replace(origin, inputs=(sequence,))
         inputs = Inputs(kind, origin, dropped).with_taxonomy(source, options)
         wanted = inputs.wanted()
         if joint:
@@ -71,6 +77,8 @@ class Plan:
         given.pop("text", None)
         if isinstance(first, SequenceBatch):
             inputs = replace(inputs, kind=DNA)
+        elif kind == DNA:
+            given.pop("label", None)
         elif isinstance(first, Documents) and not kind:
             inputs = replace(inputs, kind=TEXT, origin=replace(origin, inputs=(DOCUMENT,)))
         elif kind != TEXT:
@@ -87,6 +95,8 @@ class Plan:
             warn(
                 f"Left out the column(s) {listed(unused)}. `all_columns=True` learns from them too."
             )
+        if inputs.kind != DNA and (dna := _column_of_dna(first)):
+            warn(f"Column {dna!r} looks like DNA. To classify by it, use `sequence={dna!r}`.")
         settings = _settings(str(inputs.kind), given, source.options.encoding)
         if options.get("multi_label") or origin.label_sep or holds_lists(first.columns[label]):
             settings, inputs = settings.with_label_sets(), replace(inputs, several=True)
@@ -125,6 +135,13 @@ class Plan:
         if not stats.classes:
             raise InputError("No row has a label. Check `label=`.")
         return classifier_of(self.settings)(self.settings, stats, self.inputs.origin)
+
+
+def _column_of_dna(batch: Batch) -> str | None:
+    for name, column in batch.columns.items():
+        if is_text(column) and re.fullmatch("(?i)[ACGTUN]{50,}", column[0].as_py() or ""):
+            return name
+    return None
 
 
 def _settings(kind: str, given: dict[str, Any], encoding: str) -> Settings:

@@ -1,5 +1,6 @@
 """Printing a report: as text for a person, or as CSV or JSON for a program."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,7 +46,7 @@ def _print_summary(summary: Any) -> None:
         terminal.paragraph(note)
 
 
-def print_rows(tables: Iterator[Any]) -> None:
+def print_rows(tables: Iterator[Any], by_rank: bool) -> None:
     shown: list[dict[str, Any]] = []
     total = 0
     for table in tables:
@@ -55,9 +56,12 @@ def print_rows(tables: Iterator[Any]) -> None:
         raise InputError("The input has no rows.")
     numbers = [
         name
-        for name, value in shown[0].items()
-        if isinstance(value, float) and not name.startswith("label")
+        for name in shown[0]
+        if re.match("prob|Confidence$|known$", name) and name != "probabilities"
     ]
+    numbers = [name for name in numbers if isinstance(shown[0][name], float)]
+    counts = [n for n, v in shown[0].items() if isinstance(v, int | float) and "Taxon" in shown[0]]
+    names = [name for name in shown[0] if not (by_rank and name.endswith("_confidence"))]
 
     def cell(name: str, value: Any) -> str:
         if isinstance(value, list):
@@ -67,7 +71,7 @@ def print_rows(tables: Iterator[Any]) -> None:
             return probability(value)
         return "-" if value is None else shortened(str(value), 200)
 
-    columns = {name: [cell(name, row[name]) for row in shown] for name in shown[0]}
-    terminal.table(columns, text=[name for name in columns if name not in numbers])
+    columns = {name: [cell(name, row[name]) for row in shown] for name in names}
+    terminal.table(columns, text=[name for name in columns if name not in numbers + counts])
     if total > len(shown):
         terminal.paragraph(f"And {total - len(shown):,} more rows; --format csv has them all.")

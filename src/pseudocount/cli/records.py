@@ -25,13 +25,13 @@ Rows: TypeAlias = pa.Table | Iterator[pa.Table]
 """A table, or the parts of one as they are made."""
 
 
-def write_csv(rows: Rows, separator: str = ",") -> None:
+def write_csv(rows: Rows, separator: str = ",", missing: str = "") -> None:
     """A header, then the rows. Text that a spreadsheet would run gets a leading apostrophe."""
     for number, chunk in enumerate(_chunks(rows)):
         if number == 0:
             names = _csv_cells(pa.array(chunk.column_names), separator).to_pylist()
             _write(f"{separator.join(names)}\n".encode())
-        cells = [_csv_cells(as_column(column), separator) for column in chunk.columns]
+        cells = [_csv_cells(as_column(column), separator, missing) for column in chunk.columns]
         _write_joined(arrow.binary_join_element_wise(*cells, separator), "", "\n")
 
 
@@ -60,14 +60,14 @@ def _chunks(rows: Rows) -> Iterable[pa.Table]:
             yield table.slice(start, _CHUNK_ROWS)
 
 
-def _csv_cells(column: pa.Array, separator: str) -> pa.Array:
+def _csv_cells(column: pa.Array, separator: str, missing: str = "") -> pa.Array:
     if pa.types.is_list(column.type):
         lists = (json.dumps(each, ensure_ascii=False) for each in column.to_pylist())
         column = pa.array(lists, pa.string())
     cells = column.cast(pa.string())
     if pa.types.is_floating(column.type):
-        return arrow.if_else(arrow.is_nan(column), "", cells).fill_null("")
-    cells = cells.fill_null("")
+        return arrow.if_else(arrow.is_nan(column), "", cells).fill_null(missing)
+    cells = cells.fill_null(missing)
     special = f'[{separator}"\r\n]'
     if is_text(column) and arrow.match_substring_regex(cells, f"{_FORMULA}|{special}").true_count:
         formula = arrow.and_not(

@@ -12,6 +12,7 @@ from pseudocount.counting.spans import PADDING, Bytes, Ids, Ints, Spans, buffers
 BASES = "ACGT"
 AMBIGUOUS, _GAP, _FOREIGN = 4, 5, 6
 
+_COMPLEMENTS = np.array([3, 2, 1, 0, AMBIGUOUS], np.uint8)
 _CODES = np.full(256, _FOREIGN, np.uint8)
 for _code, _letters in enumerate(["A", "C", "G", "TU", "RYSWKMBDHVNX?", "-.~ \t\r\n"]):
     _CODES[list((_letters + _letters.lower()).encode())] = _code
@@ -41,6 +42,13 @@ class Bases(NamedTuple):
         codes = np.concatenate([*sequences, np.zeros(PADDING, np.uint8)])
         return cls(codes, np.cumsum([0, *map(len, sequences)], dtype=np.int64))
 
+    def flipped(self, which: NDArray[np.bool_]) -> "Bases":
+        """With these sequences on the other strand."""
+        codes = self.codes.copy()
+        for start, stop in zip(self.offsets[:-1][which], self.offsets[1:][which], strict=True):
+            codes[start:stop] = _COMPLEMENTS[self.codes[start:stop][::-1]]
+        return Bases(codes, self.offsets)
+
     def spans(self) -> Spans:
         return Spans(self.codes, self.offsets[:-1], self.offsets[1:])
 
@@ -66,6 +74,16 @@ def reverse_complement(words: Ids, k: int) -> Ids:
 def spelled(words: NDArray[Any], k: int) -> list[str]:
     codes = words.astype(np.int64)[:, None] >> 2 * np.arange(k)[::-1] & 3
     return [word.tobytes().decode() for word in np.frombuffer(BASES.encode(), np.uint8)[codes]]
+
+
+def error_rates(qualities: Bytes, offsets: Ints, k: int) -> NDArray[np.float64]:
+    """For each read, the even rate of errors that would spoil as many words as its qualities do.
+
+    Qualities that are all 0 are only placeholders.
+    """
+    shares = np.ones(len(offsets) - 1)
+    _intact(qualities, offsets, k, 1 - 10 ** (-np.maximum(np.arange(256) - 33, 0) / 10), shares)
+    return np.asarray(1 - shares ** (1 / k))
 
 
 def count_words(words: Ids) -> tuple[Ids, Ids]:
@@ -140,3 +158,18 @@ def _merge(first: Ints, second: Ints, merged: Ints) -> int:
         merged[0, size], merged[1, size] = min(left, right), count
         size += count != 0
     return size
+
+
+@kernel
+def _intact(
+    qualities: Bytes, offsets: Ints, k: int, right: NDArray[Any], shares: NDArray[Any]
+) -> None:
+    for read in range(len(shares)):
+        total = 0.0
+        for at in range(offsets[read], offsets[read + 1] - k + 1):
+            word = 1.0
+            for place in range(k):
+                word *= right[qualities[u(at + place)]]
+            total += word
+        if total:
+            shares[read] = total / (offsets[read + 1] - offsets[read] - k + 1)

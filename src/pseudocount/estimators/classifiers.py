@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, UNASSIGNED, DnaClassifier
+from pseudocount.classify.dna.model import DnaClassifier
+from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, UNASSIGNED
 from pseudocount.classify.dna.settings import SequenceSettings
 from pseudocount.classify.features.text.terms import as_strings
 from pseudocount.classify.inputs import is_one_row, mentioned
@@ -275,25 +276,36 @@ class SequenceClassifier(_OfStrings):
     """Naive Bayes on the words of `k` bases in DNA. Labels are lineages, with ``;`` between ranks.
 
     `predict` gives each read's whole lineage; `classify` stops at the rank that can be trusted.
+    `primers`, forward and reverse, cut the reference to their amplicon.
     """
 
     KIND = SequenceSettings.KIND
+    primers: str | tuple[str, str] | None = None
 
-    def __init__(self, k: int = 8) -> None:
+    def __init__(self, k: int = 8, *, primers: str | tuple[str, str] | None = None) -> None:
         self.k = k
+        self.primers = primers
 
     def _settings(self, X: Any) -> SequenceSettings:
-        return SequenceSettings(self.k)
+        return SequenceSettings(**self.get_params())
 
     def _inputs(self, X: Any) -> Batch:
         reads = lone_column(SEQUENCE, as_strings(one_column(X, "sequences")))
         return SequenceBatch(reads.source, reads.columns, reads.rows)
 
-    def classify(self, X: Any, confidence: float = DEFAULT_CONFIDENCE) -> list[tuple[str, float]]:
+    def classify(
+        self,
+        X: Any,
+        confidence: float = DEFAULT_CONFIDENCE,
+        *,
+        error_rate: float | None = None,
+        novel_share: float | None = None,
+    ) -> list[tuple[str, float]]:
         """Each read's lineage to the deepest rank that reaches `confidence`, and its confidence."""
         model = self._model
         assert isinstance(model, DnaClassifier)
-        placed = model.place(self._inputs(X))
+        placed = (placer := model.placer(error_rate, novel_share)).place(self._inputs(X))
+        placer.check_fit()
         depths = placed.depths(confidence)
         return list(zip(model.names(placed.taxa, depths), placed.at(depths).tolist(), strict=True))
 
@@ -301,7 +313,7 @@ class SequenceClassifier(_OfStrings):
         """The most probable lineage of each read, or ``"Unassigned"`` if it has too few words."""
         model = (now := self._snapshot())._model
         assert isinstance(model, DnaClassifier)
-        placed = model.place(self._inputs(X))
+        placed = model.placer().place(self._inputs(X))
         labels, short = now.classes_[placed.taxa], placed.depths(0) == 0
         return np.where(short, UNASSIGNED, labels.astype(object)) if short.any() else labels
 

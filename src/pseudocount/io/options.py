@@ -68,8 +68,11 @@ class Form(Enum):
     """What a file is to be read as."""
 
     TABLE = auto()
+    TAXONOMY = auto()
+    """A table in which lines that start with ``#`` are comments."""
     LINES = auto()
-    SEQUENCES = auto()
+    SEQUENCES_OR_TABLE = auto()
+    """A table only if it has the columns; anything else is taken for a damaged FASTA file."""
     TABLE_OR_SEQUENCES = auto()
 
 

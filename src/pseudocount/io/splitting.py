@@ -71,7 +71,7 @@ def _by_lines(
         if (
             not plain
             or _is_packed(head)
-            or wanted.form is Form.SEQUENCES
+            or wanted.form is Form.SEQUENCES_OR_TABLE
             or not (as_lines or kind in (DELIMITED, JSON_LINES))
         ):
             return []

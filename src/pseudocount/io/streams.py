@@ -12,7 +12,7 @@ from typing import IO, Any
 from xopen import xopen
 
 from pseudocount.errors import InputError, without_passwords
-from pseudocount.io import limits
+from pseudocount.io import archives, limits
 
 BLOCK_BYTES = 4 * 2**20
 STDIN = "-"
@@ -42,11 +42,16 @@ class _Metered(io.RawIOBase):
 
 
 @contextmanager
-def open_bytes(path: str) -> Iterator[io.BufferedReader]:
-    """The decompressed content of a file, or of standard input for ``-``."""
+def open_bytes(path: str, taxonomy: bool = False) -> Iterator[io.BufferedReader]:
+    """The decompressed content of a file, or of standard input for ``-``.
+
+    Of an archive it is the data, or the `taxonomy` that goes with them.
+    """
     with ExitStack() as stack:
         raw: IO[bytes] = sys.stdin.buffer
-        if path != STDIN:
+        if archives.is_artifact(path) or archives.is_tar(path):
+            raw = stack.enter_context(archives.member(path, taxonomy))
+        elif path != STDIN:
             raw = stack.enter_context(Path(path).open("rb"))
         packed = io.BufferedReader(_Metered(raw, on_read.get()))
         unpacked = stack.enter_context(xopen(packed, "rb", threads=0))

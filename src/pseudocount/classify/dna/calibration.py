@@ -1,157 +1,77 @@
-"""Tuning the scorer on fragments of sampled reference sequences, scored leave-one-out.
+"""Tuning the scorer on `fragments` of the reference, for reads with some rate of errors."""
 
-Fragments run from a few dozen bases to the whole sequence. Leaving out the only sequence of a taxon
-gives a read whose taxon the reference lacks, at about the rate that the reference itself suggests.
-That rate is held between two bounds, by adding fragments whose whole taxon is hidden, or lightly
-mutated ones for which nothing is. A few fragments are read backwards, to stand for foreign DNA.
-"""
-
-from dataclasses import dataclass, replace
-from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import logsumexp
 
 from pseudocount.classify.blend import BlendProblem
-from pseudocount.classify.dna.index import word_weights
-from pseudocount.classify.dna.scorer import CONFIDENCE_PRIOR, SHARPNESS_PRIOR, Matches, ReadScorer
-from pseudocount.classify.labels import Label
+from pseudocount.classify.dna.fragments import Fragments, Trial, fragments_of
+from pseudocount.classify.dna.scorer import CONFIDENCE_PRIOR, SHARPNESS_PRIOR, ReadScorer
+from pseudocount.classify.logistic import regress
 from pseudocount.classify.sample import Sample
-from pseudocount.classify.tuning import LeaveOneOut, Tuning
+from pseudocount.classify.tuning import LeaveOneOut
 from pseudocount.classify.weights import Floats
-from pseudocount.counting.kmers import AMBIGUOUS, Bases
-from pseudocount.counting.spans import Bytes, Ints
 from pseudocount.counting.threads import in_threads, pieces
 
-_FRAGMENTS = 4_000
-_SHORTEST = 32
-_NOVEL_SHARE = (0.1, 0.25)
-_FOREIGN_SHARE = 0.03
-_MUTATION_RATE = 0.01
+POOR = 0.25
+"""The share of the fragments whose fit counts as poor."""
 _CANDIDATES = 48
-_SCORES_AT_ONCE = 2**18
+_SCORES_AT_ONCE = 2**19
 
 
-class Trial(Enum):
-    LEFT_OUT = auto()
-    TAXON_HIDDEN = auto()
-    MUTATED = auto()
-    FOREIGN = auto()
+class Calibration(NamedTuple):
+    sharpness: Floats
+    confidence: Floats
+    """Ranks × signs."""
+    poor_fit: Floats
 
 
-@dataclass(frozen=True)
-class Fragment:
-    bases: Bytes
-    taxon: int
-    copies: dict[int, int]
-    """Of the sequence that it is cut from, by taxon."""
-    trial: Trial = Trial.LEFT_OUT
-
-
-def calibrate(scorer: ReadScorer, classes: tuple[Label, ...], sample: Sample) -> Tuning:
-    fragments = _fragments(scorer, sample)
-    depth = scorer.tree.firsts.shape[1]
-    if not fragments:
-        untuned = {
-            "sharpness": SHARPNESS_PRIOR,
-            "confidence": np.tile(CONFIDENCE_PRIOR, (depth, 1)),
-        }
-        return Tuning(classes, untuned, {}, (), None)
+def calibrate(
+    scorer: ReadScorer, sample: Sample, error_rate: float = 0, novel_share: float | None = None
+) -> tuple[Calibration, LeaveOneOut | None]:
+    fragments = fragments_of(scorer, sample)
+    if not (count := len(fragments.taxa)):
+        untuned = np.tile(CONFIDENCE_PRIOR, (scorer.tree.firsts.shape[1], 1))
+        return Calibration(SHARPNESS_PRIOR, untuned, np.zeros(1)), None
     # Several fragments of one sequence are not several sequences' worth of evidence.
-    weight = min(2 * len(sample.hashes) / len(fragments), 1)
-
-    def runs(some: list[Fragment]) -> list[list[Fragment]]:
-        cuts = pieces(np.full(len(some), len(classes) + 500), _SCORES_AT_ONCE)
-        return [some[cut] for cut in cuts]
-
-    # The sharpness is only three numbers, so every third fragment will do.
-    sharpness = _fit_sharpness(scorer, runs(fragments[::3]), min(3 * weight, 1))
-    confidence, quality = _fit_confidence(scorer, runs(fragments), sharpness, weight)
-    return Tuning(classes, {"sharpness": sharpness, "confidence": confidence}, {}, (), quality)
-
-
-def _fragments(scorer: ReadScorer, sample: Sample) -> list[Fragment]:
-    copies: dict[int, dict[int, int]] = {}
-    for key, taxon, count in zip(
-        sample.hashes.tolist(), sample.classes.tolist(), sample.copies.tolist(), strict=True
-    ):
-        copies.setdefault(key, {})[taxon] = count
-    rng = np.random.default_rng(0)
-    fragments = []
-    for turn in range(min(_FRAGMENTS, 40 * len(sample.hashes))):
-        row = turn % len(sample.hashes)
-        bases = np.frombuffer(sample.contents[row].as_py(), np.uint8)
-        if len(bases) >= scorer.fewest_words + scorer.k:
-            shortest = min(_SHORTEST, len(bases))
-            size = min(
-                round(shortest * (1.2 * len(bases) / shortest) ** rng.random() ** 0.75), len(bases)
-            )
-            start = rng.integers(len(bases) - size + 1)
-            cut = bases[start : start + size]
-            fragments.append(
-                Fragment(cut, int(sample.classes[row]), copies[int(sample.hashes[row])])
-            )
-    alone = sum(scorer.sequences[each.taxon] <= each.copies[each.taxon] for each in fragments)
-    least, most = _NOVEL_SHARE
-    extra = {
-        Trial.TAXON_HIDDEN: (least * len(fragments) - alone) / (1 - least),
-        Trial.MUTATED: min(alone / most - len(fragments), 3 * len(fragments)),
-        Trial.FOREIGN: _FOREIGN_SHARE * len(fragments),
-    }
-    return fragments + [
-        _altered(fragments[turn % len(fragments)], trial, rng)
-        for trial, count in extra.items()
-        for turn in range(round(count))
-    ]
+    weights = np.full(count, min(2 * len(sample.hashes) / count, 1.0))
+    # The sharpness is only four numbers, so every fourth fragment will do.
+    some = fragments.take(slice(None, None, 4))
+    sharpness = _fit_sharpness(scorer, some, error_rate, min(4 * weights[0], 1))
+    if novel_share is not None:
+        novel = fragments.left(scorer) == 0
+        weights *= np.where(
+            novel, novel_share / novel.mean(), (1 - novel_share) / max(1 - novel.mean(), 1e-9)
+        )
+    return _fit_confidence(scorer, fragments, error_rate, sharpness, weights)
 
 
-def _altered(fragment: Fragment, trial: Trial, rng: np.random.Generator) -> Fragment:
-    bases = fragment.bases[::-1] if trial is Trial.FOREIGN else fragment.bases
-    if trial is Trial.MUTATED:
-        changed = rng.random(len(bases)) < 2 * _MUTATION_RATE * rng.random()
-        bases = np.where(changed, (bases + 1) % AMBIGUOUS, bases).astype(np.uint8)
-    return replace(fragment, bases=bases, trial=trial)
+def _runs(scorer: ReadScorer, fragments: Fragments) -> list[Fragments]:
+    sizes = len(scorer.sequences) + 2 * (fragments.stops - fragments.starts)
+    return list(map(fragments.take, pieces(sizes, _SCORES_AT_ONCE)))
 
 
-def _matches(scorer: ReadScorer, fragments: list[Fragment]) -> tuple[Matches, Ints, Ints]:
-    """Their matches; their taxa; and how many sequences of those the trial leaves."""
-    offsets, words = Bases.joining([each.bases for each in fragments]).words(scorer.k)
-    totals = scorer.index.totals(offsets, words)
-    taxa = np.array([each.taxon for each in fragments])
-    left = scorer.sequences[taxa]
-    for row, fragment in enumerate(fragments):
-        if fragment.trial in (Trial.LEFT_OUT, Trial.TAXON_HIDDEN):
-            own = np.sort(words[offsets[row] : offsets[row + 1]])
-            for taxon, copies in fragment.copies.items():
-                counts = scorer.profiles.by_taxon[taxon].counts_of(own)
-                totals[row, taxon] = word_weights(
-                    counts - copies, scorer.sequences[taxon] - copies
-                ).sum()
-            left[row] -= fragment.copies[fragment.taxon]
-        if fragment.trial is Trial.TAXON_HIDDEN:
-            totals[row, fragment.taxon] = 0
-        if fragment.trial in (Trial.TAXON_HIDDEN, Trial.FOREIGN):
-            left[row] = 0
-    return Matches(totals, np.diff(offsets)), taxa, left
-
-
-def _fit_sharpness(scorer: ReadScorer, runs: list[list[Fragment]], weight: float) -> Floats:
+def _fit_sharpness(scorer: ReadScorer, some: Fragments, error_rate: float, weight: float) -> Floats:
     """The blend that makes the right taxon likeliest, where it is among the leaders."""
 
-    def leaders(fragments: list[Fragment]) -> tuple[Floats, Floats]:
-        matches, taxa, left = _matches(scorer, fragments)
+    def leaders(fragments: Fragments) -> tuple[Floats, Floats]:
+        matches, left = fragments.matches(scorer, error_rate), fragments.left(scorer)
         count = min(_CANDIDATES, matches.totals.shape[1])
         top = np.argpartition(matches.totals, -count, axis=1)[:, -count:]
         totals = np.take_along_axis(matches.totals, top, axis=1)
-        right = (top == taxa[:, None]) & (left > 0)[:, None]
-        sizes = np.where(right, np.log(np.maximum(left, 0) + 0.5)[:, None], scorer.log_sizes[top])
-        gaps = totals - totals.max(axis=1, keepdims=True)
-        return np.dstack([gaps[:, :, None] * matches.scales()[:, None, :], sizes]), weight * right
+        right = (top == fragments.taxa[:, None]) & (left > 0)[:, None]
+        sizes = np.where(right, np.log(left + 0.5)[:, None], scorer.log_sizes[top])
+        gaps = (totals - totals.max(axis=1, keepdims=True))[:, :, None] * matches.scales()[:, None]
+        exact = (top[:, :, None] == np.where(matches.exact, matches.leaders, -1)[:, None]).any(
+            axis=2
+        )
+        return np.dstack([gaps, sizes, exact]), weight * right
 
-    views, targets = map(np.concatenate, zip(*in_threads(leaders, runs), strict=True))
-    nothing = np.zeros(len(views))
-    everywhere = np.ones(len(SHARPNESS_PRIOR), np.bool_)
+    views, targets = map(
+        np.concatenate, zip(*in_threads(leaders, _runs(scorer, some)), strict=True)
+    )
+    nothing, everywhere = np.zeros(len(views)), np.ones(len(SHARPNESS_PRIOR), np.bool_)
     problem = BlendProblem(
         views, targets, nothing, nothing[:, None], SHARPNESS_PRIOR, everywhere, 10
     )
@@ -159,48 +79,39 @@ def _fit_sharpness(scorer: ReadScorer, runs: list[list[Fragment]], weight: float
 
 
 def _fit_confidence(
-    scorer: ReadScorer, runs: list[list[Fragment]], sharpness: Floats, weight: float
-) -> tuple[Floats, LeaveOneOut | None]:
+    scorer: ReadScorer, every: Fragments, error_rate: float, sharpness: Floats, weights: Floats
+) -> tuple[Calibration, LeaveOneOut | None]:
     """A logistic regression for each rank, with the one over all the ranks as its prior."""
 
-    def outcomes(fragments: list[Fragment]) -> tuple[Any, ...]:
-        matches, taxa, left = _matches(scorer, fragments)
+    def outcomes(fragments: Fragments) -> tuple[Any, ...]:
+        matches, left, taxa = (
+            fragments.matches(scorer, error_rate),
+            fragments.left(scorer),
+            fragments.taxa,
+        )
         scores, rows = scorer.scores(matches, sharpness), np.arange(len(taxa))
-        scores[rows, taxa] += sharpness[-1] * (
-            np.log(np.maximum(left, 0) + 0.5) - scorer.log_sizes[taxa]
-        )
-        best, signs = scorer.signs(matches, scores)
-        trials = np.array([each.trial for each in fragments])
-        right = scorer.tree.agree(best, taxa) & (trials != Trial.FOREIGN)[:, None]
-        plain = trials == Trial.LEFT_OUT
-        own = log_softmax(scores, axis=-1)[rows, taxa]
-        return (
-            signs,
-            right,
-            scorer.tree.reaches(best),
-            (best == taxa)[plain],
-            own[plain & (left > 0)],
-        )
+        scores[rows, taxa] += sharpness[2] * (np.log(left + 0.5) - scorer.log_sizes[taxa])
+        best = scores.argmax(axis=1)
+        leading = np.take_along_axis(scores, matches.leaders, axis=1)
+        own = np.minimum(scores[rows, taxa] - logsumexp(leading, axis=1), 0)
+        withheld = fragments.copies[:, None] * scorer.tree.agree(best, taxa)
+        return best, scorer.signs(matches, scores, best, withheld), matches.fit, own
 
-    signs, right, reached, whole, logs = map(
-        np.concatenate, zip(*in_threads(outcomes, runs), strict=True)
-    )
+    found = zip(*in_threads(outcomes, _runs(scorer, every)), strict=True)
+    best, signs, fits, logs = map(np.concatenate, found)
+    right = scorer.tree.agree(best, every.taxa) & (every.trials != Trial.FOREIGN)[:, None]
+    trials = weights[:, None] * scorer.tree.reaches(best)
 
-    def regress(signs: Floats, right: Floats, prior: Floats) -> Floats:
-        views = np.stack([np.zeros_like(signs), signs], axis=1)
-        targets = weight * np.column_stack([~right.astype(bool), right])
-        free = np.zeros(len(prior), np.bool_)
-        return (
-            BlendProblem(views, targets, np.zeros(len(views)), np.zeros(2), prior, free)
-            .solve()
-            .weights
-        )
+    def regressed(signs: Floats, right: Floats, trials: Floats, prior: Floats) -> Floats:
+        ones = np.ones(len(prior))
+        return regress(signs, 0 * trials, right * trials, trials, prior, ones, -np.inf * ones)
 
-    pooled = regress(signs[reached], right[reached], CONFIDENCE_PRIOR)
-    by_rank = [
-        regress(signs[rows, rank], right[rows, rank], pooled) for rank, rows in enumerate(reached.T)
-    ]
-    quality = (
-        LeaveOneOut(len(whole), float(whole.mean()), float(-logs.mean())) if len(logs) else None
-    )
-    return np.array(by_rank), quality
+    flat = (each.reshape(1, trials.size, *each.shape[2:]) for each in (signs, right, trials))
+    (pooled,) = regressed(*flat, CONFIDENCE_PRIOR)  # type: ignore[call-arg]
+    by_rank = regressed(np.ascontiguousarray(signs.swapaxes(0, 1)), right.T, trials.T, pooled)
+    plain, quality = every.trials == Trial.LEFT_OUT, None
+    if len(logs := logs[plain & (every.left(scorer) > 0)]):
+        accuracy = float((best == every.taxa)[plain].mean())
+        quality = LeaveOneOut(int(plain.sum()), accuracy, float(-logs.mean()))
+    poor = np.quantile(fits, [POOR], weights=weights, method="inverted_cdf")
+    return Calibration(sharpness, by_rank, poor), quality

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pseudocount.classify.dna.model import DEFAULT_CONFIDENCE, Placements
-from pseudocount.classify.dna.scorer import Matches
+from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, Placements, Placer, Scored
 from pseudocount.classify.dna.tree import MAX_RANKS
 from pseudocount.classify.evaluation import Outcomes, Scores, truth_of
 from pseudocount.classify.weights import Floats
@@ -26,6 +25,9 @@ class RankScores(Scores):
     """
 
     confidence: float = DEFAULT_CONFIDENCE
+    error_rate: float | None = None
+    novel_share: float | None = None
+    _placer: Placer | None = None
     _ranks: Ints = field(default_factory=lambda: np.zeros((4, MAX_RANKS), np.int64))
     _to_the_end: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
 
@@ -33,11 +35,14 @@ class RankScores(Scores):
         tree = model.scorer.tree
         truth = truth_of(lineages, pa.array([";".join(names) for names in tree.lineages]))
 
-        def judge(rows: slice, matches: Matches, scores: Floats) -> tuple[Ints | Floats, ...]:
-            return *model.placing(matches, scores), Outcomes.of(scores, truth[rows]).log_truth
+        if not self._placer or self._placer.scorer is not model.scorer:
+            self._placer = model.placer(self.error_rate, self.novel_share)
+
+        def judge(found: Scored) -> tuple[Ints | Floats, ...]:
+            return *found.placed, Outcomes.of(found.scores, truth[found.rows]).log_truth
 
         taxa, confidences, log_truth = map(
-            np.concatenate, zip(*model.scored(reads, judge), strict=True)
+            np.concatenate, zip(*self._placer.scored(reads, judge), strict=True)
         )
         placed = Placements(taxa, confidences)
         whole, called = placed.depths(0), placed.depths(self.confidence)
@@ -56,6 +61,11 @@ class RankScores(Scores):
         self._ranks += (reaches[:, :, None] > np.arange(MAX_RANKS)).sum(axis=1)
         to_the_end = (called == whole) & (whole > 0)
         self._to_the_end += (to_the_end.sum(), (to_the_end & borne_out).sum())
+
+    def check_unseen(self, model: Any) -> None:
+        super().check_unseen(model)
+        if self._placer:
+            self._placer.check_fit()
 
     def advice_on_unseen(self, model: Any) -> tuple[str, bool]:
         roots = model.roots()

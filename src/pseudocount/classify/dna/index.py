@@ -70,6 +70,12 @@ class Index:
         _sum(offsets, words, self.rows, self.full, self.starts, self.cells, totals)
         return totals
 
+    def weights(self, offsets: Ints, words: Ids, taxa: Ints) -> Bytes:
+        """Words × places: each word's weight in the taxa that its read has at those places."""
+        found = np.zeros((len(words), taxa.shape[1]), np.uint8)
+        _look_up(offsets, words, taxa, self.rows, self.full, self.starts, self.cells, found)
+        return found
+
 
 @kernel
 def _file(
@@ -120,6 +126,33 @@ def _sum(
             for taxon in range(len(short)):
                 total[taxon] += short[taxon]
                 short[taxon] = 0
+
+
+@kernel
+def _look_up(
+    offsets: Ints,
+    words: Ids,
+    taxa: Ints,
+    rows: Ids,
+    full: Bytes,
+    starts: Ints,
+    cells: NDArray[np.uint32],
+    found: Bytes,
+) -> None:
+    places = np.full(full.shape[1], -1, np.int8)
+    for read in range(len(taxa)):
+        for place in range(taxa.shape[1]):
+            places[taxa[read, place]] = place
+        for at in range(offsets[read], offsets[read + 1]):
+            word = u(words[u(at)])
+            if rows[word] >= 0:
+                for place in range(taxa.shape[1]):
+                    found[at, place] = full[u(rows[word]), u(taxa[read, place])]
+            for cell in range(u(starts[word]), u(starts[word + u(1)])):
+                if places[cells[cell] >> u(8)] >= 0:
+                    found[at, places[cells[cell] >> u(8)]] = cells[cell] & 255
+        for place in range(taxa.shape[1]):
+            places[taxa[read, place]] = -1
 
 
 @inlined

@@ -1,22 +1,20 @@
 """The sequence classifier."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import coo_array
 
-from pseudocount.classify.dna.calibration import calibrate
+from pseudocount.classify.dna.calibration import Calibration, calibrate
 from pseudocount.classify.dna.index import Index
+from pseudocount.classify.dna.placing import UNASSIGNED, Placer
 from pseudocount.classify.dna.profiles import Profiles
-from pseudocount.classify.dna.scorer import CONFIDENCE_PRIOR, SHARPNESS_PRIOR, Matches, ReadScorer
+from pseudocount.classify.dna.ranks import Ranks
+from pseudocount.classify.dna.scorer import CONFIDENCE_PRIOR, SHARPNESS_PRIOR, ReadScorer
 from pseudocount.classify.dna.settings import (
     MAX_TAXA,
     SequenceSettings,
-    bases_of,
-    record_pieces,
 )
 from pseudocount.classify.dna.tree import Tree
 from pseudocount.classify.explanation import Explanation
@@ -29,35 +27,11 @@ from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.kmers import spelled
 from pseudocount.counting.spans import Ints
-from pseudocount.counting.threads import in_threads
-from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
 from pseudocount.io.container import Saved, require
 from pseudocount.io.lineages import unprefixed
 
-UNASSIGNED = "Unassigned"
-DEFAULT_CONFIDENCE = 0.8
-
-T = TypeVar("T")
-
-
-class Placements(NamedTuple):
-    """Each read's leading taxon, and reads × ranks of confidence in it: −1 where there is none."""
-
-    taxa: Ints
-    confidences: Floats
-
-    def depths(self, confidence: float) -> Ints:
-        """How many ranks of each read reach this confidence."""
-        if not 0 <= confidence <= 1:
-            raise InputError(f"`confidence=` must be from 0 to 1, not {confidence}.")
-        return np.asarray((self.confidences >= confidence).sum(axis=1))
-
-    def at(self, depths: Ints) -> Floats:
-        """The confidence at these depths. An unassigned read has that of the first rank."""
-        return np.asarray(
-            np.maximum(self.confidences[np.arange(len(depths)), np.maximum(depths - 1, 0)], 0)
-        )
+_OLD_POOR_FIT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,30 +50,27 @@ class DnaClassifier(Classifier[SequenceSettings]):
         index = Index.of(self.profiles, sequences, k)
         return ReadScorer(k, self.profiles, sequences, Tree.of(self.classes), index)
 
-    def _tuned(self, name: str) -> Floats:
+    @cached_property
+    def ranks(self) -> Ranks:
+        return Ranks.of(self.scorer.tree.lineages)
+
+    def placer(
+        self,
+        error_rate: float | None = None,
+        novel_share: float | None = None,
+        log_shares: Floats | None = None,
+    ) -> Placer:
         self.require_classes()
         assert self.tuning
-        return self.tuning.shared[name]
-
-    def scored(self, reads: Batch, use: Callable[[slice, Matches, Floats], T]) -> Iterator[T]:
-        """``use(rows, matches, scores)`` for a few reads at a time, as the taxa may be many."""
-        scorer, sharpness = self.scorer, self._tuned("sharpness")
-
-        def work(piece: slice) -> T:
-            matches, _ = scorer.matches(bases_of(reads, piece))
-            return use(piece, matches, scorer.scores(matches, sharpness))
-
-        return in_threads(work, record_pieces(reads, row_cost=len(self.classes)))
+        shared, sample = self.tuning.shared, self.stats.parts["sample"].working()
+        if old := "poor_fit" not in shared:
+            shared = {n: np.insert(each, each.shape[-1], 0, axis=-1) for n, each in shared.items()}
+        tuned = Calibration(**{"poor_fit": np.array([_OLD_POOR_FIT])} | shared)
+        kept = sample if self.cutoff else None
+        return Placer(self.scorer, tuned, kept, old, error_rate, novel_share, log_shares)
 
     def scores(self, inputs: Batch) -> Floats:
-        return np.concatenate(list(self.scored(inputs, lambda _, __, scores: scores)))
-
-    def placing(self, matches: Matches, scores: Floats) -> Placements:
-        return Placements(*self.scorer.confidences(matches, scores, self._tuned("confidence")))
-
-    def place(self, reads: Batch) -> Placements:
-        parts = self.scored(reads, lambda _, matches, scores: self.placing(matches, scores))
-        return Placements(*map(np.concatenate, zip(*parts, strict=True)))
+        return np.concatenate(list(self.placer().scored(inputs, lambda found: found.scores)))
 
     def names(self, taxa: Ints, depths: Ints) -> list[str]:
         """The lineages of these taxa, cut to these depths."""
@@ -110,13 +81,13 @@ class DnaClassifier(Classifier[SequenceSettings]):
         ]
 
     def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
-        scorer, sharpness = self.scorer, self._tuned("sharpness")
-        matches, words = scorer.matches(bases_of(inputs, slice(0, 1)))
+        scorer, (found,) = self.scorer, (placer := self.placer()).scored(inputs, lambda each: each)
+        words, sharpness = found.matches.reads.words, placer.tuned.sharpness
         weights = scorer.index.totals(np.arange(len(words) + 1), words)
-        shares = (each * scorer.sharpness(matches, sharpness) for each in weights)
+        shares = weights * scorer.sharpness(found.matches, sharpness)
         terms = zip(spelled(words, scorer.k), shares, strict=True)
         return replace(
-            Explanation.of(self.classes, sharpness[-1] * scorer.log_sizes, terms, label),
+            Explanation.of(self.classes, found.scores[0] - shares.sum(axis=0), terms, label),
             caveat="This probability is among the reference's taxa alone. The confidence from "
             "predict also allows for a taxon that it lacks.",
         )
@@ -162,11 +133,16 @@ class DnaClassifier(Classifier[SequenceSettings]):
         return {"words": int(np.count_nonzero(self._sequences_by_word))}
 
     def _tune(self, sample: Sample) -> Tuning:
-        return calibrate(self.scorer, self.classes, sample)
+        tuned, quality = calibrate(self.scorer, sample)
+        return Tuning(self.classes, tuned._asdict(), {}, (), quality)
 
     def _read_tuning(self, saved: Saved) -> Tuning:
-        shapes = {"sharpness": SHARPNESS_PRIOR.shape, "confidence": (None, len(CONFIDENCE_PRIOR))}
-        tuning = Tuning.from_saved(saved, shapes, by_class=())
+        old = "tuning.poor_fit" not in saved.arrays
+        shapes: dict[str, tuple[int | None, ...]] = {
+            "sharpness": (len(SHARPNESS_PRIOR) - old,),
+            "confidence": (None, len(CONFIDENCE_PRIOR) - old),
+        }
+        tuning = Tuning.from_saved(saved, shapes | ({} if old else {"poor_fit": (1,)}), by_class=())
         require(len(tuning.shared["confidence"]), "its tuning has no ranks")
         return tuning
 

@@ -10,50 +10,29 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
-from pseudocount.classify.dna.index import FULL_WEIGHT, STEPS_PER_NAT, Index
+from pseudocount.classify.dna.index import Index, word_weights
+from pseudocount.classify.dna.matches import Matches, Reads, Withheld, matches_of, whole_matches
 from pseudocount.classify.dna.profiles import Profiles
 from pseudocount.classify.dna.tree import Tree
 from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.kmers import Bases, reverse_complement
-from pseudocount.counting.spans import Ids, Ints
+from pseudocount.counting.spans import Ints
 
-SHARPNESS_PRIOR = np.array([0.5, 0.0, 0.5])
-"""Weights for the two `Matches.scales`, and for the log of a taxon's sequences."""
+SHARPNESS_PRIOR = np.array([0.5, 0.0, 0.5, 1.0])
+"""Weights for the two `Matches.scales`, the log of a taxon's sequences, and an exact match."""
 _ODDS_UNIT = 4.0
-CONFIDENCE_PRIOR = np.pad([_ODDS_UNIT], (0, 28))
+CONFIDENCE_PRIOR = np.pad([_ODDS_UNIT], (0, 29))
 """Weights for `ReadScorer.signs`. Untuned, the confidence is the clade's probability."""
 
 _FEWEST_WORDS = 24
-
-
-@dataclass(frozen=True)
-class Matches:
-    totals: Ids
-    """Reads × taxa: summed weights."""
-    words: Ints
-
-    @cached_property
-    def fit(self) -> Floats:
-        """The best total, as a share of the most that the read could score."""
-        return self._share(self.totals.max(axis=1))
-
-    @cached_property
-    def crowd_fit(self) -> Floats:
-        """The same for the tenth best, which tells how conserved this part of the gene is."""
-        place = -min(10, self.totals.shape[1])
-        return self._share(np.partition(self.totals, place, axis=1)[:, place])
-
-    def _share(self, totals: Ids) -> Floats:
-        return np.asarray(totals / (FULL_WEIGHT * np.maximum(self.words, 1)))
-
-    def scales(self) -> Floats:
-        """Reads × 2: ways to turn totals into nats. Overlapping words are far from independent."""
-        words = np.maximum(self.words, 1)
-        noise = np.sqrt(np.column_stack([words, words * (1 - self.fit) + 8]))
-        return np.asarray(1 / (STEPS_PER_NAT * noise))
+_WHOLE = 0.8
+"""A read with this share of the words of a taxon's usual sequence spans it."""
+_IDENTICAL = 0.9
+"""The least confidence in the only taxon that has a read, from end to end."""
 
 
 @dataclass(frozen=True)
@@ -69,38 +48,61 @@ class ReadScorer:
         return np.asarray(np.log(self.sequences + 0.5))
 
     @cached_property
+    def members(self) -> Ints:
+        """Taxa × ranks: the sequences in each of its clades."""
+        return self.tree.sizes(self.sequences)
+
+    @cached_property
     def fewest_words(self) -> int:
         """A read with fewer is too short to call."""
         return int(np.clip(np.median(self.profiles.sizes()) // 2, 1, _FEWEST_WORDS))
 
-    def matches(self, reads: Bases) -> tuple[Matches, Ids]:
-        """On whichever strand scores higher; and the words of that strand."""
-        offsets, words = reads.words(self.k)
+    def reads(self, bases: Bases, errors: Floats | float) -> Reads:
+        offsets, words = bases.words(self.k)
+        return Reads(offsets, words, (1 - errors + np.zeros(len(offsets) - 1)) ** self.k)
+
+    def matches(self, bases: Bases, errors: Floats, whole: bool = False) -> Matches:
+        """On whichever strand scores higher."""
+        offsets, words, _ = reads = self.reads(bases, errors)
         mirrored = reverse_complement(words, self.k)
         totals, others = self.index.totals(offsets, words), self.index.totals(offsets, mirrored)
         lead = others.max(axis=1) - totals.max(axis=1)
         for read in np.flatnonzero(lead == 0):  # a tie must go the same way for both strands
             own = slice(*offsets[read : read + 2])
             lead[read] = sorted(mirrored[own].tolist()) < sorted(words[own].tolist())
-        totals[lead > 0] = others[lead > 0]
-        sizes = np.diff(offsets)
-        return Matches(totals, sizes), np.where(np.repeat(lead > 0, sizes), mirrored, words)
+        if (lead > 0).any():
+            totals[lead > 0] = others[lead > 0]
+            reads = self.reads(bases.flipped(lead > 0), errors)
+        return whole_matches(reads, totals) if whole else matches_of(self.index, reads, totals)
+
+    def withheld(
+        self, reads: Reads, taxa: Ints, copies: Ints, learned: NDArray[np.bool_] | int = 1
+    ) -> Withheld:
+        """Without so many copies of each read's sequence, which had the `learned` words."""
+        spans = zip(taxa.tolist(), reads.offsets.tolist(), reads.offsets[1:].tolist(), strict=False)
+        counts = [self.profiles.by_taxon[t].counts_of(reads.words[a:b]) for t, a, b in spans]
+        sizes = np.diff(reads.offsets)
+        left = np.concatenate(counts) - np.repeat(copies, sizes) * learned
+        weights = word_weights(left, np.repeat(self.sequences[taxa] - copies, sizes))
+        return Withheld(taxa, weights, np.zeros((len(taxa), len(self.sequences)), np.bool_))
 
     def sharpness(self, matches: Matches, weights: Floats) -> Floats:
         """Nats for each step of a read's totals."""
-        return np.asarray((matches.scales() * weights[:-1]).sum(axis=1) + 1e-9)
+        return np.asarray((matches.scales() * weights[..., :2]).sum(axis=1) + 1e-9)
 
-    def scores(self, matches: Matches, weights: Floats) -> Floats:
+    def scores(self, matches: Matches, weights: Floats, log_shares: Floats | None = None) -> Floats:
+        """`weights` may have a row for each read. `log_shares` replace the reference's own."""
         scores: Floats = matches.totals * self.sharpness(matches, weights)[:, None]
-        scores += weights[-1] * self.log_sizes
+        scores += weights[..., 2:3] * self.log_sizes if log_shares is None else log_shares
+        rows = np.arange(len(scores))[:, None]
+        scores[rows, matches.leaders] += weights[..., 3:] * matches.exact
         return scores
 
-    def signs(self, matches: Matches, scores: Floats) -> tuple[Ints, Floats]:
-        """The leading taxon, and reads × ranks × signs of whether its clade is right."""
-        best = scores.argmax(axis=1)
-        clades = self.tree.clade_sums(softmax(scores, axis=-1), best)
-        reached = self.tree.reaches(best)
-        members = self.tree.clade_sums(self.sequences[None].astype(np.float64), best)
+    def signs(
+        self, matches: Matches, scores: Floats, best: Ints, withheld: Ints | int = 0
+    ) -> Floats:
+        """Reads × ranks × signs of whether the clade of the `best` taxon is right."""
+        clades, reached = self.tree.clade_shares(scores, best), self.tree.reaches(best)
         # Each is centred and scaled to vary by about 1, which is what the prior expects.
         measures = np.broadcast_arrays(
             logit(np.clip(clades, 1e-4, 1 - 1e-4)) / _ODDS_UNIT,
@@ -108,16 +110,33 @@ class ReadScorer:
             np.log(1.02 - matches.fit)[:, None] + 2,
             2 * np.log(1.02 - matches.crowd_fit)[:, None] + 2,
             np.log(np.clip(matches.words, 1, 2000) / 250)[:, None],
-            np.log1p(members) / 2 - 1,
+            np.log1p(self.members[best] - withheld) / 2 - 1,
         )
         products = [a * b / 4 for a, b in combinations_with_replacement(measures, 2)]
         last = reached & ~np.pad(reached[:, 1:], ((0, 0), (0, 1)))
-        return best, np.stack([*measures, *products, last, np.ones_like(clades)], axis=2)
+        sole = reached & (matches.sole == best)[:, None]
+        return np.stack([*measures, *products, last, np.ones_like(clades), sole], axis=2)
+
+    def _identical(self, matches: Matches) -> Ints:
+        """The one taxon whose sequences a read equals from end to end, or −1."""
+        taxa, reads = matches.sole, np.flatnonzero(matches.sole >= 0)
+        usual = np.full(len(taxa), np.inf)
+        usual[reads] = self._usual_words[taxa[reads]]
+        return np.where(np.diff(matches.reads.offsets) >= _WHOLE * usual, taxa, -1)
+
+    @cached_property
+    def _usual_words(self) -> Floats:
+        words = np.array([each.counts.sum() for each in self.profiles.by_taxon])
+        return np.asarray(words / np.maximum(self.sequences, 1))
 
     def confidences(self, matches: Matches, scores: Floats, weights: Floats) -> tuple[Ints, Floats]:
         """The leading taxon, and reads × ranks of confidence: −1 where there is no call to make."""
-        best, signs = self.signs(matches, scores)
-        by_rank = weights[np.minimum(np.arange(signs.shape[1]), len(weights) - 1)]
-        confidence = np.minimum.accumulate(expit((signs * by_rank).sum(axis=2)), axis=1)
-        callable_ = self.tree.reaches(best) & (matches.words >= self.fewest_words)[:, None]
-        return best, np.where(callable_, confidence, -1.0)
+        identical = self._identical(matches)
+        best = np.where(identical >= 0, identical, scores.argmax(axis=1))
+        signs = self.signs(matches, scores, best)
+        ranks = np.minimum(np.arange(signs.shape[1]), weights.shape[-2] - 1)
+        confidence = expit((signs * weights[..., ranks, :]).sum(axis=2))
+        confidence = np.maximum(confidence, _IDENTICAL * (identical >= 0)[:, None])
+        long_enough = np.diff(matches.reads.offsets) >= self.fewest_words
+        callable_ = self.tree.reaches(best) & long_enough[:, None]
+        return best, np.where(callable_, np.minimum.accumulate(confidence, axis=1), -1.0)

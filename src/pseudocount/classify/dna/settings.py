@@ -8,6 +8,7 @@ import numpy as np
 
 from pseudocount.classify.class_stats import ClassStats, Part
 from pseudocount.classify.copies import copies_of
+from pseudocount.classify.dna.primers import Primers, checked_primers
 from pseudocount.classify.dna.profiles import EMPTY, Profile, Profiles, profiles_of
 from pseudocount.classify.labels import LabelCodes
 from pseudocount.classify.model import Examples, Settings, whole
@@ -50,9 +51,12 @@ class SequenceSettings(Settings):
     KIND = "sequence"
 
     k: int = 8
+    primers: tuple[str, str] | None = None
 
     def __post_init__(self) -> None:
         self._settle(k=whole("k", self.k, 2, MAX_K))
+        if self.primers is not None:
+            self._settle(primers=checked_primers(self.primers))
 
     def parts(self) -> dict[str, type[Part]]:
         return {"profiles": Profiles, "sample": SequenceSample}
@@ -61,7 +65,9 @@ class SequenceSettings(Settings):
         labels, sampler = LabelCodes(MAX_TAXA), Sampler(SequenceSample, cutoff)
 
         def labelled_pieces() -> Iterator[tuple[Batch, slice, Ints]]:
-            for records, lineages in examples:
+            for records, lineages in (
+                Primers(*self.primers).cutting(examples) if self.primers else examples
+            ):
                 if copies_of(records) is not None:
                     raise InputError("A sequence model takes no weights. See `class_shares=`.")
                 taxa = labels.encode(lineages)

@@ -1,5 +1,6 @@
 """The taxa as a tree of ranks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,11 +10,14 @@ from numpy.typing import NDArray
 
 from pseudocount.classify.labels import Label
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
+from pseudocount.counting.compiler import kernel
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError
 from pseudocount.io.lineages import ranks
 
 MAX_RANKS = 64
+_NEGLIGIBLE = -24.0
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,38 @@ class Tree:
         same = (self.firsts[taxa] == self.firsts[others]) & (self.lasts[taxa] == self.lasts[others])
         return np.asarray(same & self.reaches(taxa))
 
-    def clade_sums(self, values: Floats, taxa: Ints) -> Floats:
-        """Reads × ranks: a read's values (or one shared row) summed over its taxon's clades."""
-        running = np.zeros((len(values), len(self.order) + 1))
-        np.cumsum(values[:, self.order], axis=1, out=running[:, 1:])
-        ends = [
-            np.take_along_axis(running, each[taxa], axis=1) for each in (self.firsts, self.lasts)
-        ]
-        return np.asarray(ends[1] - ends[0])
+    def sizes(self, counts: Ints) -> Ints:
+        """Taxa × ranks: the sum of the taxa's counts over each of its clades."""
+        running = np.append(0, np.cumsum(counts[self.order]))
+        return np.asarray(running[self.lasts] - running[self.firsts])
+
+    @cached_property
+    def places(self) -> Ints:
+        """Where each taxon stands in `order`."""
+        return np.argsort(self.order)
+
+    def clade_shares(self, scores: Floats, taxa: Ints) -> Floats:
+        """Reads × ranks: the probability that a read's scores give to each clade of its taxon."""
+        shares = np.zeros((len(taxa), self.firsts.shape[1]))
+        _clade_shares(
+            scores, scores.max(axis=1), self.places, self.firsts[taxa], self.lasts[taxa], shares
+        )
+        return shares
+
+
+@kernel
+def _clade_shares(
+    scores: Floats, highest: Floats, places: Ints, firsts: Ints, lasts: Ints, shares: Floats
+) -> None:
+    for read in range(len(scores)):
+        total = 0.0
+        for taxon in range(len(places)):
+            if scores[read, taxon] - highest[read] > _NEGLIGIBLE:
+                share = math.exp(scores[read, taxon] - highest[read])
+                total += share
+                for rank in range(shares.shape[1]):
+                    shares[read, rank] += share * (
+                        firsts[read, rank] <= places[taxon] < lasts[read, rank]
+                    )
+        for rank in range(shares.shape[1]):
+            shares[read, rank] /= total

@@ -1,7 +1,7 @@
 """``pseudocount predict``."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -17,15 +17,19 @@ def predict(
     call: Call, output_format: Annotated[Format | None, Option("--format", help=_HELP)] = None
 ) -> None:
     """Label new texts, table rows or reads, in their order."""
-    from pseudocount.classify.dna.calls import QIIME_COLUMNS
     from pseudocount.cli import records
 
-    tables, _, of_reads = call()
-    if of_reads and output_format in (None, Format.TABLE):
-        tables = (table.select(QIIME_COLUMNS) for table in tables)
+    tables, _, of_reads, _ = call()
+    if of_reads and output_format in (None, Format.TABLE) and call.keywords["top"] == 1:
+        tables = map(_as_qiime_has_it, tables)
     if output_format is Format.JSON:
         records.write_json(tables)
     elif output_format is Format.TABLE or (not (output_format or of_reads) and sys.stdout.isatty()):
-        print_rows(tables)
+        print_rows(tables, call.keywords["ranks"])
     else:
-        records.write_csv(tables, "\t" if of_reads and not output_format else ",")
+        separator = "\t" if of_reads and not output_format else ","
+        records.write_csv(tables, separator, missing="NA" * call.keywords["ranks"])
+
+
+def _as_qiime_has_it(table: Any) -> Any:
+    return table.select([0, 1, 2]) if table.column_names[:2] == ["Feature ID", "Taxon"] else table

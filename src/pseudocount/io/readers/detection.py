@@ -65,15 +65,16 @@ def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iter
     if databases.is_url(part.path):
         check(DATABASE)
         yield from databases.read_url(part, wanted, options)
-    elif Path(part.path).is_dir() and wanted.form is not Form.SEQUENCES:
+    elif Path(part.path).is_dir() and wanted.form is not Form.SEQUENCES_OR_TABLE:
         check("documents")
         found = documents_in(part.path, options.encoding, wanted.undecoded)
         yield from document_batches(found, part.path, wanted)
     else:
-        with open_bytes(part.path) as stream, decoding(part.name, options.encoding):
-            if wanted.form is Form.SEQUENCES or (
-                wanted.form is Form.TABLE_OR_SEQUENCES and holds_sequences(stream, options.encoding)
-            ):
+        with (
+            open_bytes(part.path, wanted.form is Form.TAXONOMY) as stream,
+            decoding(part.name, options.encoding),
+        ):
+            if _is_sequences(stream, wanted, options):
                 yield from read_sequences(stream, part.name, wanted, options.encoding)
             elif wanted.form is Form.LINES:
                 check("lines")
@@ -89,11 +90,27 @@ def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iter
                 yield from document_batches(found, part.name, wanted)
             elif kind in (DELIMITED, JSON_LINES, JSON_ARRAY, FASTTEXT):
                 blocks = utf8_blocks(stream, options.encoding)
+                if wanted.form is Form.TAXONOMY:
+                    blocks = chain(_without_comments(blocks, part.name), [b""])
                 check(kind := format_of(first := next(blocks)))
                 yield from _read_text(kind, chain([first], blocks), part, wanted, options)
             else:
                 check(kind)
                 yield from _read_binary(kind, stream, part, wanted, options)
+
+
+def _is_sequences(stream: io.BufferedReader, wanted: Wanted, options: ReadOptions) -> bool:
+    if wanted.form not in (Form.TABLE_OR_SEQUENCES, Form.SEQUENCES_OR_TABLE):
+        return False
+    if holds_sequences(stream, options.encoding) or wanted.form is Form.TABLE_OR_SEQUENCES:
+        return holds_sequences(stream, options.encoding)
+    head = stream.peek().decode(options.encoding, "ignore")
+    return format_of(stream.peek()) == DELIMITED and not re.search("[,;\t]|(?i:seq)", head)
+
+
+def _without_comments(blocks: Iterator[bytes], source: str) -> Iterator[bytes]:
+    for _, lines in line_batches(blocks, source):
+        yield b"".join(line + b"\n" for line in lines if not line.startswith(b"#"))
 
 
 def _read_text(

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from pseudocount.io.lineages import Lineages
 from pseudocount.io.options import Wanted
 from pseudocount.io.streams import BLOCK_BYTES, decoding, utf8_blocks
 
-IDENTIFIER, SEQUENCE = "id", "sequence"
+IDENTIFIER, SEQUENCE, QUALITIES = "id", "sequence", "qualities"
 
 
 class SequenceBatch(Batch):
@@ -35,7 +35,7 @@ def holds_sequences(stream: io.BufferedReader, encoding: str) -> bool:
 def read_sequences(
     stream: io.BufferedReader, source: str, wanted: Wanted, encoding: str
 ) -> Iterator[Batch]:
-    """The columns `IDENTIFIER` and `SEQUENCE`, and the lineage if a label is wanted."""
+    """`IDENTIFIER`, `SEQUENCE`, any `QUALITIES`, and the lineage if a label is wanted."""
     if not holds_sequences(stream, encoding):
         fault = (
             "is not FASTA or FASTQ: it should start with > or @" if stream.peek() else "is empty"
@@ -45,7 +45,7 @@ def read_sequences(
     with decoding(source, encoding):
         if fastq := re.match(rb"(\xef\xbb\xbf)?\s*(?=@)", stream.peek()):
             stream.read(fastq.end())
-        for headers, sequences in (
+        for headers, sequences, *qualities in (
             _fastq(stream, source) if fastq else _fasta(stream, source, encoding)
         ):
             names = [next(iter(header.split(maxsplit=1)), "") for header in headers]
@@ -53,6 +53,8 @@ def read_sequences(
                 IDENTIFIER: pa.array(names),
                 SEQUENCE: pa.array(sequences, pa.large_binary()),
             }
+            if qualities:
+                columns[QUALITIES] = pa.array(qualities[0], pa.large_binary())
             batch = SequenceBatch(source, columns, first + np.arange(len(names)))
             yield batch.with_column(label, lineages.of(batch, headers, names)) if label else batch
             first += len(headers)
@@ -63,7 +65,8 @@ def _fasta(
 ) -> Iterator[tuple[list[str], list[bytes]]]:
     """Read here and not by dnaio, which refuses the accented names that real taxonomies have."""
     pending = b"\n"
-    for block in chain(utf8_blocks(stream, encoding), [b"\n>"]):
+    for block, following in pairwise(chain(utf8_blocks(stream, encoding), [None])):
+        block = (block or b"") + b"\n>" * (following is None)
         *whole, last = (pending + block.replace(b"\r", b"\n")).split(b"\n>")
         pending = b"\n>" + last if whole else last
         records = [record.partition(b"\n") for record in whole[1:]]
@@ -79,11 +82,14 @@ def _fasta(
             )
 
 
-def _fastq(stream: io.BufferedReader, source: str) -> Iterator[tuple[list[str], list[bytes]]]:
+def _fastq(
+    stream: io.BufferedReader, source: str
+) -> Iterator[tuple[list[str], list[bytes], list[bytes]]]:
     import dnaio
 
     headers: list[str] = []
     sequences: list[bytes] = []
+    qualities: list[bytes] = []
     size = number = 0
     last = "the start"
     try:
@@ -91,10 +97,11 @@ def _fastq(stream: io.BufferedReader, source: str) -> Iterator[tuple[list[str], 
             last = record.name
             headers.append(last)
             sequences.append(record.sequence.encode())
+            qualities.append(record.qualities_as_bytes())
             size += len(record) + len(last)
             if size >= BLOCK_BYTES:
-                yield headers, sequences
-                headers, sequences, size = [], [], 0
+                yield headers, sequences, qualities
+                headers, sequences, qualities, size = [], [], [], 0
     except dnaio.FastqFormatError as error:
         if not (number and re.search(r"left was: '(\\[rn])*'", str(error))):  # only blank lines
             raise InputError(
@@ -102,4 +109,4 @@ def _fastq(stream: io.BufferedReader, source: str) -> Iterator[tuple[list[str], 
                 f"{' '.join(str(error).split())[:200]}"
             ) from error
     if headers:
-        yield headers, sequences
+        yield headers, sequences, qualities

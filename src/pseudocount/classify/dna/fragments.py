@@ -1,0 +1,114 @@
+"""Reads of known origin, cut from the sampled reference sequences, to calibrate on.
+
+They run from a few dozen bases to the whole sequence. Leaving out the only sequence of a taxon
+gives a read whose taxon the reference lacks, at about the rate that the reference itself suggests.
+That rate is held between two bounds, by adding fragments whose whole taxon is hidden, or lightly
+mutated ones for which nothing is. A few have a higher clade hidden, and a few are scrambled, but
+for some short stretches, to stand for other genes and foreign DNA.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.classify.dna.matches import Matches, matches_of
+from pseudocount.classify.dna.scorer import ReadScorer
+from pseudocount.classify.sample import Sample
+from pseudocount.counting.kmers import AMBIGUOUS, Bases
+from pseudocount.counting.spans import Bytes, Ids, Ints, buffers
+
+_FRAGMENTS = 4_000
+_SHORTEST = 32
+_NOVEL_SHARE = (0.1, 0.25)
+_FOREIGN_SHARE, _NEW_CLADE_SHARE = 0.03, 0.03
+_MUTATION_RATE = 0.01
+_STRETCH, _KINSHIP = 16, 0.4
+"""Foreign DNA keeps stretches of this many bases, in up to this share of its length."""
+
+
+class Trial(IntEnum):
+    LEFT_OUT, TAXON_HIDDEN, CLADE_HIDDEN, MUTATED, FOREIGN = range(5)
+
+
+class Fragments(NamedTuple):
+    bases: Bytes
+    """All the sampled sequences, into which the `starts` and `stops` point."""
+    starts: Ints
+    stops: Ints
+    taxa: Ints
+    copies: Ints
+    """Of its sequence, to leave out."""
+    trials: Ints
+    ranks: Ints
+    """That of the clade to hide."""
+
+    def take(self, rows: slice | Ints) -> Self:
+        return type(self)(self.bases, *(each[rows] for each in self[1:]))
+
+    def left(self, scorer: ReadScorer) -> Ints:
+        """How many sequences of its taxon each trial leaves."""
+        known = np.isin(self.trials, (Trial.LEFT_OUT, Trial.MUTATED))
+        return np.asarray((scorer.sequences[self.taxa] - self.copies) * known)
+
+    def matches(self, scorer: ReadScorer, error_rate: float) -> Matches:
+        rng, foreign = np.random.default_rng(self.starts), self.trials == Trial.FOREIGN
+        spans = zip(self.starts.tolist(), self.stops.tolist(), strict=True)
+        clean = Bases.joining([self.bases[start:stop] for start, stop in spans])
+        sizes, codes = np.diff(clean.offsets), clean.codes.copy()
+        variation, kinship = rng.random((2, len(sizes)))
+        rates = np.repeat(2 * _MUTATION_RATE * variation * (self.trials == Trial.MUTATED), sizes)
+        stretches = np.repeat(rng.random(len(rates) // _STRETCH + 1), _STRETCH)[: len(rates)]
+        rates[stretches > np.repeat(np.where(foreign, _KINSHIP * kinship**2, 1), sizes)] = 0.75
+        changed = np.flatnonzero(rng.random(len(rates)) < rates + error_rate)
+        codes[changed] = (codes[changed] + rng.integers(1, 4, len(changed))) % AMBIGUOUS
+        reads = scorer.reads(Bases(codes, clean.offsets), error_rate)
+        learned: NDArray[np.bool_] | int = 1
+        if error_rate:
+            learned = np.isin(_keys(*reads[:2]), _keys(*clean.words(scorer.k)))
+        own = scorer.withheld(reads, self.taxa, self.copies, learned)
+        own.hidden[np.arange(len(foreign)), self.taxa] = self.trials == Trial.TAXON_HIDDEN
+        tree = scorer.tree
+        for row in np.flatnonzero(self.trials == Trial.CLADE_HIDDEN):
+            at = self.taxa[row], self.ranks[row]
+            own.hidden[row, tree.order[tree.firsts[at] : tree.lasts[at]]] = True
+        return matches_of(scorer.index, reads, scorer.index.totals(*reads[:2]), own)
+
+
+def _keys(offsets: Ints, words: Ids) -> Ints:
+    return np.asarray(np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)) << 32 | words)
+
+
+def fragments_of(scorer: ReadScorer, sample: Sample) -> Fragments:
+    rng, (bases, offsets) = np.random.default_rng(0), buffers(sample.contents)
+    usable = np.flatnonzero(np.diff(offsets) >= scorer.fewest_words + scorer.k)
+    rows = np.resize(usable, min(_FRAGMENTS, 40 * len(usable)))
+    # Equal sequences are separate strains, unless the whole reference is repeated.
+    copies = np.minimum(sample.copies, int(np.median(sample.copies[rows])) if len(rows) else 1)
+    alone = np.sum((scorer.sequences[sample.classes] <= copies)[rows])
+    least, most = _NOVEL_SHARE
+    counts = {
+        Trial.LEFT_OUT: len(rows),
+        Trial.TAXON_HIDDEN: (least * len(rows) - alone) / (1 - least),
+        Trial.CLADE_HIDDEN: _NEW_CLADE_SHARE * len(rows),
+        Trial.MUTATED: min(
+            (alone + _NEW_CLADE_SHARE * len(rows)) / most - len(rows), 3 * len(rows)
+        ),
+        Trial.FOREIGN: _FOREIGN_SHARE * len(rows),
+    }
+    trials = np.repeat(list(counts), [max(round(count), 0) for count in counts.values()])
+    rows = np.resize(usable, len(trials))
+    lengths, taxa = np.diff(offsets)[rows], sample.classes[rows]
+    shortest = np.minimum(_SHORTEST, lengths)
+    spread = shortest * (1.5 * lengths / shortest) ** rng.random(len(rows)) ** 0.75
+    sizes = np.minimum(np.rint(spread).astype(np.int64), lengths)
+    starts = offsets[rows] + rng.integers(lengths - sizes + 1)
+    # Any clade may be new, but for those that hold the whole reference.
+    reached = scorer.tree.reaches(taxa)
+    first = np.minimum(
+        (scorer.members[taxa] == scorer.sequences.sum()).sum(axis=1), reached.sum(axis=1) - 1
+    )
+    ranks = rng.integers(first, np.maximum(reached.sum(axis=1) - 1, first + 1))
+    removed = copies[rows] * ~np.isin(trials, (Trial.MUTATED, Trial.FOREIGN))
+    return Fragments(bases, starts, starts + sizes, taxa, removed, trials, ranks)

@@ -1,0 +1,177 @@
+"""How well a read matches each taxon, over the part of it that the reference covers.
+
+Primers, adapters and regions beyond the reference's ends match nothing. They are found as the
+stretches at either end in which the leading taxa have almost none of the words, and are cut off.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pseudocount.classify.dna.index import FULL_WEIGHT, STEPS_PER_NAT, Index
+from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
+from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.spans import Bytes, Ids, Ints
+
+_LEADERS = 10
+_GUIDES = 4
+"""The leaders whose words show what the reference covers."""
+_COVERED = 0.3
+"""The least share of a stretch's words that they must have."""
+_LEAST_GAIN = 30
+"""In words above that share. A read with less is judged whole: it may be of another gene."""
+_LEAST_OVERHANG = 12
+"""In words. Less at an end is what a mismatch or two would leave."""
+
+
+class Reads(NamedTuple):
+    """Each read's distinct words in order, and the share of them that its errors leave intact."""
+
+    offsets: Ints
+    words: Ids
+    intact: Floats
+
+    def only(self, kept: NDArray[np.bool_]) -> "Reads":
+        return Reads(np.append(0, np.cumsum(kept))[self.offsets], self.words[kept], self.intact)
+
+    def sums(self, values: NDArray[np.generic]) -> Ints:
+        return np.diff(np.append(0, np.cumsum(values, dtype=np.int64))[self.offsets])
+
+
+class Withheld(NamedTuple):
+    """For reads from the reference itself: what is left without them."""
+
+    taxa: Ints
+    weights: Bytes
+    """Of each word, in its read's own taxon."""
+    hidden: NDArray[np.bool_]
+    """Reads × taxa."""
+
+
+@dataclass(frozen=True)
+class Matches:
+    totals: Ids
+    """Reads × taxa: summed weights."""
+    reads: Reads
+    leaders: Ints
+    exact: NDArray[np.bool_]
+    """Which of the leaders have every word of the read."""
+
+    @cached_property
+    def words(self) -> Floats:
+        """How many are free of errors."""
+        return np.asarray(np.diff(self.reads.offsets) * self.reads.intact)
+
+    @cached_property
+    def sole(self) -> Ints:
+        """The one taxon that has every word, or −1."""
+        return np.where(self.exact.sum(axis=1) == 1, (self.leaders * self.exact).sum(axis=1), -1)
+
+    @cached_property
+    def fit(self) -> Floats:
+        """The best total, as a share of the most that the read could be expected to score."""
+        return self._share(0)
+
+    @cached_property
+    def crowd_fit(self) -> Floats:
+        """The same for the tenth best, which tells how conserved this part of the gene is."""
+        return self._share(-1)
+
+    def _share(self, place: int) -> Floats:
+        totals = self.totals[np.arange(len(self.totals)), self.leaders[:, place]]
+        return np.asarray(np.minimum(totals / (FULL_WEIGHT * np.maximum(self.words, 1)), 1))
+
+    def scales(self) -> Floats:
+        """Reads × 2: ways to turn totals into nats. Overlapping words are far from independent."""
+        words = np.maximum(self.words, 1)
+        noise = np.sqrt(np.column_stack([words, words * (1 - self.fit) + 8]))
+        return np.asarray(1 / (STEPS_PER_NAT * noise))
+
+
+def _leaders(totals: Ids) -> Ints:
+    leaders = np.zeros((len(totals), min(_LEADERS, totals.shape[1])), np.int64)
+    _highest(totals, leaders)
+    return leaders
+
+
+def whole_matches(reads: Reads, totals: Ids) -> Matches:
+    """With nothing cut off, as a tuning of format 1 expects."""
+    return Matches(totals, reads, leaders := _leaders(totals), leaders < 0)
+
+
+def matches_of(index: Index, reads: Reads, totals: Ids, own: Withheld | None = None) -> Matches:
+    """`totals` are the index's for these reads, and are changed."""
+
+    def ranked(reads: Reads, kept: NDArray[np.bool_] | slice) -> Ints:
+        if own:
+            totals[np.arange(len(totals)), own.taxa] = reads.sums(own.weights[kept])
+            totals[own.hidden] = 0
+        return _leaders(totals)
+
+    leaders = ranked(reads, slice(None))
+    weights = index.weights(*reads[:2], leaders)
+    if own:
+        gone = np.take_along_axis(own.hidden, leaders, axis=1)
+        for read, place in np.argwhere(gone | (leaders == own.taxa[:, None])).tolist():
+            words = slice(reads.offsets[read], reads.offsets[read + 1])
+            weights[words, place] = 0 if gone[read, place] else own.weights[words]
+    kept, exact = np.ones(len(weights), np.bool_), np.zeros(leaders.shape, np.bool_)
+    _cover(reads.offsets, weights, _COVERED * FULL_WEIGHT * reads.intact, kept, exact)
+    if not kept.all():
+        totals -= index.totals(*reads.only(~kept)[:2])
+        reads = reads.only(kept)
+        before, leaders = np.where(exact, leaders, -1), ranked(reads, kept)
+        exact = (leaders[:, :, None] == before[:, None, :]).any(axis=2)
+    return Matches(totals, reads, leaders, exact)
+
+
+@kernel
+def _highest(totals: Ids, leaders: Ints) -> None:
+    """Of equal totals, the first taxon leads."""
+    last = leaders.shape[1] - 1
+    best = np.zeros(last + 1, np.int64)
+    for read in range(len(totals)):
+        best[:] = -1
+        least = -1
+        for taxon in range(totals.shape[1]):
+            total = totals[read, taxon]
+            if total > least:
+                at = last
+                while at > 0 and best[at - 1] < total:
+                    best[at] = best[at - 1]
+                    leaders[read, at] = leaders[read, at - 1]
+                    at -= 1
+                best[at], leaders[read, at] = total, taxon
+                least = best[last]
+
+
+@kernel
+def _cover(
+    offsets: Ints, weights: Bytes, least: Floats, kept: NDArray[np.bool_], exact: NDArray[np.bool_]
+) -> None:
+    """Keep the stretch of each read whose weights exceed `least` by the most in all."""
+    for read in range(len(least)):
+        first, last = offsets[read], offsets[read + 1]
+        start, stop, opened, best, running = first, first, first, 0.0, 0.0
+        for at in range(first, last):
+            most = 0
+            for place in range(min(_GUIDES, weights.shape[1])):
+                most = max(most, weights[u(at), place])
+            running += most - least[read]
+            if running <= 0:
+                running, opened = 0.0, at + 1
+            elif running > best:
+                best, start, stop = running, opened, at + 1
+        covered = best * _COVERED >= _LEAST_GAIN * least[read]
+        start = start if covered and start - first >= _LEAST_OVERHANG else first
+        stop = stop if covered and last - stop >= _LEAST_OVERHANG else last
+        for at in range(first, last):
+            kept[u(at)] = start <= at < stop
+        for place in range(weights.shape[1]):
+            at = start
+            while at < stop and weights[u(at), place]:
+                at += 1
+            exact[read, place] = at == stop > start

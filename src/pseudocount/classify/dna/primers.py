@@ -1,0 +1,72 @@
+"""Cutting reference sequences to what a pair of primers would amplify."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from pseudocount.classify.model import Examples
+from pseudocount.errors import InputError, warn
+from pseudocount.io.readers.sequences import SEQUENCE
+
+_MISMATCHES = 0.15
+_CODES = "ACGTRYKMBVDHSWN"
+_COMPLEMENTS = str.maketrans(_CODES, "TGCAYRMKVBHDSWN")
+_PLAIN = bytes.maketrans(b"U", b"T"), b"-.~ \t\r\n"
+
+
+def checked_primers(given: object) -> tuple[str, str]:
+    parts = given.split(",") if isinstance(given, str) else given
+    if isinstance(parts, list | tuple) and len(parts) == 2:
+        first, second = (str(p).strip().upper().replace("U", "T").replace("I", "N") for p in parts)
+        if all(re.fullmatch(f"[{_CODES}]{{10,}}", each) for each in (first, second)):
+            return first, second
+    raise InputError(
+        f"`primers=` takes FORWARD,REVERSE, each of 10 bases or more from 5′ to 3′; not {given!r}."
+    )
+
+
+def _other_strand(bases: str) -> str:
+    return bases.translate(_COMPLEMENTS)[::-1]
+
+
+class Primers:
+    def __init__(self, forward: str, reverse: str) -> None:
+        from cutadapt.adapters import BackAdapter, FrontAdapter
+
+        self._front, self._back = (
+            kind(primer, max_errors=_MISMATCHES, min_overlap=len(primer))
+            for kind, primer in ((FrontAdapter, forward), (BackAdapter, _other_strand(reverse)))
+        )
+
+    def amplicon(self, sequence: bytes) -> str | None:
+        """What lies between them, on either strand."""
+        bases = (
+            sequence.upper().translate(*_PLAIN).decode("ascii", "replace").replace("\ufffd", "!")
+        )
+        for strand in bases, _other_strand(bases):
+            if front := self._front.match_to(strand):
+                rest = strand[front.rstop :]
+                if (back := self._back.match_to(rest)) and back.rstart:
+                    return rest[: back.rstart]
+        return None
+
+    def amplicons(self, sequences: pa.Array) -> pa.Array:
+        """Null where there is none."""
+        plain = sequences.cast(pa.large_binary()).fill_null(b"").to_pylist()
+        return pa.array(map(self.amplicon, plain), pa.large_binary())
+
+    def cutting(self, examples: Examples) -> Examples:
+        kept = total = 0
+        for records, lineages in examples:
+            cut = self.amplicons(records.columns[SEQUENCE])
+            found = np.asarray(cut.is_valid())
+            kept, total = kept + int(found.sum()), total + len(found)
+            if found.any():
+                yield records.with_column(SEQUENCE, cut).filter(found), lineages.filter(found)
+        if total and not kept:
+            raise InputError(
+                "No sequence has both of `primers=`. Write each from 5′ to 3′, without adapters. "
+                "A reference that is already cut needs none."
+            )
+        warn(f"Kept {kept:,} of {total:,} sequences, cut to what lies between the primers.")
