@@ -19,6 +19,8 @@ NAMES = [
     "silva",
     "core",
     "rates",
+    "shrinkage",
+    "changes",
     "database",
     "experiments",
     "calibration",

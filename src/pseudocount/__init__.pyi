@@ -1,6 +1,7 @@
 from . import estimators as estimators
 from .api.answers import Answer as Answer
 from .api.answers import Audit as Audit
+from .api.answers import ChangesAnswer as ChangesAnswer
 from .api.answers import CompareAnswer as CompareAnswer
 from .api.answers import CurveAnswer as CurveAnswer
 from .api.answers import Description as Description
@@ -9,6 +10,7 @@ from .api.answers import Frame as Frame
 from .api.answers import PlanAnswer as PlanAnswer
 from .api.answers import RatesAnswer as RatesAnswer
 from .api.audit import audit as audit
+from .api.changes import changes as changes
 from .api.compare import compare as compare
 from .api.curve import curve as curve
 from .api.evaluate import evaluate as evaluate
@@ -25,12 +27,17 @@ from .api.update import update as update
 from .classify.explanation import Explanation as Explanation
 from .curves.polynomial import fit_polynomials as fit_polynomials
 from .distributions.beta import Beta as Beta
+from .distributions.beta_negative_binomial import BetaNegativeBinomial as BetaNegativeBinomial
+from .distributions.beta_prime import BetaPrime as BetaPrime
 from .distributions.binomial import Bernoulli as Bernoulli
 from .distributions.binomial import BetaBinomial as BetaBinomial
 from .distributions.binomial import Binomial as Binomial
 from .distributions.dirichlet import Dirichlet as Dirichlet
+from .distributions.exponentiated import LogLomax as LogLomax
+from .distributions.exponentiated import LogStudentT as LogStudentT
 from .distributions.gamma import Gamma as Gamma
 from .distributions.lomax import Lomax as Lomax
+from .distributions.mixture import Mixture as Mixture
 from .distributions.multinomial import Categorical as Categorical
 from .distributions.multinomial import DirichletMultinomial as DirichletMultinomial
 from .distributions.multinomial import Multinomial as Multinomial
@@ -38,6 +45,10 @@ from .distributions.negative_binomial import NegativeBinomial as NegativeBinomia
 from .distributions.normal import Normal as Normal
 from .distributions.normal import StudentT as StudentT
 from .distributions.normal_inverse_gamma import NormalInverseGamma as NormalInverseGamma
+from .distributions.normal_inverse_wishart import MultivariateStudentT as MultivariateStudentT
+from .distributions.normal_inverse_wishart import NormalInverseWishart as NormalInverseWishart
+from .distributions.pareto import Pareto as Pareto
+from .distributions.pareto import UniformPareto as UniformPareto
 from .errors import InputError as InputError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import ModelFileError as ModelFileError
@@ -59,10 +70,19 @@ from .inference.planning import forecast as forecast
 from .inference.planning import trials_needed as trials_needed
 from .models.binomial import BinomialModel as BinomialModel
 from .models.exponential import ExponentialModel as ExponentialModel
+from .models.gamma import GammaModel as GammaModel
 from .models.linear import LinearModel as LinearModel
+from .models.lognormal import LognormalModel as LognormalModel
+from .models.mixture import MixtureModel as MixtureModel
 from .models.multinomial import MultinomialModel as MultinomialModel
+from .models.multivariate_normal import MultivariateNormalModel as MultivariateNormalModel
+from .models.negative_binomial import GeometricModel as GeometricModel
+from .models.negative_binomial import NegativeBinomialModel as NegativeBinomialModel
 from .models.normal import NormalModel as NormalModel
 from .models.normal_mean import NormalMeanModel as NormalMeanModel
+from .models.normal_precision import NormalPrecisionModel as NormalPrecisionModel
+from .models.pareto import ParetoModel as ParetoModel
 from .models.poisson import PoissonModel as PoissonModel
+from .models.uniform import UniformModel as UniformModel
 
 __version__: str

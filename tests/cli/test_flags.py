@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 
 def test_a_column_flag_given_twice_is_refused():
-    process = start("rates", "a", "--by", "shop", "--by=day", "--outcome", "won")
+    process = start("compare", "a", "--by", "shop", "--by=day", "--outcome", "won")
     assert "--by takes one column" in process.communicate()[1]
     assert process.returncode == 2
 

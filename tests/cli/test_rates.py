@@ -38,7 +38,9 @@ def test_lahman(data):
 )
 def test_few_groups_average_over_the_prior(data, name, columns, group, expected):
     flags = [word for pair in zip(COUNTS[::2], columns.split(), strict=True) for word in pair]
-    row = by_group(answer("rates", data / f"rates/{name}.csv", *flags)["groups"])[group]
+    row = by_group(answer("rates", data / f"rates/{name}.csv", *flags, "--prior=bda")["groups"])[
+        group
+    ]
     assert [row[end] for end in ENDS] == pytest.approx(expected, abs=2e-6)
 
 
@@ -47,7 +49,7 @@ def test_shrinking_predicts_the_rest_of_the_season(data):
     flags = ["--by", "name", "--successes", "hits", "--trials", "at_bats", "--sort", "input"]
     found = pd.DataFrame(answer("rates", path, *flags)["groups"])
     errors = (found[["mean", "raw"]].sub(pd.read_csv(path)["remaining_average"], axis=0) ** 2).sum()
-    assert errors["mean"] < 0.4 * errors["raw"]
+    assert errors["mean"] < min(0.4 * errors["raw"], 0.0215)
 
 
 def test_evidence_without_a_peak_gives_way_to_the_average(table):

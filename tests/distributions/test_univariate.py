@@ -16,6 +16,8 @@ CONTINUOUS = [
     pc.Normal(-3, 2),
     pc.StudentT(7, 1, 3),
     pc.Lomax(6, 2),
+    pc.Pareto(5, 2),
+    pc.BetaPrime(2.5, 6, 3),
 ]
 DISCRETE = [
     pc.Bernoulli(0.3),
@@ -24,6 +26,7 @@ DISCRETE = [
     pc.BetaBinomial(12, 0.4, 0.6),
     pc.BetaBinomial(3000, 20, 30),
     pc.NegativeBinomial(2.5, 2, 7),
+    pc.BetaNegativeBinomial(4, 9.5, 7),
     pc.Categorical([0.11, 0.52, 0.02, 0.35]),
 ]
 LEVELS = [0.001, 0.2, 0.5, 0.75, 0.999]

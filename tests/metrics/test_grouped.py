@@ -17,7 +17,7 @@ def test_totals_do_not_depend_on_how_the_rows_are_cut(parts, monkeypatch):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({name: rng.integers(0, 9, 900) for name in ("arm", "unit")})
     frame["y"] = rng.normal(1e9, 1, 900)
-    columns = Grouping(Means("y", paired_by="unit"), "arm")
+    columns = Grouping(Means("y", paired_by="unit"), ("arm",))
     cuts = np.array_split(np.arange(900), parts)
     batches = [frame_batch(frame.iloc[cut], columns.wanted) for cut in cuts]
     count = pickle.loads(pickle.dumps(columns.add_up))

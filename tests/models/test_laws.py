@@ -33,7 +33,13 @@ class Example(NamedTuple):
 def log_density(belief, parameter):
     if isinstance(belief, pc.NormalInverseGamma):
         return belief.logpdf(*parameter)
+    if isinstance(belief, pc.NormalInverseWishart):
+        return belief.logpdf(parameter[0], parameter[1:])
     return belief.logpdf(parameter).sum()
+
+
+def next_value(model, values):
+    return model.predictive().logpdf(values)
 
 
 EXAMPLES = {
@@ -72,6 +78,54 @@ EXAMPLES = {
         {"values": VALUES},
         lambda pair, values: stats.norm.logpdf(values, pair[0], np.sqrt(pair[1])),
         lambda model, values: model.predictive().logpdf(values),
+    ),
+    "geometric": Example(
+        pc.GeometricModel(pc.Beta(2, 0.5)),
+        {"failures": RNG.geometric(0.3, ROWS) - 1},
+        lambda p, failures: stats.geom.logpmf(failures + 1, p),
+        lambda model, failures: model.predictive().logpmf(failures),
+    ),
+    "negative-binomial": Example(
+        pc.NegativeBinomialModel(pc.Beta(2, 0.5), successes=2.5),
+        {"failures": RNG.poisson(4, ROWS)},
+        lambda p, failures: stats.nbinom.logpmf(failures, 2.5, p),
+        lambda model, failures: model.predictive().logpmf(failures),
+    ),
+    "gamma": Example(
+        pc.GammaModel(pc.Gamma(2, 0.5), shape=3.5),
+        {"values": RNG.gamma(3.5, 2, ROWS)},
+        lambda rate, values: stats.gamma.logpdf(values, 3.5, scale=1 / rate),
+        next_value,
+    ),
+    "pareto": Example(
+        pc.ParetoModel(pc.Gamma(2, 0.5), minimum=3),
+        {"values": 3 + RNG.pareto(2, ROWS)},
+        lambda index, values: stats.pareto.logpdf(values, index, scale=3),
+        next_value,
+    ),
+    "uniform": Example(
+        pc.UniformModel(pc.Pareto(1.5, 2)),
+        {"values": np.sort(RNG.uniform(0, 7, ROWS))},
+        lambda end, values: stats.uniform.logpdf(values, 0, end),
+        next_value,
+    ),
+    "lognormal": Example(
+        pc.LognormalModel(pc.NormalInverseGamma(1, 0.5, 2, 3)),
+        {"values": np.exp(VALUES)},
+        lambda pair, values: stats.lognorm.logpdf(values, pair[1] ** 0.5, scale=np.exp(pair[0])),
+        next_value,
+    ),
+    "normal-precision": Example(
+        pc.NormalPrecisionModel(pc.Gamma(2, 0.5), mean=2),
+        {"values": VALUES},
+        lambda precision, values: stats.norm.logpdf(values, 2, precision**-0.5),
+        next_value,
+    ),
+    "multivariate-normal": Example(
+        pc.MultivariateNormalModel(pc.NormalInverseWishart([1, 0], 0.5, 3, [[2, 1], [1, 3]])),
+        {"values": DESIGN["features"] @ [[1, 2], [0, 1]] + 5},
+        lambda both, values: stats.multivariate_normal.logpdf(values, both[0], both[1:]),
+        next_value,
     ),
     "linear": Example(
         pc.LinearModel(pc.Normal([1, 0], [2, 0.5]), noise_sd=1.5),
@@ -171,7 +225,7 @@ def test_estimates_are_maxima(example):
         (model.mle(), lambda at: example.log_likelihood(at, **example.data).sum()),
         (model.map_estimate(), lambda at: log_density(model.posterior, at)),
     ]:
-        best = np.array(estimate)
+        best = np.vstack(estimate) if model.kind == "multivariate-normal" else np.array(estimate)
         for other in model.posterior.sample(20, rng=0):
             assert height(best + 1e-3 * (other - best)) < height(best)
 

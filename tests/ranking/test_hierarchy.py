@@ -21,19 +21,25 @@ def estimates(hits, size, *, events=False, **options):
     return {name: np.array(values) for name, values in found.items()}
 
 
-def brute_force(hits, size, events=False):
+def brute_force(hits, size, events=False, prior="auto"):
     """Weights and posteriors on a plain, dense grid of linked means and log strengths."""
-    u, v = (g.reshape(-1, 1) for g in np.meshgrid(np.arange(-8, 5, 0.05), np.arange(-6, 22, 0.2)))
+    u, v = (g.reshape(-1, 1) for g in np.meshgrid(np.arange(-12, 5, 0.05), np.arange(-6, 22, 0.2)))
     if events:
         mean, rate = np.exp(u), np.exp(v)
         ceiling = 5 * max(np.mean(hits / size), (hits.sum() + 0.5) / size.sum())
         fit = stats.nbinom.logpmf(hits, mean * rate, rate / (rate + size))
         log_prior = u - mean / ceiling - v / 2
+        if prior == "auto":
+            tau = (mean * rate) ** -0.5
+            log_prior = u / 2 - mean / ceiling + np.log(tau) - tau**2 / 2
         first, second = mean * rate + hits, rate + size
     else:
         a, b = np.exp(v) * special.expit(u), np.exp(v) * special.expit(-u)
         fit = special.betaln(a + hits, b + size - hits) - special.betaln(a, b)
         log_prior = np.log(a * b) - 2.5 * v
+        if prior == "auto":
+            tau = np.sqrt((a + b) / (a * b))
+            log_prior = np.log(a * b) / 2 - v + np.log(tau) - tau**2 / 2
         first, second = a + hits, b + size - hits
     weights = special.softmax(fit.sum(axis=1) + log_prior[:, 0])
     keep = weights > 1e-11
@@ -42,9 +48,10 @@ def brute_force(hits, size, events=False):
 
 
 @pytest.mark.parametrize("events", [False, True])
-def test_few_groups_match_a_dense_grid(events):
-    found = estimates(HITS, SIZE, events=events, above=0.2)
-    weights, posteriors = brute_force(HITS, SIZE, events)
+@pytest.mark.parametrize("prior", ["auto", "bda"])
+def test_few_groups_match_a_dense_grid(events, prior):
+    found = estimates(HITS, SIZE, events=events, above=0.2, prior=prior)
+    weights, posteriors = brute_force(HITS, SIZE, events, prior)
     assert found["mean"] == pytest.approx(weights @ posteriors.mean(), abs=2e-5)
     assert weights @ posteriors.cdf(found["lower"]) == pytest.approx(0.025, abs=2e-4)
     assert weights @ posteriors.sf(found["upper"]) == pytest.approx(0.025, abs=2e-4)
@@ -52,8 +59,8 @@ def test_few_groups_match_a_dense_grid(events):
 
 
 def test_shortest_intervals_hold_their_mass_and_are_shortest():
-    found = estimates(HITS, SIZE, hdi=True, mass=0.9)
-    weights, posteriors = brute_force(HITS, SIZE)
+    found = estimates(HITS, SIZE, hdi=True, mass=0.9, prior="bda")
+    weights, posteriors = brute_force(HITS, SIZE, prior="bda")
     inside = weights @ (posteriors.cdf(found["upper"]) - posteriors.cdf(found["lower"]))
     assert inside == pytest.approx(0.9, abs=5e-4)
     assert found["lower"][0] == 0

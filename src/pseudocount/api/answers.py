@@ -78,10 +78,11 @@ class Answer:
 
 
 class RatesAnswer(Answer):
-    """From `rates`. `above` is there if it was asked for."""
+    """From `rates`. `above` and `top_k` are there if they were asked for."""
 
     groups: Frame
     above: float
+    top_k: int
 
 
 class CompareAnswer(Answer):
@@ -124,6 +125,18 @@ class PlanAnswer(Answer):
     arms: int
     power: float
     per_day: float | None
+
+
+class ChangesAnswer(Answer):
+    """From `changes`."""
+
+    changes: Frame
+    periods: Frame
+    prob_no_change: float
+    dispersion: float | None
+    patterns: list[str]
+    outliers: list[str]
+    notes: list[str]
 
 
 class CurveAnswer(Answer):

@@ -37,6 +37,16 @@ events : COL
     Counts of events.
 exposure : COL
     The time or population at risk. One a row by default.
+value : COL
+    Measurements or ratings, whose mean is estimated.
+per : COL
+    With `value=`: take the ratio of the two columns' sums.
+mean : COL
+    Each row's mean, with `sd=` and `count=`.
+sd : COL
+    The standard deviation of each row's values.
+noise_sd : SD
+    The standard deviation of one value, if it is known.
 category : COL
     Categories, whose shares are estimated.
 count : COL
@@ -164,9 +174,20 @@ class Counting(Pictured, total=False):
     success: object
     events: Column
     exposure: Column
-    category: Column
+    value: Column
+    mean: Column
+    sd: Column
     count: Column
     scheduler: str | None
+
+
+class Ranked(Counting, total=False):
+    category: Column
+    noise_sd: float | None
+
+
+class Series(Counting, total=False):
+    per: Column
 
 
 class Measuring(Pictured, total=False):

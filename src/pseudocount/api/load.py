@@ -6,6 +6,7 @@ from pseudocount.api.models import estimator
 from pseudocount.errors import ModelFileError
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath
+from pseudocount.models.mixture import MixtureModel
 from pseudocount.models.registry import FAMILIES
 
 
@@ -15,6 +16,8 @@ def load(path: StrPath) -> Any:
     It runs no code.
     """
     with container.opened(path) as saved:
+        if saved.kind == MixtureModel.kind:
+            return MixtureModel.from_saved(saved)
         if saved.kind in FAMILIES:
             return FAMILIES[saved.kind].from_saved(saved)
 

@@ -4,17 +4,18 @@ from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import tabled
-from pseudocount.api.keywords import Column, Counting, Data, File
+from pseudocount.api.keywords import Column, Data, File, Ranked, Several, within
 
 
 @tabled
 def rates(
     frame: Data,
     *,
-    by: Column = None,
+    by: Several = None,
     prior: Any = None,
     prior_by: Column = None,
     above: float | None = None,
+    top_k: int | None = None,
     mass: float = 0.95,
     hdi: bool = False,
     sort: str = "rank",
@@ -22,7 +23,7 @@ def rates(
     top: int | None = None,
     state: File | None = None,
     decay: float | None = None,
-    **options: Unpack[Counting],
+    **options: Unpack[Ranked],
 ) -> "pc.RatesAnswer":
     """Each group's raw rate, estimate, interval, shrinkage and rank, as a frame like `frame`.
 
@@ -34,14 +35,16 @@ def rates(
     Parameters
     ----------
     by : COL
-        The groups. Without it, all rows are one.
+        The groups; several columns are crossed. Without it, all rows are one.
     prior : NAME|A,B
-        auto (the default with three groups or more), evidence, uniform, jeffreys, or two
-        pseudocounts. Python also takes a distribution.
+        auto (the default with three groups or more), bda, evidence, uniform, jeffreys, or two
+        pseudocounts; for values, MEAN,SD. Python also takes a distribution.
     prior_by : COL
         Numbers that the prior's mean follows.
     above : X
         Add the probability that a rate exceeds X.
+    top_k : K
+        Add the probability of being among the K highest.
     sort : FIELD
         A field, such as lower, raw or group; or input.
     reverse
@@ -60,8 +63,9 @@ def rates(
     from pseudocount.ranking.state import carried
     from pseudocount.report.rates import RatesReport
 
-    source, grouping = Source.of(frame, options), Grouping.of(options, by, prior_by)
+    within("top_k", top_k, 1)
+    source, grouping = Source.of(frame, options), Grouping.of(options, by, prior_by, extremes=True)
     coverage, listing = Coverage(mass, hdi), Listing(sort, reverse, top)
     grouped = carried(state, grouping.total(source), grouping, decay)
-    result = estimate_rates(grouped, grouping, prior, coverage, listing, above)
+    result = estimate_rates(grouped, grouping, prior, coverage, listing, above, top_k)
     return pc.RatesAnswer(RatesReport(result), source.template, grouping.label_columns)

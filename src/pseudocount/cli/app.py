@@ -14,6 +14,7 @@ from typer.core import TyperCommand
 from pseudocount import __version__
 from pseudocount.cli import terminal
 from pseudocount.cli.commands.audit import audit
+from pseudocount.cli.commands.changes import changes
 from pseudocount.cli.commands.compare import compare
 from pseudocount.cli.commands.curve import curve
 from pseudocount.cli.commands.evaluate import evaluate
@@ -71,6 +72,7 @@ for command in (
     rates,
     compare,
     plan,
+    changes,
     curve,
     train,
     predict,

@@ -108,9 +108,9 @@ class Univariate(Distribution):
     def mode(self) -> Floats:
         """The most probable value."""
 
-    @abstractmethod
     def to_scipy(self) -> Any:
         """The same distribution, frozen, from `scipy.stats`."""
+        raise InputError(f"SciPy has nothing like a {type(self).__name__}.")
 
     @abstractmethod
     def _log_tails(self, x: Floats) -> Floats:
@@ -181,6 +181,21 @@ class Continuous(Univariate):
 
     @abstractmethod
     def _logpdf(self, x: Floats) -> Floats: ...
+
+    def _shortest(self, mass: Floats) -> Interval:
+        """By narrowing down the share that lies below it."""
+        best, step = (1 - mass) / 2 + np.zeros(self.batch_shape), (1 - mass) / 2
+        for _ in range(8):
+            tails = np.clip(
+                best + np.multiply.outer(np.linspace(-1, 1, 21), step + 0 * best), 0, 1 - mass
+            )
+            with np.errstate(invalid="ignore"):
+                widths = np.nan_to_num(self.isf(1 - mass - tails) - self.ppf(tails), nan=np.inf)
+            best, step = (
+                np.take_along_axis(tails, widths.argmin(axis=0)[None], axis=0)[0],
+                step / 10,
+            )
+        return self.ppf(best), self.isf(1 - mass - best)
 
     def logpdf(self, x: ArrayLike) -> Floats:
         """The log density."""

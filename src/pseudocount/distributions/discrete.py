@@ -54,7 +54,7 @@ class Discrete(Univariate):
             return np.asarray(above <= goal * (1 - _TIE) if upper else below >= goal * (1 + _TIE))
 
         last = tail == (0 if upper else 1)
-        high = np.ceil(self.mean()) + np.zeros_like(tail)
+        high = np.ceil(np.nan_to_num(self.mean(), posinf=1)) + np.zeros_like(tail)
         while not (enough := reached(high) | last).all():
             high = np.where(enough, high, 2 * high + 1)
         low = np.full_like(high, -1)

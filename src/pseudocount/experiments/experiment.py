@@ -60,7 +60,7 @@ def _run(design: Design, source: Source, options: Mapping[str, Any]) -> Experime
     coverage, settings = Coverage(options["mass"], options["hdi"]), _settings(design, options)
     lowest = _directions(design, options)
     if design.own_stats:
-        grouping = Grouping(design.metrics[0], design.by)
+        grouping = Grouping(design.metrics[0], (design.by,))
         parts = [grouping.reviewed(grouping.total(source))]
     else:
         *parts, assigned = tally(design, source).parts

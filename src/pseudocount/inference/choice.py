@@ -9,6 +9,7 @@ from scipy import special
 
 from pseudocount.errors import InputError
 from pseudocount.models.base import Model
+from pseudocount.models.mixture import MixtureModel
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 
@@ -16,7 +17,7 @@ _log_probability = checks.Domain("a log probability", lambda x: x < np.inf)
 
 
 def model_probabilities(
-    models: Iterable[Model[Any, Any] | float], prior_odds: ArrayLike | None = None
+    models: Iterable[Model[Any, Any] | MixtureModel | float], prior_odds: ArrayLike | None = None
 ) -> Floats:
     """The posterior probability of each model, all having seen the same data.
 
@@ -31,7 +32,8 @@ def model_probabilities(
     [0.1579, 0.8421]
     """
     scores = _log_probability(
-        "models", [m.log_evidence().sum() if isinstance(m, Model) else m for m in models]
+        "models",
+        [m.log_evidence().sum() if isinstance(m, Model | MixtureModel) else m for m in models],
     )
     if prior_odds is not None:
         odds = checks.nonnegative("prior_odds", prior_odds)
@@ -44,7 +46,7 @@ def model_probabilities(
     return floats(special.softmax(scores))
 
 
-def evidence_trace(model: Model[Any, Any], **columns: Any) -> Floats:
+def evidence_trace(model: Model[Any, Any] | MixtureModel, **columns: Any) -> Floats:
     """The log probability of each row, as predicted from the model and the rows before it.
 
     `columns` are as for the model's `update`. The trace sums to the rows' log evidence, and shows
@@ -57,7 +59,7 @@ def evidence_trace(model: Model[Any, Any], **columns: Any) -> Floats:
     model.update(**columns)  # a fault is reported with its row in the whole data
     # Meet every group and category first, so that the prior stays the same throughout.
     model = model.update(**columns | {"weights": 0})
-    if type(model.posterior) is type(model.prior):
+    if isinstance(model, Model) and type(model.posterior) is type(model.prior):
         # Earlier data go into the prior, where the size of their evidence costs no digits.
         model = model.decay(0).with_prior(model.posterior)
     if np.ndim(columns.get("counts", 0)) == 1:

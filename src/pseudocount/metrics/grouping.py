@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
 
 from pseudocount.errors import warn
 from pseudocount.io.batch import Batch
@@ -14,7 +15,9 @@ from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Metric
+from pseudocount.metrics.extremes import Extremes
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, RunningSum
+from pseudocount.metrics.means import Means
 from pseudocount.metrics.registry import metric_for
 from pseudocount.metrics.shares import CATEGORY
 from pseudocount.metrics.sums import Sums
@@ -22,25 +25,45 @@ from pseudocount.models.moments import Moments
 
 EVERYTHING = "all"
 """The name of the one group that there is without a `by` column."""
-COVARIATE = "covariate"
+COVARIATE, EXTREMES = "covariate", "extremes"
+BETWEEN = "\x1f"
+"""Joins the labels of several `by` columns."""
 
 
 @dataclass(frozen=True)
 class Grouping:
     metric: Metric[Any]
-    by: str | None = None
+    keys: tuple[str, ...] = ()
     prior_by: str | None = None
     """A column whose moments are kept too, as the stats `COVARIATE`."""
+    extremes: bool = False
+    role: str = "by"
+    """The option that names the `keys`."""
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], by: Any, prior_by: Any = None) -> "Grouping":
-        return cls(metric_for(options), by, prior_by)
+    def of(
+        cls, options: Mapping[str, Any], by: Any, prior_by: Any = None, extremes: bool = False
+    ) -> "Grouping":
+        keys = tuple(dict.fromkeys([by] if isinstance(by, str) else by or ()))
+        return cls(metric_for(options), keys, prior_by, extremes)
+
+    @property
+    def by(self) -> str | None:
+        return " / ".join(self.keys) or None
+
+    @property
+    def key_fields(self) -> dict[str, str]:
+        """With several, each `by` column has a field of its own."""
+        return {f"by_{name}": name for name in self.keys if len(self.keys) > 1}
 
     @property
     def label_columns(self) -> dict[str, str | None]:
         """Where an answer's labels come from."""
         category = self.columns.get(CATEGORY)
-        return {GROUP: self.by or category, CATEGORY: category}
+        return {
+            GROUP: None if self.key_fields else self.by or category,
+            CATEGORY: category,
+        } | self.key_fields
 
     @property
     def columns(self) -> dict[str, str]:
@@ -50,9 +73,8 @@ class Grouping:
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted(
-            {name: role for role, name in self.columns.items()}, amounts=self.metric.amounts
-        )
+        named = {name: role for role, name in self.columns.items() if role != "by"}
+        return Wanted(dict.fromkeys(self.keys, self.role) | named, amounts=self.metric.amounts)
 
     def total(self, source: Source) -> Grouped:
         return source.total(self.add_up, self.wanted)
@@ -76,8 +98,16 @@ class Grouping:
         return self.metric.reviewed(grouped)
 
     def _entries(self, batch: Batch) -> Grouped:
-        groups = batch.labels(self.by) if self.by else pa.repeat(EVERYTHING, len(batch))
+        groups, *others = [*map(batch.labels, self.keys)] or [pa.repeat(EVERYTHING, len(batch))]
+        if others:
+            parts = (
+                arrow.replace_substring(k.cast(pa.string()), BETWEEN, " ")
+                for k in (groups, *others)
+            )
+            groups = arrow.binary_join_element_wise(*parts, BETWEEN)
         keys, stats = {GROUP: groups, **self.metric.keys(batch)}, {METRIC: self.metric.stats(batch)}
+        if isinstance(self.metric, Means) and self.extremes:
+            stats[EXTREMES] = Extremes(stats[METRIC].origin, stats[METRIC].origin)
         if self.prior_by:
             stats[COVARIATE] = Moments.each(cells.finite_numbers(batch, self.prior_by))
         keep = ~np.isnan(sum(array for each in stats.values() for array in vars(each).values()))

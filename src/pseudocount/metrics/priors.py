@@ -13,7 +13,8 @@ from pseudocount.errors import InputError
 PriorChoice: TypeAlias = str | float | Sequence[float] | Distribution | None
 """A name, numbers (also as text, ``"2,5"``), a distribution, or None for the default."""
 
-LEARNED = ("auto", "evidence")
+AVERAGED = ("auto", "bda")
+LEARNED = (*AVERAGED, "evidence")
 NAMED = {"uniform": 1.0, "jeffreys": 0.5}
 GIVEN = "given"
 

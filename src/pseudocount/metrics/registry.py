@@ -33,7 +33,7 @@ def metric_for(options: Mapping[str, Any]) -> Metric[Any]:
     if not chosen:
         raise InputError(
             "Say which columns hold the data: `outcome=`, `successes=` with `trials=`, `events=` "
-            "with `exposure=`, `category=` or, to compare measurements, `value=`."
+            "with `exposure=`, `category=` or, for measurements, `value=`."
         )
     kind = METRICS[chosen[0]]
     for each in fields(kind):

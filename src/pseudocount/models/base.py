@@ -150,7 +150,7 @@ class Model(ABC, Generic[P, S]):
         container.require(not table.impossible().any(), "its stats are impossible")
         family = {kind.__name__: kind for kind in cls.prior_types}[saved.header["prior"]]
         parameters = [saved.arrays[f"prior.{name}"] for name in family.domains]
-        fit = all(array.dtype == np.float64 and array.ndim <= 2 for array in parameters)
+        fit = all(array.dtype == np.float64 and array.ndim <= 3 for array in parameters)
         container.require(fit, "its prior has the wrong type or shape")
         prior = family(*parameters)
         return cls._unpacked(prior, saved)._with(_table=table, groups=groups)

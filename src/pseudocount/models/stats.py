@@ -80,8 +80,14 @@ class Stats(ABC):
 
     @classmethod
     def from_saved(cls, saved: Saved, size: int) -> Self:
-        names = [f"stats.{field.name}" for field in fields(cls)]
-        return cls(*(checks.finite(name, saved.array(name, np.float64, size)) for name in names))
+        return cls.empty(size).like_in(saved)
+
+    def like_in(self, saved: Saved) -> Self:
+        """The stats in a file, which must have the shapes of these."""
+        shapes = {name: value.shape for name, value in self.arrays().items()}
+        return type(self)(
+            *(checks.finite(n, saved.array(n, np.float64, *s)) for n, s in shapes.items())
+        )
 
     def freeze(self) -> None:
         """Make the arrays read-only, since models share them."""

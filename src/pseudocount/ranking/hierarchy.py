@@ -1,8 +1,9 @@
 """Learning the prior that groups share, with the doubt that remains about it.
 
-The hyperprior is uniform in the prior's mean and in strength^(−1/2), which for a beta is
-p(a, b) ∝ (a + b)^(−5/2). Its posterior is integrated by the trapezoid rule: over log strength,
-outwards from the peak, and within each such slice over the mean.
+The hyperprior is Jeffreys' on the prior's mean, and half-normal on τ = 1/√(strength · variance of
+one trial), which is about the spread of the linked rates. That of `bda` is uniform in the mean and
+in strength^(−1/2). The posterior is integrated by the trapezoid rule: over log strength, outwards
+from the peak, and within each such slice over the mean.
 """
 
 import functools
@@ -112,8 +113,8 @@ class Hierarchy:
     and its slope has a wide normal hyperprior.
     """
 
-    def __init__(self, counts: Pool, covariate: Floats | None = None) -> None:
-        self.counts = counts
+    def __init__(self, counts: Pool, covariate: Floats | None = None, bda: bool = False) -> None:
+        self.counts, self.bda = counts, bda
         self._design = (
             np.ones((1, 1)) if covariate is None else np.stack([np.ones(len(counts)), covariate])
         )
@@ -125,13 +126,13 @@ class Hierarchy:
             counts.unit,
             total,
             counts.copies.sum(),
-            counts.all_or_nothing,
+            bda and counts.all_or_nothing,
         )
 
-    @property
-    def peak(self) -> tuple[Floats, float]:
-        """The most probable coefficients and strength."""
-        return self.strengths.fit(self.strengths.best)[1].centre, self.strengths.best
+    def stated(self, shrinkage: Floats) -> tuple[Floats, float]:
+        """The coefficients and strength that stand for the posterior."""
+        strength = self.strengths.best if self.bda else self.counts.strength_for(shrinkage)
+        return self.strengths.fit(strength)[1].centre, strength
 
     def evidence_peak(self) -> tuple[Floats, float]:
         """The coefficients and strength of greatest evidence. Warns if there is no peak."""
@@ -180,7 +181,7 @@ class Hierarchy:
         evidence = self.counts.evidence(strength)
         return lambda points: (
             evidence(self._linked(points))
-            + self.counts.log_hyperprior(points[:, 0])
+            + self.counts.log_hyperprior(points[:, 0], strength, self.bda)
             - np.sum((points[:, 1:] / 2.5) ** 2, axis=1) / 2
         )
 

@@ -51,12 +51,12 @@ def averaged(counts: Pool, slices: Iterable[Slice]) -> Estimates:
     if not components:
         return Estimates(mean, shrinkage / seen, nearest)
     weights, *parameters = map(np.concatenate, zip(*components, strict=True))
-    mixture = Mixture(counts, weights / seen, parameters[0], parameters[1], nearest)
+    mixture = Averaged(counts, weights / seen, parameters[0], parameters[1], nearest)
     return Estimates(mean, shrinkage / seen, mixture)
 
 
 @dataclass(frozen=True)
-class Mixture:
+class Averaged:
     """Weighted members of a family: a row for each component, a column for each group."""
 
     counts: Pool
@@ -68,6 +68,13 @@ class Mixture:
 
     def sf(self, x: float) -> Floats:
         return np.minimum(self.weights @ self._components(self._everyone).sf(x), 1)
+
+    def sample(self, n: int, rng: np.random.Generator, groups: Indices) -> Floats:
+        """In each draw the groups share one prior."""
+        at = np.ix_(rng.choice(len(self.weights), n, p=self.weights / self.weights.sum()), groups)
+        return np.asarray(
+            self.counts.metric.FAMILY(self.first[at], self.second[at]).sample(1, rng)[0]
+        )
 
     def interval(self, mass: float) -> Pair:
         tail = np.full(len(self.counts), (1 - mass) / 2)

@@ -17,6 +17,7 @@ from pseudocount.concurrency import cached_property
 from pseudocount.metrics.sums import Rate, Sums
 from pseudocount.numerics.arrays import BLOCK, Floats, distinct
 from pseudocount.numerics.counts import log_beta_binomial, log_gamma_poisson
+from pseudocount.numerics.roots import bracketed_root
 from pseudocount.numerics.special import log_rising
 
 _HAIR = 2.0**-52  # keeps a parameter that rounding would make 0 just above it
@@ -108,8 +109,31 @@ class Pool(ABC):
     def _log_probability(self, first: Floats, second: Floats) -> Floats: ...
 
     @abstractmethod
-    def log_hyperprior(self, linked: Floats) -> Floats:
-        """The log density of the prior's linked mean, but for a constant."""
+    def _log_uniform(self, linked: Floats) -> Floats:
+        """The log density of a linked mean that is uniform before the link."""
+
+    def _log_fading(self, linked: Floats) -> Floats | float:
+        """What keeps a mean with no upper end from running away."""
+        return 0.0
+
+    def log_hyperprior(self, linked: Floats, strength: float, bda: bool) -> Floats:
+        """The part that depends on the linked mean. Jeffreys' prior cancels the Jacobian of τ."""
+        uniform = self._log_uniform(linked)
+        return (uniform if bda else -np.exp(-uniform) / (2 * strength)) + self._log_fading(linked)
+
+    def strength_for(self, shrinkage: Floats) -> float:
+        """That of the one prior which would shrink the groups as much on average."""
+        sizes, copies, shrinkage = (
+            each[self.size > 0] for each in (self.size, self.copies, shrinkage)
+        )
+        goal = special.logit(min(np.average(shrinkage, weights=copies), 1 - 1e-12))
+
+        def excess(log_strength: Floats) -> Floats:
+            share = np.average(special.expit(log_strength - np.log(sizes)), weights=copies)
+            return np.asarray(special.logit(min(share, 1 - 1e-15)) - goal)
+
+        low, high = (np.log(each) + goal for each in (sizes.min(), sizes.max()))
+        return float(np.exp(bracketed_root(excess, low, high)))
 
     def evidence(self, strength: float) -> Evidence:
         """The log evidence at one strength, but for a constant."""
@@ -183,8 +207,7 @@ class BetaPool(Pool):
             - shared
         )
 
-    def log_hyperprior(self, linked: Floats) -> Floats:
-        """Uniform in the mean."""
+    def _log_uniform(self, linked: Floats) -> Floats:
         return np.asarray(special.log_expit(linked) + special.log_expit(-linked))
 
 
@@ -238,6 +261,8 @@ class GammaPool(Pool):
 
         return log_evidence
 
-    def log_hyperprior(self, linked: Floats) -> Floats:
-        """Nearly uniform in the mean, and fading out far above the rates that were seen."""
-        return linked - np.exp(linked) / self._ceiling
+    def _log_uniform(self, linked: Floats) -> Floats:
+        return linked
+
+    def _log_fading(self, linked: Floats) -> Floats:
+        return np.asarray(-np.exp(linked) / self._ceiling)

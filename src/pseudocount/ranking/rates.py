@@ -10,14 +10,19 @@ from pseudocount.errors import InputError
 from pseudocount.metrics.base import Result
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
-from pseudocount.metrics.grouping import Grouping
+from pseudocount.metrics.grouping import BETWEEN, EXTREMES, Grouping
+from pseudocount.metrics.means import Measurements
 from pseudocount.metrics.priors import PriorChoice
 from pseudocount.metrics.shares import CATEGORY
 from pseudocount.metrics.sums import Rate
 from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.ranking.league import League
+from pseudocount.ranking.means import fit_means
 from pseudocount.ranking.shrinking import covariate_of, fit_rates, fit_shares
 
-_RISING = ("rank", "group", "category", "input")
+_SEEN_ENOUGH = 20
+"""Among this many values, no mean lies beyond the least or the greatest."""
+_RISING = ("rank", "rank_lower", "rank_upper", "group", "category", "input")
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,11 @@ class Listing:
         if self.sort == "input":
             order = pa.array(np.arange(len(table))[:: -1 if self.reverse else 1])
         elif self.sort in table.column_names:
-            way = "ascending" if (self.sort in _RISING) != self.reverse else "descending"
+            way = (
+                "ascending"
+                if (self.sort in _RISING or self.sort.startswith("by_")) != self.reverse
+                else "descending"
+            )
             keys = {"key": table[self.sort]}
             if self.sort == "rank" and "category" in table.column_names:
                 keys = {"group": table["group"], **keys}
@@ -55,6 +64,7 @@ class Rates(Result):
     grouping: Grouping
     top: int | None
     above: float | None
+    top_k: int | None
 
 
 def estimate_rates(
@@ -64,21 +74,30 @@ def estimate_rates(
     coverage: Coverage,
     listing: Listing,
     above: float | None = None,
+    top_k: int | None = None,
 ) -> Rates:
     """Each group's posterior rate, or each category's share within each group."""
     grouped, metric = grouping.reviewed(grouped), grouping.metric
-    if above is not None and not 0 <= above <= getattr(metric, "HIGHEST", 1):
+    measured = isinstance(metric, Measurements)
+    if above is not None and not measured and not 0 <= above <= getattr(metric, "HIGHEST", 1):
         raise InputError(f"`above=` must be a possible rate, such as 0.25 for 25%, not {above:g}.")
     labels, rivals = grouped.keys, len(grouped)
     if isinstance(metric, Rate):
         fit = fit_rates(metric, grouped, grouping, prior)
     elif grouping.prior_by:
         raise InputError("`prior_by=` goes with `successes=` or `outcome=` or `events=`.")
+    elif isinstance(metric, Measurements):
+        fit = fit_means(metric, grouped.stats[METRIC], prior)
+    elif top_k:
+        raise InputError("`top_k=` ranks groups by one number, and does not go with `category=`.")
     else:
         fit, rivals = fit_shares(grouped, prior), len(labels[CATEGORY].unique())
         labels = labels if grouping.by else {GROUP: labels[CATEGORY]}
     mean, shrinkage, posterior = fit.estimates
     lower, upper = coverage.of(posterior)
+    if EXTREMES in grouped.stats and grouped.stats[METRIC].count.sum() >= _SEEN_ENOUGH:
+        ends = grouped.stats[EXTREMES].lowest.min(), grouped.stats[EXTREMES].highest.max()
+        lower, upper = np.clip([lower, upper], min(ends[0], mean.min()), max(ends[1], mean.max()))
     estimates = {"mean": mean, "lower": lower, "upper": upper, "shrinkage": shrinkage}
     fields = {
         **labels,
@@ -91,6 +110,17 @@ def estimate_rates(
     if fit.prior_mean is not None:
         fields["prior_by"] = covariate_of(grouped, grouping)
         fields["prior_mean"] = fit.prior_mean[fit.entry]
+    if CATEGORY not in grouping.columns:
+        league = League(posterior, fit.entry)
+        fields["rank_lower"], fields["rank_upper"] = league.rank_interval(
+            lower, upper, coverage.mass
+        )
+        if top_k:
+            fields["prob_top_k"] = league.prob_top(top_k)
+    if grouping.key_fields:
+        parts = arrow.split_pattern(fields[GROUP], BETWEEN)
+        fields |= {n: arrow.list_element(parts, at) for at, n in enumerate(grouping.key_fields)}
+        fields[GROUP] = arrow.replace_substring(fields[GROUP], BETWEEN, " / ")
     everything = pa.table(fields)
     return Rates(
         table=listing.of(everything),
@@ -98,6 +128,7 @@ def estimate_rates(
         grouping=grouping,
         top=listing.top,
         above=above,
+        top_k=top_k,
         prior=fit.prior,
         coverage=coverage,
         rows=grouped.rows,

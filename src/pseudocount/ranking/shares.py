@@ -21,7 +21,8 @@ _MOST_STEPS = 50
 class SharesHierarchy:
     """Counts with a row for each group and a column for each category."""
 
-    def __init__(self, grid: Floats) -> None:
+    def __init__(self, grid: Floats, bda: bool) -> None:
+        self._bda, self._pseudocount = bda, 1.0 if bda else 0.5
         group, category = np.nonzero(grid)
         (categories, self._counts), cell = distinct(floats(category), grid[group, category])
         self._category = categories.astype(np.intp)
@@ -30,14 +31,13 @@ class SharesHierarchy:
         self._latest = (grid.sum(axis=0) + 1) / (grid.sum() + grid.shape[1])
         unmixed = bool(np.all(np.sum(grid > 0.5, axis=1) < 2))
         self.strengths = Strengths(
-            functools.cache(self._fit), 2.0, grid.sum(), max(len(group), 1), unmixed
+            functools.cache(self._fit), 2.0, grid.sum(), max(len(group), 1), bda and unmixed
         )
 
-    @property
-    def peak(self) -> Floats:
-        """The most probable pseudocounts."""
-        mean, _ = self.strengths.fit(self.strengths.best)[1]
-        return self.strengths.best * mean
+    def stated(self, strength: float) -> Floats:
+        """The pseudocounts that stand for the posterior, given the strength that matches it."""
+        strength = self.strengths.best if self._bda else strength
+        return strength * self.strengths.fit(strength)[1][0]
 
     def slices(self, categories: Indices) -> Iterator[Slice]:
         """The posterior of the beta prior that each of these categories' shares has."""
@@ -59,7 +59,11 @@ class SharesHierarchy:
                 break
         self._latest = mean
         height = log_rising(strength * mean[self._category], self._counts) @ self._copies
-        height += np.log(mean).sum() - self._totals.log_rising(strength)[0]
+        height += self._pseudocount * np.log(mean).sum() - self._totals.log_rising(strength)[0]
+        if not self._bda:
+            # For two categories, or any number of equal ones, this is 1 / (mean · (1 − mean)).
+            spread = max(2, 1 / (mean @ mean)) / (mean @ (1 - mean))
+            height += (np.log(spread) - spread / strength) / 2
         log_volume = (np.log(give).sum() - np.log(give.sum())) / 2 - np.log(mean).sum()
         var = np.minimum(give * (1 - give / give.sum()), mean * (1 - mean) / 2)
         return float(height + log_volume), (mean, var)
@@ -70,6 +74,7 @@ class SharesHierarchy:
         rise = alpha * digamma_rising(alpha, self._counts)
         bend = alpha**2 * (special.zeta(2, alpha) - special.zeta(2, alpha + self._counts))
         slope, curvature = (
-            1 + np.bincount(self._category, each * self._copies, len(mean)) for each in (rise, bend)
+            self._pseudocount + np.bincount(self._category, each * self._copies, len(mean))
+            for each in (rise, bend)
         )
         return slope / mean, mean**2 / curvature

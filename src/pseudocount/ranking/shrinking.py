@@ -15,7 +15,7 @@ from pseudocount.metrics.conversions import Successes
 from pseudocount.metrics.events import Events
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import COVARIATE, Grouping
-from pseudocount.metrics.priors import LEARNED, Prior, PriorChoice
+from pseudocount.metrics.priors import AVERAGED, LEARNED, Prior, PriorChoice
 from pseudocount.metrics.sums import Rate
 from pseudocount.numerics.arrays import Floats, Indices, distinct, floats
 from pseudocount.ranking.hierarchy import Hierarchy
@@ -26,8 +26,9 @@ from pseudocount.ranking.shares import SharesHierarchy
 LEAST_GROUPS = 3
 """Fewer groups than this say too little about their spread to learn a prior from."""
 
-_REMARKS = {
-    "auto": "the most probable given the groups; the estimates average over the doubt about it",
+REMARKS = {
+    "auto": "learned from the groups; the estimates average over the doubt about it",
+    "bda": "the most probable given the groups; the estimates average over the doubt about it",
     "evidence": "which has the greatest evidence",
 }
 
@@ -45,7 +46,7 @@ class Fit:
 def fit_rates(metric: Rate, grouped: Grouped, grouping: Grouping, choice: PriorChoice) -> Fit:
     """Successes in trials, or events per exposure."""
     totals, events = grouped.stats[METRIC], isinstance(metric, Events)
-    method = _method(choice, totals.size, "jeffreys" if events else "uniform")
+    method = method_for(choice, totals.size, "jeffreys" if events else "uniform")
     covariate = [covariate_of(grouped, grouping)] if grouping.prior_by else []
     (hits, size, *values), entry = distinct(totals.hits, totals.size, *covariate)
     counts = (GammaPool if events else BetaPool)(metric, hits, size, floats(np.bincount(entry)))
@@ -56,11 +57,11 @@ def fit_rates(metric: Rate, grouped: Grouped, grouping: Grouping, choice: PriorC
         method = _evidence_unless_degenerate(
             counts.strength(first, second), totals.size.sum(), counts.all_or_nothing
         )
-    if method == "auto":
-        hierarchy = Hierarchy(counts)
-        coefficients, strength = hierarchy.peak
-        first, second = counts.pseudocounts(counts.unlink(coefficients[0]), strength)
+    if method in AVERAGED:
+        hierarchy = Hierarchy(counts, bda=method == "bda")
         estimates = averaged(counts, hierarchy.slices())
+        coefficients, strength = hierarchy.stated(estimates.shrinkage)
+        first, second = counts.pseudocounts(counts.unlink(coefficients[0]), strength)
     else:
         if method != "evidence":
             first, second = metric.fixed(choice, method)
@@ -68,7 +69,7 @@ def fit_rates(metric: Rate, grouped: Grouped, grouping: Grouping, choice: PriorC
             name = grouped.keys[GROUP][int(totals.size.argmin())].as_py()
             raise InputError(f"Group {name!r} has no exposure, so it needs `prior=SHAPE,RATE`.")
         estimates = under_one_prior(counts, first, second)
-    prior = metric.prior(first, second, method, _REMARKS.get(method, ""))
+    prior = metric.prior(first, second, method, REMARKS.get(method, ""))
     return Fit(prior, estimates, entry)
 
 
@@ -77,7 +78,7 @@ def fit_shares(grouped: Grouped, choice: PriorChoice) -> Fit:
     categories = shares.categories_of(grouped)
     grid = grouped.stats[METRIC].hits.reshape(-1, len(categories))
     totals = grid.sum(axis=1)
-    method = _method(choice, totals, "uniform")
+    method = method_for(choice, totals, "uniform")
     cells = np.broadcast_arrays(np.arange(grid.shape[1]) * 1.0, grid, totals[:, None])
     (positions, hits, size), entry = distinct(*(cell.ravel() for cell in cells))
     category = positions.astype(np.intp)
@@ -86,14 +87,15 @@ def fit_shares(grouped: Grouped, choice: PriorChoice) -> Fit:
         model = shares.shares_model(grouped.stats[METRIC], [1] * len(categories))
         alpha = _greatest_evidence(model)["alpha"]
         method = _evidence_unless_degenerate(alpha.sum(), totals.sum(), counts.all_or_nothing)
-    if method == "auto":
-        hierarchy = SharesHierarchy(grid)
-        alpha, estimates = hierarchy.peak, averaged(counts, hierarchy.slices(category))
+    if method in AVERAGED:
+        hierarchy = SharesHierarchy(grid, method == "bda")
+        estimates = averaged(counts, hierarchy.slices(category))
+        alpha = hierarchy.stated(counts.strength_for(estimates.shrinkage))
     else:
         if method != "evidence":
             alpha = shares.fixed_pseudocounts(categories, choice, method)
         estimates = under_one_prior(counts, alpha[category], alpha.sum() - alpha[category])
-    prior = shares.dirichlet_prior(categories, alpha, method, _REMARKS.get(method, ""))
+    prior = shares.dirichlet_prior(categories, alpha, method, REMARKS.get(method, ""))
     return Fit(prior, estimates, entry)
 
 
@@ -113,9 +115,11 @@ def _fit_trend(counts: Pool, column: str, values: Floats, entry: Indices, method
     seen = values[counts.size > 0]
     if np.ptp(seen) == 0:
         raise InputError(f"Every group has the same {column!r}. Drop `prior_by=`.")
-    trends = [_Trend(counts, "linear", values)]
+    trends = [_Trend(counts, "linear", values, method)]
     if seen.min() > 0:
-        trends.append(_Trend(counts, "log", np.log(np.where(values > 0, values, seen.min()))))
+        trends.append(
+            _Trend(counts, "log", np.log(np.where(values > 0, values, seen.min())), method)
+        )
     trend = max(trends, key=lambda each: each.hierarchy.strengths.peak.log_mass)
     if method == "evidence":
         with noted([]):
@@ -123,12 +127,11 @@ def _fit_trend(counts: Pool, column: str, values: Floats, entry: Indices, method
         method = _evidence_unless_degenerate(
             strength, trend.hierarchy.strengths.total, counts.all_or_nothing
         )
-    if method == "auto":
-        coefficients, strength = trend.hierarchy.peak
-    means = trend.hierarchy.means(coefficients)
-    if method == "auto":
+    if method in AVERAGED:
         estimates = averaged(counts, trend.hierarchy.slices())
-    else:
+        coefficients, strength = trend.hierarchy.stated(estimates.shrinkage)
+    means = trend.hierarchy.means(coefficients)
+    if method not in AVERAGED:
         estimates = under_one_prior(counts, *counts.pseudocounts(means, strength))
     prior = trend.prior(column, coefficients, strength, method)
     return Fit(prior, estimates, entry, means)
@@ -137,12 +140,12 @@ def _fit_trend(counts: Pool, column: str, values: Floats, entry: Indices, method
 class _Trend:
     """A hierarchy on one scale of the covariate, which it sees standardised."""
 
-    def __init__(self, counts: Pool, scale: str, values: Floats) -> None:
+    def __init__(self, counts: Pool, scale: str, values: Floats, method: str) -> None:
         self.counts, self.scale = counts, scale
         weights = counts.copies * (counts.size > 0)
         self.centre = np.average(values, weights=weights)
         self.spread = np.sqrt(np.average((values - self.centre) ** 2, weights=weights))
-        self.hierarchy = Hierarchy(counts, (values - self.centre) / self.spread)
+        self.hierarchy = Hierarchy(counts, (values - self.centre) / self.spread, method == "bda")
 
     def prior(self, column: str, coefficients: Floats, strength: float, method: str) -> Prior:
         slope = float(coefficients[1] / self.spread)
@@ -150,7 +153,7 @@ class _Trend:
         term = f"ln({column})" if self.scale == "log" else column
         line = f"{number(intercept, 4)} {'-' if slope < 0 else '+'} {number(abs(slope), 4)} {term}"
         first, second = self.counts.pseudocounts(self.counts.unlink(coefficients[0]), strength)
-        typical = self.counts.metric.prior(first, second, method, _REMARKS[method])
+        typical = self.counts.metric.prior(first, second, method, REMARKS[method])
         by = {"column": column, "scale": self.scale, "intercept": intercept, "slope": slope}
         return replace(
             typical,
@@ -159,7 +162,7 @@ class _Trend:
         )
 
 
-def _method(choice: PriorChoice, sizes: Floats, default: str) -> str:
+def method_for(choice: PriorChoice, sizes: Floats, default: str) -> str:
     groups = np.count_nonzero(sizes)
     method = priors.method_of(choice, "auto" if groups >= LEAST_GROUPS else default)
     if method in LEARNED and groups < LEAST_GROUPS:

@@ -1,5 +1,6 @@
 """Counts that are carried from one run to the next in a file."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from pseudocount.io.atomic import StrPath, transaction
 from pseudocount.io.spelling import label_of, respelled, spelling
 from pseudocount.metrics.cells import meaning
 from pseudocount.metrics.conversions import Conversions
+from pseudocount.metrics.extremes import Extremes
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
-from pseudocount.metrics.grouping import COVARIATE, Grouping
+from pseudocount.metrics.grouping import COVARIATE, EXTREMES, Grouping
+from pseudocount.metrics.means import Measurements
 from pseudocount.metrics.sums import Sums
 from pseudocount.models.moments import Moments
 
@@ -34,11 +37,7 @@ def carried(path: StrPath | None, new: Grouped, grouping: Grouping, decay: float
         raise InputError(f"`decay=` is the share of the old counts to keep, 0 to 1, not {decay:g}.")
     with transaction() as pending:
         pending.lock(path)
-        total = (
-            _load(path, grouping, list(new.keys)).decayed(decay) + new
-            if Path(path).exists()
-            else new
-        )
+        total = _load(path, grouping, new).decayed(decay) + new if Path(path).exists() else new
         _save(path, total, grouping)
     return total
 
@@ -49,7 +48,7 @@ def _layout(grouping: Grouping) -> dict[str, Any]:
         "data": grouping.metric.KIND,
         "grouped": grouping.by is not None,
         "prior_by": grouping.prior_by is not None,
-    }
+    } | ({"keys": len(grouping.keys)} if grouping.key_fields else {})
 
 
 def _success(used: dict[str, Any]) -> str:
@@ -61,13 +60,14 @@ def _save(path: StrPath, totals: Grouped, grouping: Grouping) -> None:
     arrays: container.Arrays = dict(vars(totals.stats[METRIC]))
     for number, key in enumerate(totals.keys.values()):
         arrays |= container.pack_strings(f"key{number}", key.to_pylist())
-    if grouping.prior_by:
-        arrays |= totals.stats[COVARIATE].arrays()
+    for name in totals.stats.keys() - {METRIC}:
+        arrays |= totals.stats[name].arrays()
     used = grouping.columns | {n: spelling(each) for n, each in grouping.metric.given.items()}
     container.save(path, KIND, {"layout": _layout(grouping), "columns": used}, arrays)
 
 
-def _load(path: StrPath, grouping: Grouping, names: list[str]) -> Grouped:
+def _load(path: StrPath, grouping: Grouping, new: Grouped) -> Grouped:
+    names = list(new.keys)
     with container.opened(path) as saved:
         if saved.kind != KIND:
             raise ModelFileError(f"{path} holds a {saved.kind} model, not counts from `state=`.")
@@ -85,6 +85,16 @@ def _load(path: StrPath, grouping: Grouping, names: list[str]) -> Grouped:
             for n, each in zip(names, labels, strict=True)
         }
         cells = len(keys[GROUP])
+        if isinstance(grouping.metric, Measurements):
+            moments = Moments(*(saved.array(f.name, np.float64, cells) for f in fields(Moments)))
+            container.require(
+                np.isfinite([*vars(moments).values()]).all() and not moments.impossible().any(),
+                "impossible counts",
+            )
+            extremes = (
+                {EXTREMES: Extremes.from_saved(saved, cells)} if EXTREMES in new.stats else {}
+            )
+            return Grouped(keys, {METRIC: moments, **extremes})
         sums = Sums(*(saved.array(name, np.float64, cells) for name in ("hits", "size")))
         wrong = sums.impossible() | ~np.isfinite(sums.hits + sums.size)
         wrong |= isinstance(grouping.metric, Conversions) & (sums.hits > sums.size)

@@ -13,6 +13,8 @@ from pseudocount.ranking.rates import Rates
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
 from pseudocount.report.plots.rates import draw_rates
 
+_MOSTLY = 0.5
+
 
 class RatesReport(ResultReport[Rates]):
     def figure(self) -> Any:
@@ -27,21 +29,34 @@ class RatesReport(ResultReport[Rates]):
         everything = self.result.everything
         if "category" in everything.column_names:
             return self._contrast()
-        at = int(np.argmax(everything["mean"]))
-        (best,) = everything.slice(at, 1).to_pylist()
-        estimate = self._estimate(best)
+        metric, means = self.result.grouping.metric, np.asarray(everything["mean"])
         if len(everything) == 1:
-            return f"The estimated rate is {estimate}."
-        plural = "categories" if self._category else "groups"
-        highest = f"highest estimated {self.result.grouping.metric.NOUN}"
-        opening = f"Of {len(everything):,} {plural}"
-        if (tied := np.count_nonzero(np.asarray(everything["rank"]) == 1)) > 1:
-            return f"{opening}, {tied:,} tie for the {highest}, {estimate}."
+            noun = "rate" if self._category else metric.NOUN
+            return f"The estimated {noun} is {self._estimate(everything.to_pylist()[0])}."
+        opening = f"Of {len(everything):,} {'categories' if self._category else 'groups'}"
+        if not (earned := np.asarray(everything["shrinkage"]) <= _MOSTLY).any():
+            show = formats.style_for(
+                np.asarray(everything["lower"])[:100], np.asarray(everything["upper"])[:100]
+            )
+            return (
+                f"{opening}, none has data enough to stand out: every estimate is mostly prior. "
+                f"They run from {show(means.min())} to {show(means.max())}."
+            )
+        (best,) = everything.slice(int(np.argmax(np.where(earned, means, -np.inf))), 1).to_pylist()
+        estimate, highest = self._estimate(best), f"highest estimated {metric.NOUN}"
+        if (tied := np.count_nonzero(earned & (means == best["mean"]))) > 1:
+            verdict = f"{tied:,} tie for the {highest}"
+        else:
+            verdict = f"{self._name(best)} has the {highest}"
+        if higher := int(np.sum(means > best["mean"])):
+            return (
+                f"{opening}, {verdict} that rests on its own data, {estimate}. "
+                f"{counted(higher, 'other ranks', 'others rank')} higher, but mostly on the prior."
+            )
         rivals = int(np.sum(np.asarray(everything["upper"]) >= best["lower"])) - 1
-        doubt = f"Its interval overlaps {counted(rivals, 'other')}, so its lead is not certain."
-        return f"{opening}, {self._name(best)} has the {highest}, {estimate}. " + (
-            doubt if rivals else "No other interval reaches its own."
-        )
+        doubt = f" Its interval overlaps {counted(rivals, 'other')}, so its lead is not certain."
+        clear = " No other interval reaches its own."
+        return f"{opening}, {verdict}, {estimate}.{(doubt if rivals else clear) * int(tied == 1)}"
 
     def summary(self, most_rows: int) -> Summary:
         result, metric, by = self.result, self.result.grouping.metric, self.result.grouping.by
@@ -56,10 +71,16 @@ class RatesReport(ResultReport[Rates]):
             **{name: list(map(show, shown[name])) for name in ("mean", "lower", "upper")},
             "shrunk": [f"{each:.0%}" for each in shown["shrinkage"]],
         }
+        if "rank_lower" in shown and len(result.everything) > 1:
+            ends = zip(shown["rank_lower"], shown["rank_upper"], strict=True)
+            numbers["ranks"] = [f"{a:,}" if a == b else f"{a:,}–{b:,}" for a, b in ends]
+        if result.top_k:
+            numbers[f"top {result.top_k}"] = list(map(formats.probability, shown["prob_top_k"]))
         if result.above is not None:
             numbers[f"P>{result.above:g}"] = list(map(formats.probability, shown["prob_above"]))
         ranks = {} if "category" in shown else {"rank": [f"{rank:,}" for rank in shown["rank"]]}
-        notes = [f"Lower and upper bound the {result.coverage}."]
+        also = ", and ranks is that of the rank" * ("ranks" in numbers)
+        notes = [f"Lower and upper bound the {result.coverage}{also}."]
         if (listed := len(shown["group"])) < len(result.everything):
             notes[0] += (
                 f" Showing {listed:,} of {len(result.everything):,}; see `top=` and `sort=`."
@@ -77,8 +98,9 @@ class RatesReport(ResultReport[Rates]):
         )
 
     def fields(self) -> dict[str, Any]:
-        above = {} if self.result.above is None else {"above": self.result.above}
-        return {**super().fields(), **above, "groups": self.table}
+        asked = {"above": self.result.above, "top_k": self.result.top_k}
+        asked = {name: value for name, value in asked.items() if value is not None}
+        return {**super().fields(), **asked, "groups": self.table}
 
     def _name(self, row: dict[str, Any]) -> str:
         return formats.named(row["group"], self.result.grouping.by or self._category)

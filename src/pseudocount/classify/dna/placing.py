@@ -141,9 +141,9 @@ class Placer:
         """Say if the reads so far were far less like the reference than it expects."""
         if self._poor >= max(_MOSTLY * self._reads, _FEWEST):
             warn(
-                f"{self._poor / self._reads:.0%} of the reads fit the reference poorly. If they are "
-                "noisy, give `error_rate=`; if many taxa are new to it, give `novel_share=`. Or "
-                "they may be of another gene or region."
+                f"{self._poor / self._reads:.0%} of the reads fit the reference poorly. If they "
+                "are noisy, give `error_rate=`; if many taxa are new to it, give `novel_share=`. "
+                "Or they may be of another gene or region."
                 + " Train afresh, so that primers and overhang cost nothing."
                 * self.whole
             )

@@ -15,5 +15,6 @@ def rates(call: Call, output_format: Output = Format.TABLE) -> None:
     pseudocount rates sales.csv --by shop --successes orders --trials visits
     pseudocount rates visits.csv --by page --outcome clicked
     pseudocount rates faults.csv --by site --events faults --exposure hours
+    pseudocount rates reviews.csv --by product --value stars
     """
     print_report(call()._report, output_format)

@@ -35,7 +35,7 @@ def draw_composition(found: Composition) -> "Figure":
     rest = order[len(_COLOURS) :]
     layers.append((f"{len(rest):,} others", shares[rest].sum(axis=0), "#999999"))
     layers.append((UNASSIGNED, shares[~called].sum(axis=0), "#DDDDDD"))
-    bottom, bars, names = np.zeros(count), [], []
+    bottom, bars, names = np.zeros(count), list[Any](), []
     for name, heights, colour in layers:
         if heights.any():
             bars.append(panel.bar(range(count), heights, 0.85, bottom=bottom, color=colour))

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from pseudocount.formats import compact
+from pseudocount.distributions.normal import Normal
+from pseudocount.formats import compact, mass_label
+from pseudocount.metrics.sums import Rate, Sums
 from pseudocount.ranking.rates import Rates
 from pseudocount.report.plots.figures import BLUE, GREY, RED, new_figure, plain
 from pseudocount.report.plots.intervals import MOST_ROWS, draw_intervals, row_labels
@@ -45,14 +47,30 @@ def _listed(panel: "Axes", result: Rates, listed: pa.Table) -> None:
     panel.set_title(f"Estimates{part}", loc="left")
 
 
+def _limits(panel: "Axes", result: Rates, sizes: Any) -> None:
+    """Where raw rates would fall if all the groups were alike."""
+    metric, table = result.grouping.metric, result.everything
+    pooled = np.average(np.nan_to_num(np.asarray(table["raw"])), weights=table[metric.TOTALS[-1]])
+    if isinstance(metric, Rate):
+        chance: Any = metric.updated(Sums(pooled * sizes, sizes), 1e-9, 1e-9)
+    else:
+        chance = Normal(pooled, result.prior.fields["noise_sd"] / np.sqrt(sizes))
+    panel.axhline(pooled, color=RED, linewidth=1)
+    for mass, dashes in (0.95, "--"), (0.998, ":"):
+        lines = panel.plot(
+            sizes, np.transpose(chance.interval(mass)), dashes, color=RED, linewidth=1
+        )
+        lines[0].set_label(f"{mass_label(mass)} limits, were all alike")
+
+
 def _funnel(panel: "Axes", result: Rates) -> None:
     """Raw rates fan out where data are few. The estimates do not."""
     from matplotlib.ticker import FuncFormatter, NullFormatter
 
-    size_name = result.grouping.metric.TOTALS[1]
+    size_name = result.grouping.metric.TOTALS[-1]
     trend = result.prior.fields.get("by")
     table = result.everything.filter(np.asarray(result.everything[size_name]) > 0)
-    title = "Shrinkage"
+    title = "Funnel"
     if len(table) > _MOST_DOTS:
         title += f": {_MOST_DOTS:,} groups at random"
         table = table.take(np.random.default_rng(0).choice(len(table), _MOST_DOTS, replace=False))
@@ -72,7 +90,11 @@ def _funnel(panel: "Axes", result: Rates) -> None:
         order = np.argsort(x)
         centre = np.asarray(table["prior_mean"])[order]
         panel.plot(x[order], centre, color=RED, linewidth=1.5, label="prior mean")
-        panel.legend(frameon=False)
+    elif len(x):
+        _limits(panel, result, np.geomspace(x.min() / 1.1, x.max() * 1.1, 100))
+        reach = 0.06 * (np.ptp(raw) or abs(raw[0]) or 1)
+        panel.set_ylim(raw.min() - reach, raw.max() + reach)
+    panel.legend(frameon=False, fontsize=8)
     if len(x) and 0 < 20 * x.min() < x.max():
         panel.set_xscale("log")
         panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))

@@ -1,0 +1,1 @@
+"""When did a rate, a count or a mean shift?"""

@@ -1,0 +1,73 @@
+"""How sure each group's rank is, from seeded draws of all the groups together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from pseudocount.distributions.base import Distribution
+from pseudocount.numerics.arrays import Floats, Indices
+
+_DRAWS, _FEWEST_DRAWS = 20_000, 400
+_CELLS = 2_000_000
+"""Drawn at a time."""
+_RANKED = 1_000
+"""Up to this many groups are ranked in every draw."""
+
+
+@dataclass(frozen=True)
+class League:
+    posterior: Any
+    """Of the different entries."""
+    entry: Indices
+
+    def _draws(self, count: int, rng: np.random.Generator, entries: Indices) -> Floats:
+        if isinstance(self.posterior, Distribution):
+            return self.posterior[entries].sample(count, rng)
+        return np.asarray(self.posterior.sample(count, rng, entries))
+
+    def rank_interval(self, lower: Floats, upper: Floats, mass: float) -> tuple[Indices, Indices]:
+        """For each group, given the ends of each entry's own interval."""
+        rng, groups, tail = np.random.default_rng(0), len(self.entry), (1 - mass) / 2
+        if groups <= _RANKED:
+            draws = self._draws(min(_DRAWS, _CELLS // groups), rng, self.entry)
+            ranks = np.argsort(np.lexsort((rng.random(draws.shape), -draws)), axis=1) + 1
+            ends = np.quantile(ranks, [tail, 1 - tail], axis=0, method="inverted_cdf")
+            firsts = np.unique(self.entry, return_index=True)[1][self.entry]
+            return ends[0, firsts], ends[1, firsts]  # so that equal groups get equal answers
+        # Among many, a value's rank is nearly normal. A group whose two draws fall on either side
+        # of the value adds a half to its variance.
+        pairs = max(_CELLS // 10 // groups, 1)
+        first, second = self._draws(2 * pairs, rng, self.entry).reshape(2, -1)
+        low, high = np.sort(np.minimum(first, second)), np.sort(np.maximum(first, second))
+        reached = [
+            [np.searchsorted(each, end) / pairs for each in (low, high)] for end in (upper, lower)
+        ]
+        best, worst = (groups - (a + b) / 2 for a, b in reached)
+        blur = [special.ndtri(tail) ** 2 * (a - b) / 2 for a, b in reached]
+        middle, half = (best + worst + 1) / 2, (worst - best) / 2
+        ends = np.rint(
+            [middle + s * np.sqrt(half**2 + b) for s, b in zip((-1, 1), blur, strict=True)]
+        )
+        return tuple(ends.clip(1, groups).astype(np.intp)[:, self.entry])
+
+    def prob_top(self, k: int) -> Floats:
+        """Groups with next to no chance are left out of the draws, and get 0."""
+        rng, groups = np.random.default_rng(0), len(self.entry)
+        contenders, hits = np.arange(groups), np.zeros(groups)
+        if groups > _RANKED and k < groups:
+            cuts = np.partition(self._draws(max(_CELLS // groups, 4), rng, self.entry), -k)[:, -k]
+            chances = self.posterior.sf(cuts.min() - np.ptp(cuts) / 2)[self.entry]
+            contenders = np.flatnonzero(chances > 1e-3 * k / groups)
+        if k >= len(contenders):
+            return np.isin(np.arange(groups), contenders).astype(np.float64)
+        at_once = min(max(_CELLS // len(contenders), 1), _DRAWS)
+        rounds = max(min(_DRAWS // at_once, 10), -(-_FEWEST_DRAWS // at_once))
+        for _ in range(rounds):
+            draws = self._draws(at_once, rng, self.entry[contenders])
+            hits[contenders] += np.bincount(
+                np.argpartition(draws, -k)[:, -k:].ravel(), None, len(contenders)
+            )
+        shares = np.bincount(self.entry, hits) / np.bincount(self.entry) / (rounds * at_once)
+        return np.asarray(shares[self.entry])
