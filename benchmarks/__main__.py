@@ -15,6 +15,7 @@ NAMES = [
     "accuracy",
     "tables",
     "daily_use",
+    "meaning",
     "dna",
     "silva",
     "core",

@@ -35,6 +35,17 @@ def table(seed, rows=150, classes=3):
     return frame, [f"class {label}" for label in labels]
 
 
+def vectors(seed, rows=150, classes=3, length=16):
+    """Correlated numbers. The classes' means are the same whatever the seed."""
+    means, mixing = np.split(
+        np.random.default_rng(0).normal(size=(classes + length, length)), [classes]
+    )
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(classes, size=rows)
+    noise = rng.normal(size=(rows, length)) @ (mixing / 3 + np.eye(length))
+    return 0.5 * means[labels] + noise, [f"class {label}" for label in labels]
+
+
 def mutated(rng, bases, rate):
     return np.where(rng.random(len(bases)) < rate, rng.integers(4, size=len(bases)), bases)
 

@@ -15,6 +15,7 @@ from .api.compare import compare as compare
 from .api.curve import curve as curve
 from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
+from .api.fetch import fetch as fetch
 from .api.inspect import inspect as inspect
 from .api.load import load as load
 from .api.plan import plan as plan

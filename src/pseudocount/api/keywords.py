@@ -65,6 +65,10 @@ coverage : P
     Give the set of labels that holds the truth this often.
 all_columns
     With `text=`: learn from the other columns too.
+vector : COL
+    Table: a column of embeddings. Lists of numbers need no flag.
+embed : MODEL
+    Text: also use this ONNX sentence encoder, from the Hugging Face hub or a folder.
 date : COL
     Table: a column to take as dates or times.
 taxonomy : FILE
@@ -232,6 +236,8 @@ class Training(Labelled, total=False):
     numeric: Several
     categorical: Several
     date: Several
+    vector: Several
+    embed: File | None
     all_columns: bool
     multi_label: bool
     k: int | None

@@ -107,7 +107,7 @@ def trust_in(distances: Floats) -> Floats:
 
 def persistence(series: Series, level: Floats, weights: Floats) -> float:
     """How many times the variance of a long average exceeds that of independent periods."""
-    gaps = np.sqrt(weights) * (series.scale.steadied(series.values) - series.scale.steadied(level))
+    gaps = (series.values - level) * np.sqrt(weights / series.scale.variance(level))
     gaps -= gaps.mean()
     lagged = min(float(gaps[1:] @ gaps[:-1] / (gaps @ gaps or 1)), 0.9)
     lasting = min(float(gaps.var()), 1) * (1 + lagged) / (1 - lagged)

@@ -47,6 +47,11 @@ class Scale(ABC):
     def steadied(values: Any) -> Floats:
         """On the scale where one unit of weight has a variance of 1 at every level."""
 
+    @staticmethod
+    def variance(levels: Floats) -> Floats:
+        """Of one unit of weight."""
+        return np.ones_like(levels)
+
     @classmethod
     def deviance(cls, values: Floats, levels: Any) -> Floats:
         return np.asarray(
@@ -79,6 +84,10 @@ class Chances(Scale):
     def steadied(values: Any) -> Floats:
         return np.asarray(2 * np.arcsin(np.sqrt(values)))
 
+    @staticmethod
+    def variance(levels: Floats) -> Floats:
+        return levels * (1 - levels)
+
 
 class Intensities(Scale):
     FAMILY, FORM = Gamma, "Gamma(shape {}, rate {})"
@@ -103,6 +112,10 @@ class Intensities(Scale):
     @staticmethod
     def steadied(values: Any) -> Floats:
         return np.asarray(2 * np.sqrt(values))
+
+    @staticmethod
+    def variance(levels: Floats) -> Floats:
+        return levels
 
 
 class Levels(Scale):

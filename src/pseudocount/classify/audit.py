@@ -16,7 +16,6 @@ from pseudocount.classify.label_sets import as_lists, membership
 from pseudocount.classify.sample import joined
 from pseudocount.classify.settings import JOINED
 from pseudocount.classify.weights import Floats
-from pseudocount.counting.vocabulary import content_hashes
 from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
 from pseudocount.io.readers.sequences import IDENTIFIER
@@ -114,7 +113,9 @@ class RowJudge:
             learned &= each.could_hold(each.read(batch), classes)
         if self._sample:
             counters = [each.block.counter() for each in model.features]
-            hashes = content_hashes(joined([c.count(c.read(batch), classes) for c in counters]))
+            hashes = self._sample.hashes_of(
+                joined([c.count(c.read(batch), classes) for c in counters])
+            )
             sampled = hashes < np.uint64(self._sample.cutoff)
             learned &= ~sampled | (self._sample.copies_of(hashes, classes) > 0)
             folds = hashes % _FOLDS

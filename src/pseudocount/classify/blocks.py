@@ -46,6 +46,10 @@ class BlockSettings(Settings):
         return self.model == "auto"
 
     @property
+    def has_vectors(self) -> bool:
+        return False
+
+    @property
     def sample_kind(self) -> type[Sample]:
         return Sample
 
@@ -174,10 +178,35 @@ class BlockClassifier(Classifier[BlockSettings]):
 
     def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
         baseline, terms = self._terms(inputs)
-        return Explanation.of(self.classes, baseline[0] + self.log_shares, terms, label)
+        found = Explanation.of(self.classes, baseline[0] + self.log_shares, terms, label)
+        return replace(found, nearest=self._nearest(inputs))
+
+    def _nearest(self, inputs: Batch) -> list[dict[str, Any]]:
+        if not (self.settings.has_vectors and self.cutoff):
+            return []
+        sample = self.stats.parts["sample"]
+        if self.several:
+            sample = sample.only(sample.classes > 0)
+        parts = zip(self.features, unjoined(sample.contents, len(self.features)), strict=True)
+        return [
+            {"label": self.classes[sample.classes[at]], "similarity": likeness, "text": text}
+            for each, own in parts
+            for at, likeness, text in each.nearest(each.read(inputs), own)
+        ]
+
+    def without_sample(self) -> Self:
+        """The neighbours of a vector are training rows too, so the model is tuned without them."""
+        if not (self.settings.has_vectors and self.cutoff):
+            return super().without_sample()
+        tuning = self._tune(self.stats.parts["sample"].working(), anonymous=True)
+        return Classifier.without_sample(replace(self, inherited=tuning))
 
     def top_terms(self, top: int) -> pa.Table:
-        return pa.concat_tables(each.top_terms(top) for each in self.features)
+        found = [each.top_terms(top) for each in self.features]
+        none = pa.table(
+            dict.fromkeys(["label", "term", "rows", "log_odds", "lower"], pa.nulls(0, pa.string()))
+        )
+        return pa.concat_tables([each for each in found if each is not None] or [none])
 
     def size(self) -> dict[str, int]:
         sizes = [each.size() for each in self.features]
@@ -207,8 +236,10 @@ class BlockClassifier(Classifier[BlockSettings]):
         vars(model)["features"] = self.features
         return model
 
-    def _tune(self, sample: Sample, quick: bool = False) -> Tuning:
-        return tune(self.features, self.stats, self.log_shares, sample, self.several, quick)
+    def _tune(self, sample: Sample, quick: bool = False, anonymous: bool = False) -> Tuning:
+        return tune(
+            self.features, self.stats, self.log_shares, sample, self.several, quick, anonymous
+        )
 
     def _read_tuning(self, saved: Saved) -> Tuning:
         shapes: dict[str, tuple[int | None, ...]] = {

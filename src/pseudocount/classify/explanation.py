@@ -1,9 +1,9 @@
 """Why a classifier chose one class over the next."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -18,7 +18,8 @@ class Explanation:
     """The log odds of `label` against `rival`, which is `baseline` plus all the `shares`.
 
     The baseline is what no one term accounts for, chiefly how common the two classes are. The
-    shares, largest in size first, favour `label` where they are positive.
+    shares, largest in size first, favour `label` where they are positive. A model of vectors
+    also gives the `nearest` training rows in its sample: `label`, `similarity` and `text`.
     """
 
     label: Label
@@ -28,6 +29,7 @@ class Explanation:
     baseline: float
     shares: dict[str, float]
     caveat: str = ""
+    nearest: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def of(

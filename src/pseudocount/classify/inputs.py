@@ -1,7 +1,7 @@
 """From a source's batches to what each kind of classifier takes."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -45,6 +45,7 @@ class Inputs:
     spare: tuple[str, ...] = ()
     """The inputs that a query may leave out."""
     several: bool = False
+    vectors: tuple[str, ...] = ()
     weight_is_optional: bool = False
 
     @classmethod
@@ -75,7 +76,11 @@ class Inputs:
         keep = dict.fromkeys(options.get("keep") or (), "keep")
         spare = tuple(set(origin.inputs) - set(model.needed)) if model.kind == TABLE else ()
         found = cls(model.kind, origin, keep, spare=spare, several=model.several)
-        found = replace(found, weight_is_optional="weight" not in named)
+        found = replace(
+            found,
+            weight_is_optional="weight" not in named,
+            vectors=getattr(model.settings, "vector", ()),
+        )
         return found.with_taxonomy(source, options), source
 
     def with_taxonomy(self, source: Source, options: Mapping[str, Any]) -> Self:
@@ -128,7 +133,7 @@ class Inputs:
     def bare(self, source: Source) -> Source:
         """Texts or reads may come as a list or a column of their own, and one row as a dict."""
         data = source.data
-        if is_one_row(data):
+        if is_one_row(data, self.vectors):
             return replace(source, data=self._mentioned(data))
         strings = isinstance(data, list | tuple) and all(isinstance(each, str) for each in data)
         if strings and not (command_line or any(map(names_a_file, data)) or _are_folders(data)):
@@ -147,7 +152,7 @@ class Inputs:
                 raise InputError(f"{stray[0]!r} is neither a file nor COLUMN=VALUE.")
             pairs = (each.split("=", 1) for each in words)
             data = dict(pairs) if self.kind == TABLE else {"1": [" ".join(words)]}
-        if is_one_row(data):
+        if is_one_row(data, self.vectors):
             data = self._mentioned(data)
         for batch in replace(source, data=data).batches(self.wanted(labelled=False)):
             if row <= passed + len(batch):
@@ -235,8 +240,13 @@ class Inputs:
             ) from None
 
 
-def is_one_row(data: Any) -> bool:
-    return isinstance(data, Mapping) and not any(map(_has_cells, data.values()))
+def is_one_row(data: Any, vectors: Collection[str] = ()) -> bool:
+    """A cell of the columns of `vectors` is a list itself."""
+    return isinstance(data, Mapping) and not any(
+        _has_cells(cell)
+        and (name not in vectors or any(each is None or _has_cells(each) for each in cell))
+        for name, cell in data.items()
+    )
 
 
 def _are_folders(words: Sequence[str]) -> bool:

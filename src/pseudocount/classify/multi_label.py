@@ -1,5 +1,7 @@
 """A classifier whose rows have any number of labels. Its scores are each label's own log odds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
@@ -37,12 +39,13 @@ class MultiLabelClassifier(BlockClassifier):
     def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
         baseline, terms = self._terms(inputs)
         at = self.scores(inputs).argmax() if label is None else place_of(label, self.labels)
-        return Explanation.of(
+        found = Explanation.of(
             [name := self.labels[at], f"not {name}"],
             np.array([self.finished(baseline, self.log_shares)[0, at], 0]),
             ((term, np.array([self._contrasts(each)[at], 0])) for term, each in terms),
             name,
         )
+        return replace(found, nearest=self._nearest(inputs))
 
     def top_terms(self, top: int) -> pa.Table:
         terms = super().top_terms(top)

@@ -54,9 +54,13 @@ class Sample:
         none = np.zeros(0, np.int64)
         return cls(pa.array([], pa.large_binary()), none.view(np.uint64), none, none, cutoff)
 
+    @staticmethod
+    def hashes_of(contents: Spans) -> Words64:
+        return content_hashes(contents)
+
     def candidates(self, contents: Spans, classes: Ints, copies: Counts | None = None) -> Self:
         """Those of these rows that could join this sample. Their spans must lie end to end."""
-        hashes = content_hashes(contents)
+        hashes = self.hashes_of(contents)
         fits = contents.stops - contents.starts <= self.ROW_BYTES
         chosen = np.flatnonzero(fits & (hashes < np.uint64(self.cutoff)))
         rows = _array(contents)
@@ -152,7 +156,7 @@ class Sample:
         copies = saved.counts(f"{name}.copies", len(contents))
         require(np.all(copies > 0), f"{name} holds impossible counts")
         cutoff = saved.array(f"{name}.cutoff", np.uint64).item()
-        return cls(contents, content_hashes(Spans.of(contents)), labels, copies, cutoff).joined([])
+        return cls(contents, cls.hashes_of(Spans.of(contents)), labels, copies, cutoff).joined([])
 
 
 class Sampler:

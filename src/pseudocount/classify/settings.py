@@ -5,16 +5,22 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from pseudocount.classify.blocks import BlockSettings
 from pseudocount.classify.features.base import Block
 from pseudocount.classify.features.columns.block import ColumnsBlock
 from pseudocount.classify.features.text.block import TextBlock
 from pseudocount.classify.features.text.terms import MAX_NGRAM, Tokeniser, folded_words
+from pseudocount.classify.features.vectors.block import VectorBlock
 from pseudocount.classify.model import whole
 from pseudocount.classify.priors import EVIDENCE, checked_alpha
 from pseudocount.classify.sample import Sample
 from pseudocount.concurrency import cached_property
+from pseudocount.counting.spans import Spans
+from pseudocount.counting.vocabulary import Words64
 from pseudocount.counting.words import DOTTED_I
+from pseudocount.encoders.sources import Encoder
 from pseudocount.errors import InputError
 from pseudocount.io.options import Wanted, plain_name
 
@@ -24,6 +30,19 @@ TEXT_MODELS = ("auto", "multinomial", "bernoulli", "polya")
 MAX_COLUMNS = 5_000
 KINDS = ("numeric", "categorical", "date")
 """The types that a column can be given."""
+
+
+class VectorSample(Sample):
+    BYTES: ClassVar[int] = 20 * 2**20
+
+
+class EncodedSample(VectorSample):
+    @staticmethod
+    def hashes_of(contents: Spans) -> Words64:
+        """Without the vector that ends each row, whose last digits depend on the processor."""
+        ends = contents.data[np.maximum(contents.stops[:, None] - np.arange(4, 0, -1), 0)]
+        stops = np.maximum(contents.stops - 4 - ends.view("<u4")[:, 0], contents.starts)
+        return Sample.hashes_of(Spans(contents.data, contents.starts, stops))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +57,9 @@ class TermSettings(BlockSettings):
     vocabulary: tuple[str, ...] | None = None
     tries_characters: bool = True
     multi_label: bool = False
+    embed: str | None = None
+    encoder: Encoder | None = None
+    """What `embed` was found to be."""
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -47,7 +69,23 @@ class TermSettings(BlockSettings):
             tries_characters=given.get("char_ngrams") != 0 or given.get("model", "auto") != "auto",
         )
 
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self.embed or getattr(self, "vector", ()))
+
+    @property
+    def sample_kind(self) -> type[Sample]:
+        return EncodedSample if self.embed else VectorSample if self.has_vectors else Sample
+
+    def _encoded(self, columns: tuple[str, ...]) -> list[Block]:
+        return [VectorBlock(columns, self.encoder, self.multi_label)] if self.embed else []
+
     def _settle_classes(self) -> None:
+        if self.has_vectors and not self.tuned:
+            raise InputError("`embed=` and `vector=` go with `model=auto`.")
+        if self.embed:
+            found = Encoder(*self.encoder) if self.encoder else Encoder.named(self.embed)
+            self._settle(embed=found.name, encoder=found)
         self._settle(class_alpha=checked_alpha("class_alpha", self.class_alpha, learnable=False))
         if self.multi_label and not self.tuned:
             raise InputError("Several labels a row need `model=auto`.")
@@ -99,7 +137,7 @@ class TextSettings(TermSettings):
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return [self._text_block(JOINED, self.model, self.alpha)]
+        return [self._text_block(JOINED, self.model, self.alpha), *self._encoded((JOINED,))]
 
 
 class TableSample(Sample):
@@ -118,7 +156,7 @@ def _in_order(names: Iterable[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class TableSettings(TermSettings):
-    """`columns` hold numbers, categories and dates. Each of `text` is a block of its own."""
+    """`columns` hold numbers, categories and dates. Each of `text` and `vector` is a block."""
 
     KIND = "table"
 
@@ -130,10 +168,11 @@ class TableSettings(TermSettings):
     categorical: tuple[str, ...] = ()
     date: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    vector: tuple[str, ...] = ()
 
     @property
     def sample_kind(self) -> type[Sample]:
-        return Sample if self.text else TableSample
+        return super().sample_kind if self.text or self.vector else TableSample
 
     def __post_init__(self) -> None:
         if self.model not in ("auto", "plain"):
@@ -141,13 +180,16 @@ class TableSettings(TermSettings):
                 f"For a table, `model=` is auto or plain, not {self.model!r}. "
                 "For text, add `text=COL`."
             )
-        if not 0 < len(self.columns) + len(self.text) <= MAX_COLUMNS:
+        if not 0 < len(self.columns) + len(self.text) + len(self.vector) <= MAX_COLUMNS:
             raise InputError(
                 f"There are {len(self.columns):,} columns besides the label; "
                 f"a table classifier takes from 1 to {MAX_COLUMNS:,}."
             )
         alpha = self._checked_alpha(self.tuned, self.alpha, 1.0)
         self._settle(columns=_in_order(self.columns), text=_in_order(self.text), alpha=alpha)
+        self._settle(vector=_in_order(self.vector))
+        if self.embed and not self.text:
+            raise InputError("`embed=` encodes the columns that `text=` names.")
         if self.text:
             self._settle_terms()
         else:
@@ -175,4 +217,5 @@ class TableSettings(TermSettings):
         )
         model = "auto" if self.tuned else "multinomial"
         texts: list[Block] = [self._text_block(name, model, self.alpha) for name in self.text]
-        return [columns, *texts] if self.columns else texts
+        vectors = [VectorBlock((name,), None, self.multi_label) for name in self.vector]
+        return [*[columns] * bool(self.columns), *texts, *vectors, *self._encoded(self.text)]

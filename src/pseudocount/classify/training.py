@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pseudocount.classify.class_stats import ClassStats
+from pseudocount.classify.features.vectors.cells import holds_vectors
 from pseudocount.classify.inputs import Inputs
 from pseudocount.classify.label_sets import holds_lists
 from pseudocount.classify.model import Classifier, Examples, Origin, Settings
@@ -18,6 +19,7 @@ from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import coded_columns
+from pseudocount.io.options import Wanted
 from pseudocount.io.parts import parts_of
 from pseudocount.io.readers.documents import LABEL, Documents
 from pseudocount.io.readers.documents import TEXT as DOCUMENT
@@ -29,6 +31,7 @@ from pseudocount.io.streams import decoding
 SETTING_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)} - {
     "text",
     "multi_label",
+    "encoder",
 } | {"drop"}
 
 _COLUMN_NAMES = {TEXT: {"label"}, TABLE: {"label", "drop"}, DNA: {"taxonomy"}}
@@ -47,7 +50,7 @@ class Plan:
         source = Source.of(data, options)
         documents = any(Path(part.path).is_dir() for part in parts_of(source.paths[:1]))
         text = tuple(options.get("text") or ([DOCUMENT] if documents else []))
-        typed = {name: kind for kind in KINDS for name in options.get(kind) or ()}
+        typed = {name: kind for kind in (*KINDS, "vector") for name in options.get(kind) or ()}
         joint = bool(text and (typed or options.get("all_columns")))
         label = options.get("label") or LABEL
         if label in text:
@@ -83,7 +86,16 @@ class Plan:
             inputs = replace(inputs, kind=TEXT, origin=replace(origin, inputs=(DOCUMENT,)))
         elif kind != TEXT:
             used = tuple(n for n in first.columns if n not in (label, origin.weight, *dropped))
-            given |= {"columns": tuple(name for name in used if name not in text), "text": text}
+            named = Wanted(dict.fromkeys(given.get("vector", ()), "vector")).locate(
+                used, first.source
+            )
+            free = (name for name in used if name not in (*text, *typed))
+            vectors = {
+                *(used[at] for at in named.values()),
+                *(n for n in free if holds_vectors(first.columns[n])),
+            }
+            columns = tuple(name for name in used if name not in (*text, *vectors))
+            given |= {"columns": columns, "text": text, "vector": tuple(vectors)}
             coded = [
                 n
                 for n in coded_columns(source.template)

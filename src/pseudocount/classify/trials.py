@@ -10,7 +10,7 @@ from pseudocount.counting.spans import Ints
 
 RARE = 0.05
 """A row that chance would give fewer copies of than this has only true duplicates."""
-_SCALE = 5.0
+SCALE = 5.0
 """Brings a fitted class indicator to about the size of a log odds."""
 _FEWEST = 10
 _USUAL = 0.8
@@ -36,6 +36,8 @@ class Trials(NamedTuple):
     """Whether a row has any number of labels. The first class then has every row."""
     quick: bool = False
     """Whether to pass over the views that are slow to fit."""
+    anonymous: bool = False
+    """Whether to pass over those that keep training rows."""
 
     def sizes(self, counts: Counts) -> Floats:
         """How many examples there are in rows that are of each class so many times."""
@@ -43,13 +45,13 @@ class Trials(NamedTuple):
 
     def indicators(self, counts: Counts) -> Floats:
         """What a regression is to predict for them."""
-        found: Floats = _SCALE * counts / self.sizes(counts)[:, None]
+        found: Floats = SCALE * counts / self.sizes(counts)[:, None]
         found[:, 0] *= not self.several
         return found
 
     def aims(self, counts: Counts) -> Floats:
         """The same, centred."""
-        return np.asarray(self.indicators(counts) - (not self.several) * _SCALE / counts.shape[1])
+        return np.asarray(self.indicators(counts) - (not self.several) * SCALE / counts.shape[1])
 
 
 def trials_of(

@@ -30,6 +30,7 @@ def tune(
     sample: Sample,
     several: bool = False,
     quick: bool = False,
+    anonymous: bool = False,
 ) -> Tuning:
     """Two views are shared: a regression on all the blocks' kernels, and the class shares."""
     classes, ends = len(stats.classes), np.cumsum([0, *(each.view_count for each in blocks)])
@@ -41,7 +42,9 @@ def tune(
     tried = min(affordable_rows(classes, ends[-1] + 2), _QUICK_TRIALS if quick else sample.TRIALS)
     chances = (log_chance + np.zeros(len(held.copies)))[:tried]
     learned = stats.rows[0] if several else stats.rows.sum()
-    trials = trials_of(held.copies, chances, learned, log_shares, several)._replace(quick=quick)
+    trials = trials_of(held.copies, chances, learned, log_shares, several)._replace(
+        quick=quick, anonymous=anonymous
+    )
     views = np.empty((len(trials.rows), classes, ends[-1] + 2))
     found = [
         each.left_out_views(rows, trials, views[..., place])

@@ -19,6 +19,7 @@ from pseudocount.cli.commands.compare import compare
 from pseudocount.cli.commands.curve import curve
 from pseudocount.cli.commands.evaluate import evaluate
 from pseudocount.cli.commands.explain import explain
+from pseudocount.cli.commands.fetch import fetch
 from pseudocount.cli.commands.inspect import inspect
 from pseudocount.cli.commands.plan import plan
 from pseudocount.cli.commands.predict import predict
@@ -83,6 +84,7 @@ for command in (
     update,
     forget,
     merge,
+    fetch,
 ):
     app.command(cls=_Command)(command)
 

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.cli import terminal
 from pseudocount.io.frames import as_column
 from pseudocount.io.spelling import is_text
+from pseudocount.progress import clear
 
 _CHUNK_ROWS = 2**16
 _FORMULA = r"^\s*[-+=@]|^[\t\r]"
@@ -132,5 +132,5 @@ def _write_joined(rows: pa.Array, before: str, after: str) -> None:
 
 
 def _write(data: bytes | pa.Buffer) -> None:
-    terminal.clear()
+    clear()
     sys.stdout.buffer.write(data)

@@ -6,13 +6,12 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from pseudocount.errors import without_passwords
+from pseudocount.progress import clear, working
 
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_bars: list[Any] = []
 
 
 def printable(text: str) -> str:
@@ -71,19 +70,8 @@ def progress(paths: Sequence[str]) -> Iterator[None]:
     if not (files and sys.stderr.isatty()):
         yield
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     from pseudocount.io.streams import on_read
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading", total=sum(file.stat().st_size for file in files))
-        _bars.append(bar)
-        on_read.set(lambda size: bar.advance(task, size))
+    with working("Reading", sum(file.stat().st_size for file in files)) as advance:
+        on_read.set(advance)
         yield
-
-
-def clear() -> None:
-    """Take down the bar, if output is about to go to the same screen."""
-    while _bars and sys.stdout.isatty():
-        _bars.pop().stop()

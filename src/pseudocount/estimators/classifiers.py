@@ -15,6 +15,7 @@ from pseudocount.classify.dna.model import DnaClassifier
 from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, UNASSIGNED
 from pseudocount.classify.dna.settings import SequenceSettings
 from pseudocount.classify.features.text.terms import as_strings
+from pseudocount.classify.features.vectors.cells import holds_vectors
 from pseudocount.classify.inputs import is_one_row, mentioned
 from pseudocount.classify.model import Examples
 from pseudocount.classify.settings import JOINED, KINDS, TableSettings, TextSettings
@@ -70,9 +71,12 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         Words to ignore, or ``"english"`` for scikit-learn's list.
     vocabulary
         The only words to tell apart. All others count as one unknown word.
+    embed
+        An ONNX sentence encoder to use as well: its name on the Hugging Face hub, or its folder.
     """
 
     KIND = TextSettings.KIND
+    embed: str | None = None  # for those that were pickled before it was a parameter
 
     def __init__(
         self,
@@ -86,6 +90,7 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         min_count: int = 1,
         stop_words: Iterable[str] | None = None,
         vocabulary: Iterable[str] | None = None,
+        embed: str | None = None,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -96,6 +101,7 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         self.min_count = min_count
         self.stop_words = stop_words
         self.vocabulary = vocabulary
+        self.embed = embed
 
     def _settings(self, X: Any) -> TextSettings:
         return TextSettings.of(**self.get_params())
@@ -108,6 +114,9 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         if not isinstance(x, str):
             raise InputError(f"Expected one text, not {type(x).__name__}.")
         return x
+
+
+_WHOLE = "vector"
 
 
 def _counted_from_zero(names: Iterable[Any]) -> bool:
@@ -151,12 +160,19 @@ class TableClassifier(OnlineEstimator):
         Columns of dates or times, in case they are not recognised.
     text
         Columns of free text, whose words are counted.
+    vector
+        Columns of embeddings; those that hold lists of numbers need not be named. True takes a
+        whole 2-D array as one vector a row.
+    embed
+        An ONNX sentence encoder for the `text` columns, as in `TextClassifier`.
     """
 
     KIND = TableSettings.KIND
     # For those that were pickled before these were parameters.
     date: Sequence[str | int] = ()
     text: Sequence[str | int] = ()
+    vector: Sequence[str | int] | bool = ()
+    embed: str | None = None
 
     def __init__(
         self,
@@ -168,6 +184,8 @@ class TableClassifier(OnlineEstimator):
         categorical: Sequence[str | int] = (),
         date: Sequence[str | int] = (),
         text: Sequence[str | int] = (),
+        vector: Sequence[str | int] | bool = (),
+        embed: str | None = None,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -176,6 +194,8 @@ class TableClassifier(OnlineEstimator):
         self.categorical = categorical
         self.date = date
         self.text = text
+        self.vector = vector
+        self.embed = embed
 
     @property
     def column_types_(self) -> dict[str, str]:
@@ -195,27 +215,58 @@ class TableClassifier(OnlineEstimator):
             raise AttributeError("The training columns had no names.")
         return np.array(names, object)
 
+    @property
+    def _vectors(self) -> tuple[str, ...]:
+        return getattr(self.model_.settings, "vector", ()) if self.__sklearn_is_fitted__() else ()
+
+    def _table(self, X: Any) -> Any:
+        """Where the only input is a vector, nameless rows of numbers are those vectors."""
+        names = self.model_.origin.inputs if self.__sklearn_is_fitted__() else (_WHOLE,)
+        whole = self.vector is True or (len(names) == 1 and self._vectors == names)
+        if whole and not issparse(X) and not is_dask(X):
+            nameless = isinstance(X, np.ndarray) or (
+                isinstance(X, list) and not isinstance(next(iter(X), 0), Mapping)
+            )
+            if nameless or (hasattr(X, "columns") and names[0] not in X.columns):
+                return {names[0]: check_array(X, ensure_min_samples=0)}
+        return _as_table(X)
+
     def _input_names(self, X: Any) -> tuple[str, ...]:
-        X = _as_table(X)
+        X = self._table(X)
         return tuple(map(str, X.columns) if is_dask(X) else frame_columns(X))
 
     def _settings(self, X: Any) -> TableSettings:
         given, names, shift = self.get_params(), self._input_names(X), _is_nameless_frame(X)
-        for kind in (*KINDS, "text"):
+        given["vector"] = () if isinstance(self.vector, bool) else self.vector
+        for kind in (*KINDS, "text", "vector"):
             listed = [given[kind]] if isinstance(given[kind], str) else given[kind]
             given[kind] = [str(int(name) + 1 if shift else name) for name in listed]
         texts = Wanted(dict.fromkeys(given["text"], "text")).locate(names, "X").values()
         given["text"] = [names[at] for at in texts]
         typed = {name for kind in ("numeric", "date", "text") for name in given[kind]}
         given["categorical"] += [name for name in coded_columns(_as_table(X)) if name not in typed]
-        return TableSettings(tuple(name for name in names if name not in given["text"]), **given)
+        table = self._table(X.partitions[0].compute() if is_dask(X) else X)
+        first = {
+            name: column
+            for name, column in frame_columns(table).items()
+            if getattr(getattr(column, "dtype", 0), "kind", "O") == "O" or np.ndim(column) == 2
+            if name not in (*typed, *given["categorical"])
+        }
+        listed = Wanted(dict.fromkeys(given["vector"], "vector")).locate(names, "X").values()
+        given["vector"] = {
+            *(names[at] for at in listed),
+            *(n for n, c in first.items() if holds_vectors(as_column(c)[:100])),
+        }
+        return TableSettings(
+            tuple(n for n in names if n not in (*given["text"], *given["vector"])), **given
+        )
 
     def _inputs(self, X: Any) -> Batch:
         if isinstance(X, Batch):
             return X
-        if is_one_row(X) and self.__sklearn_is_fitted__():
+        if is_one_row(X, self._vectors) and self.__sklearn_is_fitted__():
             return mentioned(X, self._model.origin.inputs)
-        batch = frame_batch(_as_table(X), Wanted(rest=True))
+        batch = frame_batch(self._table(X), Wanted(rest=True))
         unnamed = list(batch.columns) == numbered(len(batch.columns))
         if not self.__sklearn_is_fitted__():
             return batch
@@ -233,7 +284,7 @@ class TableClassifier(OnlineEstimator):
 
     def _one(self, x: Any) -> dict[str, Any]:
         row = self._as_batch(x)
-        if is_one_row(row):
+        if isinstance(row, Mapping):
             return {str(name): value for name, value in row.items()}
         cells = self._inputs(row)
         if len(cells) != 1:

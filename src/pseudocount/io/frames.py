@@ -56,6 +56,8 @@ def _opaque(kind: pa.DataType) -> dict[str, str]:
 
 
 def _from_python(values: Any) -> pa.Array:
+    if isinstance(values, np.ndarray) and values.ndim == 2 and values.size:
+        return pa.FixedSizeListArray.from_arrays(_from_python(values.ravel()), values.shape[1])
     if isinstance(values, np.ma.MaskedArray):
         return as_column(values.data).take(
             pa.array(range(len(values)), mask=np.ma.getmaskarray(values))

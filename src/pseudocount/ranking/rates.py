@@ -95,7 +95,9 @@ def estimate_rates(
         labels = labels if grouping.by else {GROUP: labels[CATEGORY]}
     mean, shrinkage, posterior = fit.estimates
     lower, upper = coverage.of(posterior)
-    if EXTREMES in grouped.stats and grouped.stats[METRIC].count.sum() >= _SEEN_ENOUGH:
+    # Where the noise is given, the values may be averages already.
+    singles = EXTREMES in grouped.stats and "noise_sd" not in metric.given
+    if singles and grouped.stats[METRIC].count.sum() >= _SEEN_ENOUGH:
         ends = grouped.stats[EXTREMES].lowest.min(), grouped.stats[EXTREMES].highest.max()
         lower, upper = np.clip([lower, upper], min(ends[0], mean.min()), max(ends[1], mean.max()))
     estimates = {"mean": mean, "lower": lower, "upper": upper, "shrinkage": shrinkage}

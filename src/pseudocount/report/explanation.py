@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from pseudocount.classify.explanation import Explanation
-from pseudocount.formats import probability
+from pseudocount.formats import probability, shortened
 from pseudocount.report.base import Report, Summary, Table
 
 _BAR = 24
@@ -35,4 +35,11 @@ class ExplanationReport(Report):
             f"{found.log_odds:.3f} in log odds. Positive shares favour the first."
         )
         notes = [found.caveat] if found.caveat else []
-        return Summary("Explanation", sentence, [Table(columns, ["term", ""])], notes=notes)
+        tables = [Table(columns, ["term", ""])]
+        if rows := found.nearest:
+            near = {"label": [shortened(str(row["label"])) for row in rows]}
+            near["similarity"] = [f"{row['similarity']:.2f}" for row in rows]
+            if any(texts := [shortened(" ".join(row["text"].split())) for row in rows]):
+                near["text"] = texts
+            tables.append(Table(near, ["label", "text"], "The nearest training rows:"))
+        return Summary("Explanation", sentence, tables, notes=notes)

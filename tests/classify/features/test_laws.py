@@ -14,12 +14,14 @@ from pseudocount.classify.features.base import Block
 from pseudocount.classify.features.columns.block import ColumnsBlock
 from pseudocount.classify.features.text.block import TextBlock
 from pseudocount.classify.features.text.terms import Tokeniser
+from pseudocount.classify.features.vectors.block import VectorBlock
 from pseudocount.io.frames import frame_batch
 from pseudocount.io.options import Wanted
 
 EXAMPLES = [
     TextBlock("text", Tokeniser((), None, 1, 2, 0)),
     ColumnsBlock(("colour", "count", "flag", "size")),
+    VectorBlock(("vector",)),
 ]
 
 
@@ -45,7 +47,9 @@ def examples(seed, rows=150):
     """The generators draw their labels first, so one seed gives them the same ones."""
     frame, labels = made_up.table(seed, rows)
     texts = [f"{text} own{seed}x{row}" for row, text in enumerate(made_up.texts(seed, rows)[0])]
-    batch = frame_batch(frame.assign(text=texts), Wanted(rest=True))
+    batch = frame_batch(
+        frame.assign(text=texts, vector=list(made_up.vectors(seed, rows)[0])), Wanted(rest=True)
+    )
     return batch, pa.array(labels)
 
 

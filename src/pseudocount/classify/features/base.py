@@ -164,8 +164,12 @@ class Features(ABC):
         """The columns that take part in a prediction."""
         return []
 
-    @abstractmethod
-    def top_terms(self, top: int) -> pa.Table: ...
+    def top_terms(self, top: int) -> pa.Table | None:
+        return None
+
+    def nearest(self, row: Rows, sampled: pa.Array) -> list[tuple[int, float, str]]:
+        """The place, likeness and text of the sampled rows that are most like this one."""
+        return []
 
     @abstractmethod
     def size(self) -> dict[str, int]: ...

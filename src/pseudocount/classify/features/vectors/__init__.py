@@ -1,0 +1,1 @@
+"""Vectors as a feature block: a user's own, or a sentence encoder's."""

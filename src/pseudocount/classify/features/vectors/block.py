@@ -1,0 +1,286 @@
+"""A column of vectors, or the meaning of some texts, as a feature block."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+from scipy.sparse import csr_array
+
+from pseudocount.classify import gaussian_process
+from pseudocount.classify.class_stats import ClassStats, Part
+from pseudocount.classify.copies import Counts
+from pseudocount.classify.features.base import (
+    PIECE,
+    Block,
+    Evidence,
+    Features,
+    Kernel,
+    LeftOut,
+    NamedShare,
+    Trials,
+)
+from pseudocount.classify.features.text.terms import as_strings
+from pseudocount.classify.features.vectors.cells import STEPS, Codes, coded, vectors_in
+from pseudocount.classify.features.vectors.products import Products, require_length
+from pseudocount.classify.features.vectors.views import VIEWS, LinearViews, closeness
+from pseudocount.classify.tuning import Folded, Tuning
+from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import cached_property
+from pseudocount.counting.spans import Ints, Spans
+from pseudocount.encoders.sources import Encoder
+from pseudocount.io.batch import Batch
+from pseudocount.io.container import require
+from pseudocount.io.frames import lone_column
+from pseudocount.io.options import Wanted
+
+MEANING = "(meaning)"
+_NOISE = 0.1
+_START = np.array([0.0, 0.0, 1.0])
+_EXCERPT, _DIGEST, _SIZE = 160, 8, 4
+_ROWS_A_PIECE = 1024
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """The sample keeps each as a digest and the start of its text, its codes, and their size."""
+
+    codes: Codes
+    texts: list[str]
+
+    def __getitem__(self, rows: slice) -> "Vectors":
+        return Vectors(self.codes[rows], self.texts[rows])
+
+    def contents(self) -> pa.Array:
+        def content(codes: Codes, text: str) -> bytes:
+            digest = hashlib.blake2b(text.encode(), digest_size=_DIGEST).digest()
+            own = codes.astype("<i2").tobytes() if codes[-1] else b""
+            return digest + text[:_EXCERPT].encode() + own + len(own).to_bytes(_SIZE, "little")
+
+        return pa.array(map(content, self.codes, self.texts), pa.large_binary())
+
+    @classmethod
+    def restored(cls, contents: pa.Array, width: int) -> "Vectors":
+        codes, texts = np.zeros((len(contents), width), np.int16), []
+        for row, content in zip(codes, contents.to_pylist(), strict=True):
+            size = int.from_bytes(content[-_SIZE:], "little")
+            require(
+                size in (0, 2 * width) and len(content) >= _DIGEST + size + _SIZE,
+                "its vectors are wrong",
+            )
+            row[: size // 2] = np.frombuffer(content[-_SIZE - size : -_SIZE], "<i2")
+            texts.append(content[_DIGEST : -_SIZE - size].decode(errors="replace"))
+        return cls(codes, texts)
+
+
+@dataclass(frozen=True)
+class VectorBlock(Block):
+    """One column of vectors, or with an `encoder`, columns of texts that are read as one."""
+
+    columns: tuple[str, ...]
+    encoder: Encoder | None = None
+    several: bool = False
+
+    @property
+    def name(self) -> str:
+        return MEANING if self.encoder else self.columns[0]
+
+    def named(self, part: str) -> str:
+        return f"{self.name}: {part}"
+
+    def parts(self) -> dict[str, type[Part]]:
+        return {self.named("vectors"): Products}
+
+    def tuned_shapes(self) -> dict[str, tuple[int, ...]]:
+        return {self.named("views"): (VIEWS,)}
+
+    def costs(self, rows: Vectors) -> Ints:
+        return np.full(len(rows.codes), PIECE // _ROWS_A_PIECE)
+
+    def counter(self) -> "_VectorCounter":
+        return _VectorCounter(self)
+
+    def features(self, stats: ClassStats) -> "VectorFeatures":
+        return VectorFeatures(self, stats, stats.parts[self.named("vectors")])
+
+    def read(self, batch: Batch) -> Vectors:
+        """A column that a query does not mention gives no evidence."""
+        known = list(batch.columns)
+        names = [
+            known[at] for at in Wanted(optional=self.columns).locate(known, batch.source).values()
+        ]
+        if not (self.encoder and names):
+            found = vectors_in(batch, names[0]) if names else np.zeros((len(batch), 0))
+            return Vectors(coded(found), [""] * len(batch))
+        cells = (as_strings(batch.columns[name]).cast(pa.string()).fill_null("") for name in names)
+        texts = arrow.utf8_trim_whitespace(arrow.binary_join_element_wise(*cells, "\n"))
+        distinct = arrow.dictionary_encode(texts)
+        codes = coded(self.encoder.vectors(distinct.dictionary.to_pylist()))
+        return Vectors(codes[np.asarray(distinct.indices)], texts.to_pylist())
+
+
+class _VectorCounter:
+    def __init__(self, block: VectorBlock) -> None:
+        self._block, self._lock = block, threading.Lock()
+        self._total = Products(np.zeros((0, 2)), np.zeros((2, 2)))
+
+    def read(self, batch: Batch) -> Vectors:
+        Wanted(dict.fromkeys(self._block.columns, "vector")).locate(
+            list(batch.columns), batch.source
+        )
+        return self._block.read(batch)
+
+    def count(self, rows: Vectors, classes: Ints, copies: Counts | None = None) -> Spans:
+        found = Products.of(rows.codes, classes, copies, self._block.several)
+        with self._lock:
+            self._total = self._total.combined(found, 1)
+        return Spans.of(rows.contents())
+
+    def parts(self, classes: int) -> dict[str, Part]:
+        return {self._block.named("vectors"): self._total.widened(classes)}
+
+
+@dataclass(frozen=True)
+class VectorFeatures(Features):
+    block: VectorBlock
+    stats: ClassStats
+    moments: Products
+
+    @cached_property
+    def linear(self) -> LinearViews:
+        return LinearViews(self.moments, self.block.several)
+
+    def read(self, batch: Batch) -> Vectors:
+        rows, width = self.block.read(batch), len(self.moments.products)
+        require_length(rows.codes.shape[1], width)
+        if rows.codes.shape[1] == width:
+            return rows
+        return Vectors(np.zeros((len(batch), width), np.int16), rows.texts)
+
+    def restore(self, contents: pa.Array) -> Vectors:
+        return Vectors.restored(contents, len(self.moments.products))
+
+    @property
+    def view_count(self) -> int:
+        return VIEWS
+
+    def left_out_views(self, rows: Vectors, trials: Trials, views: Floats) -> LeftOut:
+        tried = rows.codes[trials.rows]
+        engaged = tried[:, -1] / STEPS
+        views[..., :2] = self.linear(tried, trials.removed)
+        kept = np.flatnonzero(rows.codes[:, -1])[
+            : gaussian_process.MOST_ROWS * (not trials.anonymous)
+        ]
+        kept = kept[: len(tried)] if trials.quick else kept
+        codes, aims = rows.codes[kept], trials.aims(trials.copies[kept])
+        fit = gaussian_process.fitted(
+            closeness(codes, codes, np.float32), aims, _NOISE, np.ones(len(kept))
+        )
+        own = np.zeros(trials.copies.shape)
+        own[kept] = fit.own_part
+        scores = fit.weights.astype(np.float32)
+        views[..., 2] = (closeness(tried, codes, np.float32) @ scores - own[trials.rows]) * engaged[
+            :, None
+        ]
+
+        def tuned(weights: Floats) -> tuple[dict[str, Floats], list[Folded]]:
+            keys = Vectors(codes, [""] * len(codes)).contents()
+            folded = Folded(self.block.named("neighbours"), keys, np.zeros(0), scores)
+            return {self.block.named("views"): weights}, [folded] * bool(len(kept) and weights[2])
+
+        # With few rows a class, leaving one out says nothing of the class's bias.
+        firmness = 1 + (100 * trials.copies.shape[1] / max(len(trials.copies), 1)) ** 3
+        start = _START[::-1] if trials.anonymous else _START
+        nothing = Kernel(csr_array((len(engaged), 0)), [], 1.0)
+        return LeftOut(
+            engaged,
+            nothing,
+            start,
+            np.append(np.ones(VIEWS), firmness),
+            np.ones(VIEWS, np.bool_),
+            firmness,
+            tuned,
+        )
+
+    def scorer(self, tuning: Tuning | None) -> "BlendedVectors":
+        assert tuning
+        weights, folded = (
+            tuning.shared[self.block.named("views")],
+            tuning.folded_for(self.stats.classes),
+        )
+        if not (near := folded.get(self.block.named("neighbours"))):
+            return BlendedVectors(self, weights)
+        require(len(near.keys) == len(near.scores), "its tuning is wrong")
+        return BlendedVectors(
+            self,
+            weights,
+            self.restore(near.keys).codes,
+            weights[2] * near.scores.astype(np.float64),
+        )
+
+    def live(self, scorer: "BlendedVectors") -> "BlendedVectors":
+        return scorer
+
+    def known_cells(self, rows: Vectors) -> Floats:
+        return np.tile(rows.codes[:, -1] / STEPS, (2, 1))
+
+    def nearest(self, row: Vectors, sampled: pa.Array) -> list[tuple[int, float, str]]:
+        others = self.restore(sampled)
+        cosines = others.codes[:, :-2] @ (row.codes[0, :-2] / STEPS**2)
+        order = np.argsort(-cosines, kind="stable")[:3].tolist()
+        return [(at, min(cosines[at].item(), 1), others.texts[at]) for at in order if cosines[at]]
+
+    @property
+    def needed(self) -> list[str]:
+        return list(self.block.columns)
+
+    def size(self) -> dict[str, int]:
+        return {"dimensions": len(self.moments.products) - 2}
+
+    def column_types(self, classes: slice) -> dict[str, tuple[str, int]]:
+        missing = self.stats.rows[classes].sum() - self.moments.sums[classes, -1].sum() / STEPS
+        return {} if self.block.encoder else {self.block.name: ("vector", round(missing))}
+
+    def fault(self) -> str | None:
+        products, counts = self.moments.products, self.moments.sums[:, -1] / STEPS
+        # An encoder's last digit may differ on another processor.
+        slack = STEPS**2 / 100 + 1e-9 * abs(products[-1, -1])
+        if np.any(counts < 0) or np.linalg.eigvalsh(products)[0] < -slack:
+            return "their vectors are not among those that were counted"
+        return None
+
+    def damage(self, sampled: pa.Array | None) -> str | None:
+        return None
+
+
+@dataclass(frozen=True)
+class BlendedVectors:
+    """Also the block's `Live`. A row that it learns counts from the next tuning on."""
+
+    features: VectorFeatures
+    weights: Floats
+    neighbours: Codes | None = None
+    scores: Floats | None = None
+    alpha: None = None
+
+    def evidence(self, rows: Vectors, removed: Counts | None = None) -> Evidence:
+        scores, engaged = (
+            self.features.linear(rows.codes, removed) @ self.weights[:2],
+            rows.codes[:, -1] / STEPS,
+        )
+        if self.neighbours is not None:
+            scores += closeness(rows.codes, self.neighbours) @ self.scores * engaged[:, None]
+        return Evidence([NamedShare(self.features.block.name, scores)], engaged)
+
+    def read(self, row: Batch | str) -> Vectors:
+        return self.features.read(lone_column("", [row]) if isinstance(row, str) else row)
+
+    def learn(self, row: Vectors, label: int) -> None:
+        pass
+
+    def add_to(self, row: Vectors, scores: Floats) -> float:
+        for share in (found := self.evidence(row)).shares:
+            share.add_to(scores)
+        return float(np.sum(found.engaged))

@@ -1,0 +1,1 @@
+"""Sentence encoders: finding one, and running it."""
