@@ -26,6 +26,7 @@ NAMES = [
     "experiments",
     "calibration",
     "scaling",
+    "memory",
     "startup",
 ]
 

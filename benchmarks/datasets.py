@@ -38,9 +38,9 @@ def adult(data):
     return parts
 
 
-def growing_corpus(documents=120_000, words=300, classes=20):
+def growing_corpus(documents=120_000, words=300, classes=20, seed=0):
     """Zipf's law with no last word, so the vocabulary keeps growing: about a million here."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     labels = rng.integers(classes, size=documents)
     ranks = rng.zipf(1.28, (documents, words)) % 10**9
     ranks += labels[:, None] * (rng.random(ranks.shape) < 0.1)

@@ -1,6 +1,10 @@
 """The speed of the text classifier, on 20 Newsgroups and on a corpus whose vocabulary grows."""
 
+import os
+import statistics
+import subprocess
 import sys
+import timeit
 
 import pyarrow.csv
 from sklearn.feature_extraction.text import CountVectorizer
@@ -10,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 import pseudocount as pc
 from benchmarks import datasets
 from benchmarks.accuracy import TemperedSVM, tf_idf
-from benchmarks.measure import best_seconds, race
+from benchmarks.measure import best_seconds, duration, race
 
 MODELS = ("multinomial", "auto")
 SKLEARN = "CountVectorizer + MultinomialNB"
@@ -30,6 +34,7 @@ def run(bench):
     if bench.has("river"):
         yield _river(texts, labels)
     yield from _from_file(bench, train)
+    yield from _busy(bench)
     for copies in (1, 10):
         model = pc.TextClassifier().fit(texts * copies, labels * copies).model_
         seconds = best_seconds(lambda model=model: model.updated(model.settings.count([])).tuning)
@@ -85,3 +90,26 @@ def _from_file(bench, train):
         cost = bench.command("train", path, "--text", "text", "--model", model, "-om", repeats=3)
         task = f"`train` on a 220 MB CSV, {model}"
         yield race(task, cost.seconds, "PyArrow, only parsing it", parsing.seconds)
+
+
+def _busy(bench):
+    train = datasets.corpus(bench.data, "clinc150")[0]
+
+    def seconds():
+        fits = timeit.repeat(lambda: pc.TextClassifier().fit(train.text, train.label), number=1)
+        return statistics.median(fits)
+
+    idle, spin = seconds(), [sys.executable, "-c", "while True: pass"]
+    rivals = [subprocess.Popen(spin) for _ in range(os.cpu_count())]
+    try:
+        busy = seconds()
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+    yield {
+        "Default fit on": "CLINC150",
+        "Idle": duration(idle),
+        "With every core busy": duration(busy),
+        "Times as long": f"{busy / idle:.2f}",
+    }

@@ -74,6 +74,14 @@ def words_of(text):
     return [unicodedata.normalize("NFC", word) for word in strings(words.spans(), words.texts)[0]]
 
 
+def test_blocks_of_ascii_give_the_words_of_the_twin():
+    rng, every = random.Random(0), "".join(map(chr, range(128)))
+    alphabets = every, every + "é\u0301東", "aB" * 80 + " ", "a" + " " * 80, "a1 "
+    texts = ["".join(rng.choices(rng.choice(alphabets), k=rng.randint(0, 300))) for _ in range(600)]
+    words = split(pa.array(texts))
+    assert strings(words.spans(), words.texts) == [list(map("".join, twin_words(t))) for t in texts]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_words_and_runs_match_their_twins(seed):
     texts = list(generated(seed))
@@ -180,7 +188,7 @@ def test_bags_and_cells_match_counters(repeats):
         classes, weights = rng.integers(5, size=300), rng.integers(1, 2**40, size=300)
         ids = counter.terms.add(words.spans())
         bags = bag(ids, words.texts, len(counter.terms))
-        counter.add(bags, classes, weights, repeats)
+        counter.add(bags, classes, weights=weights, repeats=repeats)
         for row, (start, stop) in enumerate(zip(words.texts, words.texts[1:], strict=False)):
             twin, own = Counter(ids[start:stop].tolist()), slice(*bags.offsets[row : row + 2])
             assert list(zip(bags.terms[own], bags.uses[own], strict=True)) == list(twin.items())

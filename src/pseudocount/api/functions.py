@@ -4,11 +4,13 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from inspect import Parameter
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, get_args, overload
 
 from pseudocount.api import keywords
-from pseudocount.errors import spelled, warn
+from pseudocount.concurrency import one_blas_thread
+from pseudocount.errors import command_line, spelled, warn
 from pseudocount.formats import counted
 from pseudocount.io.atomic import transaction
 
@@ -67,12 +69,13 @@ def _published(function: Any, present: Any, returned: Any, *extra: Parameter) ->
     signature = inspect.Signature([*parameters, *extra], return_annotation=returned)
 
     def call(**given: Any) -> Any:
-        from pseudocount.report.page import check_pictures, save_pictures
-
         kinds = signature.parameters
         given = {n: keywords.checked(n, kinds[n].annotation, value) for n, value in given.items()}
-        check_pictures(*(pictures := [given.get("plot"), given.get("report")]))
-        with transaction():
+        if any(pictures := [given.get("plot"), given.get("report")]):
+            from pseudocount.report.page import check_pictures, save_pictures
+
+            check_pictures(*pictures)
+        with transaction(), nullcontext() if command_line else one_blas_thread():
             result = function(**given)
             if any(pictures):
                 save_pictures(result._report, *pictures)

@@ -87,6 +87,8 @@ min_length : N
     Text: ignore words with fewer characters.
 min_count : N
     Text: ignore terms with fewer uses.
+memory : MB
+    Text: drop the rarest terms rather than take more memory than this. 2000 by default.
 stop_words : FILE
     Text: words to ignore. Python also takes a list.
 vocabulary : FILE
@@ -230,6 +232,7 @@ class Training(Labelled, total=False):
     char_ngrams: int | None
     min_length: int | None
     min_count: int | None
+    memory: int | None
     stop_words: File | Iterable[str] | None
     vocabulary: File | Iterable[str] | None
     drop: Several

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from pseudocount.classify.weights import Floats
+from pseudocount.numerics.arrays import log_softmax
 
 _SCORES = 2**23
 _DIRECT_PARAMETERS = 600

@@ -20,7 +20,6 @@ from pseudocount.classify.model import Classifier, Examples, Settings
 from pseudocount.classify.prediction_sets import LEFT_OUT
 from pseudocount.classify.priors import log_shares
 from pseudocount.classify.sample import Sample, Sampler, joined, unjoined
-from pseudocount.classify.tuner import tune
 from pseudocount.classify.tuning import Tuning
 from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
@@ -100,6 +99,12 @@ class BlockClassifier(Classifier[BlockSettings]):
         settings = copy.copy(self.settings)
         vars(settings)["blocks"] = [each.block for each in self.features]
         return settings
+
+    def _with(self, stats: ClassStats, tuned: Classifier[Any] | None = None) -> Self:
+        parts = dict(stats.parts)
+        for block in self.settings.blocks:
+            parts |= block.as_of(self.origin.version).bounded(parts)
+        return super()._with(replace(stats, parts=parts), tuned)
 
     @cached_property
     def scorer(self) -> list[Scorer]:
@@ -237,6 +242,8 @@ class BlockClassifier(Classifier[BlockSettings]):
         return model
 
     def _tune(self, sample: Sample, quick: bool = False, anonymous: bool = False) -> Tuning:
+        from pseudocount.classify.tuner import tune
+
         return tune(
             self.features, self.stats, self.log_shares, sample, self.several, quick, anonymous
         )

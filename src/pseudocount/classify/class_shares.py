@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from pseudocount.classify.labels import place_of
 from pseudocount.classify.model import Classifier
@@ -52,7 +52,12 @@ def shift_for(shares: Mapping[str, float], model: Classifier[Any]) -> Floats:
         if np.any(wanted >= 1):
             raise InputError("With several labels a row, each of `class_shares=` is below 1.")
         return np.asarray(
-            np.where(absent, 0, logit(wanted + _NEVER) - logit(trained[1:] / trained[0]))
+            np.where(
+                absent,
+                0,
+                scipy.special.logit(wanted + _NEVER)
+                - scipy.special.logit(trained[1:] / trained[0]),
+            )
         )
     if absent.any():
         if (rest := 1 - np.nansum(wanted)) < 1e-9:

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from pseudocount.classify.copies import Counts, copies_of, tidy
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
+from pseudocount.numerics.arrays import log_softmax
 
 BINS = 15
 LEAST_LOG = float(np.log(np.finfo(np.float64).eps))

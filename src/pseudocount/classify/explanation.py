@@ -6,7 +6,7 @@ from html import escape
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from pseudocount.classify.labels import Label, place_of
 from pseudocount.classify.weights import Floats
@@ -53,7 +53,7 @@ class Explanation:
         return cls(
             classes[first],
             classes[second],
-            float(softmax(scores, axis=-1)[first]),
+            float(scipy.special.softmax(scores, axis=-1)[first]),
             float(scores[first] - scores[second]),
             float(baseline[first] - baseline[second]),
             dict(sorted(shares.items(), key=lambda share: -abs(share[1]))),

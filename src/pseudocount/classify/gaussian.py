@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pseudocount.classify.weights import Floats
-from pseudocount.distributions.normal import StudentT
 
 _MEAN_STRENGTH = 0.01
 _VARIANCE_SHAPE = 1.0
@@ -33,6 +32,8 @@ class ClassMoments(NamedTuple):
 
     def log_predictive(self, values: Floats, variance: Floats) -> Floats:
         """Under a normal-inverse-gamma prior: vague about the mean, and expecting this variance."""
+        from pseudocount.distributions.normal import StudentT
+
         strength = _MEAN_STRENGTH + self.rows
         shape = _VARIANCE_SHAPE + self.rows / 2
         surprise = _MEAN_STRENGTH * self.rows * self.mean**2 / strength

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import expit, log_expit
+import scipy
 
 from pseudocount.classify.copies import tidy
 from pseudocount.classify.evaluation import BINS, LEAST_LOG, Scores, class_table, in_slices
@@ -28,7 +28,11 @@ class LabelSetScores(Scores):
         labels = pa.array(model.labels, pa.string())
         for rows in in_slices(len(batch), len(labels)):
             logits, truth = model.scores(batch[rows]), membership(lists[rows], labels)
-            copies, called, shares = self._copies(batch[rows]), logits >= 0, expit(logits)
+            copies, called, shares = (
+                self._copies(batch[rows]),
+                logits >= 0,
+                scipy.special.expit(logits),
+            )
             sums = np.array([copies @ each for each in (truth, called, truth & called)])
             for label, each in zip(model.labels, sums.T, strict=True):
                 self._labels[label] += each
@@ -39,7 +43,7 @@ class LabelSetScores(Scores):
                     self._labels[label][0] += copies[row]
             right = (truth == called).all(axis=1) & ~lacking
             self._rows += copies.sum(), copies @ right, copies @ lacking
-            logs = np.maximum(log_expit(np.where(truth, logits, -logits)), LEAST_LOG)
+            logs = np.maximum(scipy.special.log_expit(np.where(truth, logits, -logits)), LEAST_LOG)
             self._loss -= copies @ logs.sum(axis=1)
             likely = np.nonzero(shares >= 1 / BINS)
             self._bin(shares[likely], truth[likely], copies[likely[0]])

@@ -9,8 +9,8 @@ which calibrate it::
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from pseudocount.classify.blend import BlendProblem
 from pseudocount.classify.weights import Floats
@@ -85,7 +85,7 @@ def regress(
     points: NDArray[Any] = np.tile(mean, (len(features), 1))
     losses, logits = assess(points)
     for _ in range(_MAX_STEPS):
-        shares = expit(logits)
+        shares = scipy.special.expit(logits)
         gradient = ((trials * shares - hits)[:, None] @ features)[:, 0]
         gradient += precision * (points - mean)
         free = (points > floor) | (gradient < 0)

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import log_softmax
 
 from pseudocount.classify.class_stats import ClassStats, Part, never_learned
 from pseudocount.classify.copies import Counts
@@ -23,6 +22,7 @@ from pseudocount.errors import InputError, warn
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.batch import Batch
+from pseudocount.numerics.arrays import log_softmax
 
 Examples = Iterable[tuple[Batch, pa.Array]]
 """Batches of inputs, each with its labels."""
@@ -202,7 +202,7 @@ class Classifier(ABC, Generic[S]):
             raise InputError(f"A {self.kind} model cannot merge with a {other.kind} model.")
         for each in fields(self.settings):
             ours, theirs = getattr(self.settings, each.name), getattr(other.settings, each.name)
-            if ours != theirs:
+            if each.compare and ours != theirs:
                 if isinstance(ours, tuple) and isinstance(theirs, tuple):
                     ours, theirs = sorted({*ours} - {*theirs})[:3], sorted({*theirs} - {*ours})[:3]
                 raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
-from scipy.special import log_expit
+import scipy
 
 from pseudocount.classify.blocks import BlockClassifier
 from pseudocount.classify.explanation import Explanation
@@ -34,7 +34,7 @@ class MultiLabelClassifier(BlockClassifier):
         return self._contrasts(evidence) + share_logits(log_shares)
 
     def log_probabilities(self, scores: Floats) -> Floats:
-        return np.asarray(log_expit(scores))
+        return np.asarray(scipy.special.log_expit(scores))
 
     def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
         baseline, terms = self._terms(inputs)

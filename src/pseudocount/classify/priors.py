@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from pseudocount.classify.weights import Floats
 from pseudocount.errors import InputError
@@ -43,7 +43,10 @@ def rising(counts: Any, scale: Any = 1, times: Any = 1) -> Callable[[float], flo
         counts, repeats = np.unique(counts, return_counts=True)
         times = times * repeats
     return lambda alpha: float(
-        np.sum(times * (gammaln(scale * alpha + counts) - gammaln(scale * alpha)))
+        np.sum(
+            times
+            * (scipy.special.gammaln(scale * alpha + counts) - scipy.special.gammaln(scale * alpha))
+        )
     )
 
 

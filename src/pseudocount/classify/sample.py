@@ -162,7 +162,7 @@ class Sample:
 class Sampler:
     """A sample as it is gathered, a piece of the data at a time."""
 
-    _PENDING_BYTES = 4 * 2**20
+    _PENDING_BYTES = 16 * 2**20
 
     def __init__(self, kind: type[Sample], cutoff: int | None) -> None:
         """With a `cutoff`, it keeps every row below that, however many."""

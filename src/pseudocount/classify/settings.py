@@ -1,7 +1,7 @@
 """The settings of the text and table classifiers, and the feature blocks that they ask for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
@@ -11,6 +11,7 @@ from pseudocount.classify.blocks import BlockSettings
 from pseudocount.classify.features.base import Block
 from pseudocount.classify.features.columns.block import ColumnsBlock
 from pseudocount.classify.features.text.block import TextBlock
+from pseudocount.classify.features.text.budget import DEFAULT_MEGABYTES, allowance
 from pseudocount.classify.features.text.terms import MAX_NGRAM, Tokeniser, folded_words
 from pseudocount.classify.features.vectors.block import VectorBlock
 from pseudocount.classify.model import whole
@@ -60,6 +61,7 @@ class TermSettings(BlockSettings):
     embed: str | None = None
     encoder: Encoder | None = None
     """What `embed` was found to be."""
+    memory: int = field(default=DEFAULT_MEGABYTES, compare=False)
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -102,6 +104,7 @@ class TermSettings(BlockSettings):
             char_ngrams=whole("char_ngrams", self.char_ngrams or 0, 0, MAX_NGRAM),
             min_length=whole("min_length", self.min_length, 1, 1000),
             min_count=whole("min_count", self.min_count, 1, 10**9),
+            memory=whole("memory", self.memory, 1, 10**9),
             stop_words=folded_words("stop_words", stop_words),
         )
         if self.vocabulary is not None:
@@ -112,8 +115,9 @@ class TermSettings(BlockSettings):
         dotted = any(DOTTED_I in word for word in self.vocabulary or ())
         tokeniser = Tokeniser(self.stop_words, self.vocabulary, *lengths, dotted)
         tries = self.tries_characters and not self.char_ngrams and self.vocabulary is None
+        room = allowance(self.memory) / len(getattr(self, "text", [column]))
         return TextBlock(
-            column, tokeniser, model, alpha, self.min_count, tries and self.min_count == 1
+            column, tokeniser, model, alpha, self.min_count, tries and self.min_count == 1, room
         )
 
 

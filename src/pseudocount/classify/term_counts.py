@@ -27,6 +27,8 @@ class TermCounts:
     cells: csr_array
     totals: Counts
     """Two columns: the documents that hold the term, and its uses in them."""
+    lost: int = 0
+    """If rare terms were dropped to save memory, the most documents that any count can lack."""
 
     @property
     def documents(self) -> Ints:
@@ -52,11 +54,19 @@ class TermCounts:
         cells = _placed(self.cells, np.arange(len(self.terms)), len(terms))
         added = _placed(other.cells[order := np.argsort(ids)], ids[order], len(terms))
         if sign > 0:
-            return TermCounts(terms, cells + added, totals)
-        counts = TermCounts(terms, cells - added, totals)
+            return TermCounts(terms, cells + added, totals, self.lost + other.lost)
+        counts = TermCounts(terms, cells - added, totals, self.lost + other.lost)
+        if counts.lost:
+            return counts._clipped()
         if counts.impossible().any():
             raise never_learned("they hold words or values more often than their class did")
         return counts.only(totals[:, 0] > 0)
+
+    def _clipped(self) -> "TermCounts":
+        """Without what was taken away but had already been dropped."""
+        cells, totals = self.cells.maximum(0), np.maximum.accumulate(self.totals, axis=1)
+        counts = replace(self, cells=cells, totals=totals)
+        return counts.only((counts.documents > 0) & ~counts.impossible())
 
     def impossible(self) -> NDArray[np.bool_]:
         """Which terms have counts that no documents could have given."""
@@ -71,7 +81,8 @@ class TermCounts:
         if keep.all():
             return self
         ids = np.flatnonzero(keep)
-        return TermCounts(Vocabulary.of(self.terms.strings(ids)), self.cells[ids], self.totals[ids])
+        terms = Vocabulary.of(self.terms.strings(ids))
+        return TermCounts(terms, self.cells[ids], self.totals[ids], self.lost)
 
     def known(self, min_count: int) -> "TermCounts":
         """The terms that were used at least so often."""
@@ -99,7 +110,7 @@ class TermCounts:
             f"{name}.classes": cells.indices.astype(np.int32),
             f"{name}.counts": tidy(cells.data),
             f"{name}.totals": tidy(self.totals[order]),
-        }
+        } | ({f"{name}.lost": np.array(self.lost, np.int64)} if self.lost else {})
 
     @classmethod
     def from_saved(cls, saved: Saved, name: str, classes: int) -> Self:
@@ -110,7 +121,8 @@ class TermCounts:
         columns = saved.indices(f"{name}.classes", classes, len(data))
         offsets = _narrow(saved.offsets(f"{name}.offsets", len(data), len(terms)))
         cells = csr_array((data, columns, offsets), shape=(len(terms), classes))
-        counts = cls(terms, cells, saved.counts(f"{name}.totals", len(terms), 2))
+        lost = saved.array(f"{name}.lost", np.int64).item() if f"{name}.lost" in saved.arrays else 0
+        counts = cls(terms, cells, saved.counts(f"{name}.totals", len(terms), 2), lost)
         sound = cells.has_canonical_format and counts.documents.all()
         require(sound and not counts.impossible().any(), f"{name} holds impossible counts")
         return counts
@@ -124,6 +136,10 @@ class TermCounter:
         self._cells = Cells()
         self._weighted = self._fixed_cells = False
         self._finding, self._adding = threading.Lock(), threading.Lock()
+
+    def sizes(self) -> tuple[int, int]:
+        """Its terms and cells."""
+        return len(self.terms), len(self._cells)
 
     def bags(self, spans: Spans, starts: Ints) -> Bags:
         """The terms of each row, with new ids for those that are new."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy.sparse import csr_array
-from scipy.special import betaln, digamma
 
 from pseudocount.classify.priors import best_alpha, rising
 from pseudocount.classify.weights import Floats, Weights, with_values
@@ -34,7 +34,9 @@ class Textbook:
         scores = np.zeros((len(lengths), len(self.weights.level))) + self.absent
         if self.concentration is not None:
             # ln Γ(s) − ln Γ(s + n), less ln Γ(n), which all the classes share.
-            scores[lengths > 0] += betaln(self.concentration, lengths[lengths > 0, None])
+            scores[lengths > 0] += scipy.special.betaln(
+                self.concentration, lengths[lengths > 0, None]
+            )
         return scores
 
 
@@ -90,7 +92,9 @@ def polya(documents: csr_array, lengths: Any, by_length: csr_array, alpha: float
     def surplus(log_concentration: Floats, classes: Any) -> Floats:
         """The distinct terms that these classes would be expected to hold, less those they do."""
         each = np.exp(np.bincount(classes, log_concentration, len(distinct)))[labels]
-        expected = cells.data * each * (digamma(each + sizes) - digamma(each))
+        expected = (
+            cells.data * each * (scipy.special.digamma(each + sizes) - scipy.special.digamma(each))
+        )
         return np.asarray((np.bincount(labels, expected, len(distinct)) - distinct)[classes])
 
     least, most = np.log(_CONCENTRATIONS)

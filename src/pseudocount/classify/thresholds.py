@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 from pseudocount.classify.labels import place_of
 from pseudocount.classify.model import Classifier
@@ -20,7 +20,10 @@ _TAIL = 0.025
 def _bounds(hits: Floats, rows: Floats) -> tuple[Floats, Floats]:
     """Clopper and Pearson's, whose slack covers the choice of the threshold on the same rows."""
     misses = rows - hits
-    lower, upper = betaincinv(hits, misses + 1, _TAIL), betaincinv(hits + 1, misses, 1 - _TAIL)
+    lower, upper = (
+        scipy.special.betaincinv(hits, misses + 1, _TAIL),
+        scipy.special.betaincinv(hits + 1, misses, 1 - _TAIL),
+    )
     return np.where(hits > 0, lower, 0), np.where(misses > 0, upper, 1)
 
 

@@ -15,6 +15,7 @@ from pseudocount.classify.sample import Sample, unjoined
 from pseudocount.classify.trials import trials_of
 from pseudocount.classify.tuning import LeaveOneOut, Tuning
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import one_blas_thread
 
 _MOST_COPIES = 2**22
 _LEAST_NATS, _LEAST_SHARE = 3.0, 0.01
@@ -23,6 +24,7 @@ _INTERCEPT_PRECISION = 0.1
 _QUICK_TRIALS = 1_000
 
 
+@one_blas_thread()
 def tune(
     blocks: Sequence[Features],
     stats: ClassStats,

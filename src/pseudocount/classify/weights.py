@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pseudocount.counting.compiler import kernel, prefetch, u
+from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
 
 Floats = NDArray[np.float64]
@@ -68,16 +69,18 @@ def _accumulate(
         total = rare = 0.0
         for at in range(offsets[row], offsets[row + 1]):
             prefetch(starts, terms[u(min(at + 16, last))])
+            prefetch(rarity, terms[u(min(at + 16, last))])
             coming = starts[u(terms[u(min(at + 8, last))])]
             prefetch(classes, coming)
             prefetch(values, coming)
+            prefetch(values, coming + 8)
             term, amount = u(terms[u(at)]), amounts[u(at)]
             start, stop = starts[term], starts[term + u(1)]
             total += amount
             if len(tilt):
                 rare += amount * rarity[term]
-            for cell in range(start, stop):
-                own[u(classes[u(cell)])] += amount * values[u(cell)]
+            for cell in range(u(start), u(stop)):
+                own[u(classes[cell])] += amount * values[cell]
         for label in range(len(level)):
             own[label] += total * level[label]
         for label in range(len(tilt)):

@@ -6,6 +6,9 @@ import signal
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Iterable
+from contextlib import nullcontext
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -13,38 +16,35 @@ from typer.core import TyperCommand
 
 from pseudocount import __version__
 from pseudocount.cli import terminal
-from pseudocount.cli.commands.audit import audit
-from pseudocount.cli.commands.changes import changes
-from pseudocount.cli.commands.compare import compare
-from pseudocount.cli.commands.curve import curve
-from pseudocount.cli.commands.evaluate import evaluate
-from pseudocount.cli.commands.explain import explain
-from pseudocount.cli.commands.fetch import fetch
-from pseudocount.cli.commands.inspect import inspect
-from pseudocount.cli.commands.plan import plan
-from pseudocount.cli.commands.predict import predict
-from pseudocount.cli.commands.rates import rates
-from pseudocount.cli.commands.train import train
-from pseudocount.cli.commands.update import forget, merge, update
+from pseudocount.cli.groups import grouped
 from pseudocount.cli.startup import start_lightly
 from pseudocount.errors import PseudocountError, PseudocountWarning, in_command, without_passwords
 from pseudocount.io.atomic import transaction
 
-app = typer.Typer(
-    help="Exact Bayesian learning from counts: rates, A/B tests and classifiers that say how sure "
-    "they are.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # plain help starts in a third of the time
-    context_settings={"help_option_names": ["-h", "--help"]},
+COMMANDS = (
+    *("rates", "compare", "plan", "changes", "curve"),
+    *("train", "predict", "evaluate", "explain", "inspect", "audit"),
+    *("update", "forget", "merge", "fetch"),
 )
+_FILES = {"forget": "update", "merge": "update"}
 
 _STOPS: list[int] = []
 """The signals that end this process, once `main` has taken charge of it."""
 
 
 class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The flags under the headings of their groups."""
+        flags = {str(each.name): each for each in self.get_params(ctx)}
+        given = [name for name, each in flags.items() if each.param_type_name == "argument"]
+        with formatter.section("Arguments") if given else nullcontext():
+            for name in given:
+                argument: Any = flags.pop(name)
+                formatter.write_dl([(argument.metavar, argument.help)])
+        for title, names in grouped(flags).items():
+            with formatter.section(title):
+                formatter.write_dl([flags[name].get_help_record(ctx) for name in names])
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Of a flag given twice the last would win, which would silently drop a column."""
         given = Counter(word.partition("=")[0] for word in args)
@@ -69,39 +69,43 @@ class _Command(TyperCommand):
                 signal.signal(number, signal.SIG_IGN)  # it is too late to stop
 
 
-for command in (
-    rates,
-    compare,
-    plan,
-    changes,
-    curve,
-    train,
-    predict,
-    evaluate,
-    explain,
-    inspect,
-    audit,
-    update,
-    forget,
-    merge,
-    fetch,
-):
-    app.command(cls=_Command)(command)
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"pseudocount {__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
     pass
+
+
+def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="Exact Bayesian learning from counts: rates, A/B tests and classifiers that say how "
+        "sure they are.",
+        callback=_options,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # plain help starts in a third of the time
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        module = import_module(f"pseudocount.cli.commands.{_FILES.get(name, name)}")
+        command = getattr(module, name)
+        app.command(cls=_Command, short_help=command.__doc__.partition("\n")[0])(command)
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` has every command. A run builds only the one that it needs."""
+    if name != "app":
+        raise AttributeError(name)
+    return application()
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -120,7 +124,7 @@ def main() -> None:
     warnings.simplefilter("default", PseudocountWarning)
     try:
         try:
-            app(prog_name="pseudocount")
+            application({*sys.argv[1:2]} & {*COMMANDS} or COMMANDS)(prog_name="pseudocount")
         finally:
             _flush()
     except PseudocountError as error:

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.counting.threads import in_threads
 from pseudocount.io.frames import as_column
 from pseudocount.io.spelling import is_text
 from pseudocount.progress import clear
@@ -27,12 +28,18 @@ Rows: TypeAlias = pa.Table | Iterator[pa.Table]
 
 def write_csv(rows: Rows, separator: str = ",", missing: str = "") -> None:
     """A header, then the rows. Text that a spreadsheet would run gets a leading apostrophe."""
-    for number, chunk in enumerate(_chunks(rows)):
-        if number == 0:
-            names = _csv_cells(pa.array(chunk.column_names), separator).to_pylist()
-            _write(f"{separator.join(names)}\n".encode())
+
+    def lines(chunk: pa.Table) -> tuple[list[str], pa.Array]:
         cells = [_csv_cells(as_column(column), separator, missing) for column in chunk.columns]
-        _write_joined(arrow.binary_join_element_wise(*cells, separator), "", "\n")
+        return chunk.column_names, arrow.binary_join_element_wise(*cells, separator)
+
+    # Parts that are made as they are asked for are written at once, for whoever is waiting.
+    each = in_threads if isinstance(rows, pa.Table) else map
+    for number, (names, found) in enumerate(each(lines, _chunks(rows))):
+        if number == 0:
+            names = _csv_cells(pa.array(names), separator).to_pylist()
+            _write(f"{separator.join(names)}\n".encode())
+        _write_joined(found, "", "\n")
 
 
 def write_json(document: Mapping[str, Any] | Rows) -> None:
@@ -64,10 +71,14 @@ def _csv_cells(column: pa.Array, separator: str, missing: str = "") -> pa.Array:
     if pa.types.is_list(column.type):
         lists = (json.dumps(each, ensure_ascii=False) for each in column.to_pylist())
         column = pa.array(lists, pa.string())
-    cells = column.cast(pa.string())
     if pa.types.is_floating(column.type):
-        return arrow.if_else(arrow.is_nan(column), "", cells).fill_null(missing)
-    cells = cells.fill_null(missing)
+        # Equal counts give equal estimates, which are slow to spell and stand together if ranked.
+        runs = arrow.run_end_encode(column)
+        cells = arrow.if_else(arrow.is_nan(runs.values), "", runs.values.cast(pa.string()))
+        return arrow.run_end_decode(
+            pa.RunEndEncodedArray.from_arrays(runs.run_ends, cells)
+        ).fill_null(missing)
+    cells = column.cast(pa.string()).fill_null(missing)
     special = f'[{separator}"\r\n]'
     if is_text(column) and arrow.match_substring_regex(cells, f"{_FORMULA}|{special}").true_count:
         formula = arrow.and_not(

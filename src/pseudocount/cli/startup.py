@@ -17,7 +17,12 @@ class _WithoutPandas:
 def start_lightly() -> None:
     """For the command's own process only: this changes the whole interpreter."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what Arrow frees
-    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or it starts threads that would never be used
+    gc.set_threshold(500_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # and at exit there is no need to search them for it
     if not any(word.startswith("--scheduler") for word in sys.argv):
         sys.meta_path.insert(0, _WithoutPandas())
+    if sys.argv[2:] and not {"-h", "--help"} & {*sys.argv}:
+        import numpy
+
+        vars(numpy)["f2py"] = None  # SciPy would load it, as it does every name that NumPy has

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
 
 _scratch = threading.local()
@@ -47,6 +48,7 @@ def _gather(
     for text in range(len(texts) - 1):
         first = size
         for at in range(texts[text], texts[text + 1]):
+            prefetch(places, ids[u(min(at + 24, len(ids) - 1))])
             term = ids[u(at)]
             if term < 0:
                 continue

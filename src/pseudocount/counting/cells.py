@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pseudocount.counting.bags import Bags
-from pseudocount.counting.compiler import inlined, kernel, prefetch, u
+from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
 
 _SPREAD = u(0x9E3779B97F4A7C15)
@@ -17,9 +18,12 @@ class Cells:
     """An open-addressing table of ``(key, count)`` pairs, where a key of 0 is an empty place."""
 
     def __init__(self) -> None:
-        self._table: Ints = np.zeros(2**7, np.int64)
+        self._table: Ints = np.zeros(2**13, np.int64)
         self._size = 0
         self._totals: Ints = np.zeros((0, 2), np.int64)
+
+    def __len__(self) -> int:
+        return self._size
 
     def add(
         self,
@@ -42,8 +46,12 @@ class Cells:
         while 10 * (self._size + len(bags.terms)) > 7 * places:
             places *= 2
         if 2 * places > len(self._table):
-            self._table = _rehashed(self._table, np.zeros(2 * places, np.int64))
-        self._size += _add(*bags, classes, weights, repeats, copies, self._table, self._totals)
+            _rehash(self._table, table := np.zeros(2 * places, np.int64))
+            self._table = table
+        keys = np.empty(len(bags.terms) + _AHEAD, np.int64)
+        self._size += _add(
+            *bags, classes, weights, repeats, copies, keys, self._table, self._totals
+        )
 
     def totals(self, terms: int) -> Ints:
         """For each term, the bags that hold it and its uses in them all."""
@@ -85,13 +93,14 @@ def _add(
     weights: Ints,
     repeats: bool,
     copies: Ints,
+    keys: Ints,
     table: Ints,
     totals: Ints,
 ) -> int:
-    keys = np.zeros(len(terms) + _AHEAD, np.int64)
     for bag in range(len(classes)):
+        label = classes[bag]
         for at in range(offsets[bag], offsets[bag + 1]):
-            keys[u(at)] = _key(terms[u(at)], classes[bag])
+            keys[u(at)] = _key(terms[u(at)], label)
     added = 0
     for bag in range(len(classes)):
         for at in range(offsets[bag], offsets[bag + 1]):
@@ -103,18 +112,18 @@ def _add(
     for bag in range(len(classes)):
         times = copies[bag]
         for at in range(offsets[bag], offsets[bag + 1]):
+            prefetch(totals, 2 * (keys[u(at + _AHEAD)] >> 32) - 2)
             totals[u(terms[u(at)]), 0] += times
             totals[u(terms[u(at)]), 1] += times * uses[u(at)]
     return added
 
 
 @kernel
-def _rehashed(old: Ints, table: Ints) -> Ints:
+def _rehash(old: Ints, table: Ints) -> None:
     for at in range(0, len(old), 2):
         if old[at]:
             place = _place(old[at], table)
             table[place], table[place + u(1)] = old[at], old[at + 1]
-    return table
 
 
 @kernel

@@ -1,20 +1,22 @@
-"""How kernels are compiled, and the two machine operations that Numba does not offer.
+"""How kernels are compiled.
 
 Kernels are serial and release the GIL; `threads` runs them side by side. Numba's own ``prange``
-would break after a fork. Kernels that call each other share a file, or the cache goes stale.
+would break after a fork. They allocate nothing, and so need no reference counts, which are slow in
+a loop and slow to compile. Kernels that call each other share a file, or the cache goes stale.
 """
 
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic
 
 from pseudocount.errors import command_line
 
@@ -24,28 +26,49 @@ u = np.uint64
 """Index with ``a[u(i)]`` in a hot loop: an unsigned index spares the test for a negative one."""
 
 
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_STAMP = [Path(__file__).with_name(name).stat().st_mtime for name in ("compiler.py", "machine.py")]
+"""Every kernel depends on these two, but Numba watches only a kernel's own file."""
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own sets up the whole compiler before it looks, which takes a fifth of a second."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), *_STAMP
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: F) -> F:
     """Compile on first use, and keep the result on disk if any folder is writable."""
-    try:
-        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-    except RuntimeError:
-        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def inlined(function: F) -> F:
     """Compile into each kernel that calls it."""
-    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
-    """Tells a user of the command, once, when a kernel turns out not to be cached."""
+    """Tells a user of the command, once for each installation, that a kernel is not cached."""
 
     told = False
 
     def on_start(self, _: Any) -> None:
-        if command_line and not self.told:
-            self.told = True
-            print("Compiling. This takes a few seconds, on the first run only.", file=sys.stderr)
+        if not command_line or self.told:
+            return
+        self.told = True
+        with suppress(RuntimeError, OSError):  # with nowhere to keep kernels, it is news each time
+            if (mark := Path(_Cache(kernel).cache_path, f"told-{max(_STAMP)}")).exists():
+                return
+            mark.touch()
+        print("Compiling. The first job of each kind takes a few seconds longer.", file=sys.stderr)
 
     def on_end(self, _: Any) -> None:
         pass
@@ -60,37 +83,3 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=global_compiler_lock._lock.release,
         after_in_child=global_compiler_lock._lock.release,
     )
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
-
-
-def _load8(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-    return types.uint64(array, types.intp), generate
-
-
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(
-            _address(context, builder, signature, arguments), cgutils.voidptr_t
-        )
-        flag = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
-        builder.call(hint, [address, flag(0), flag(3), flag(1)])  # read, keep close, data
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp), generate
-
-
-load8: Callable[[Any, Any], np.uint64] = intrinsic(_load8)
-"""``load8(data, i)``: the eight bytes from ``data[i]`` on, as one little-endian integer."""
-
-prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
-"""``prefetch(array, i)``: start bringing the flat element `i` into the cache."""

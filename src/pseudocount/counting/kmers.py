@@ -55,7 +55,8 @@ class Bases(NamedTuple):
     def words(self, k: int) -> tuple[Ints, Ids]:
         """Where each sequence's words begin, and its distinct words that have no ambiguity."""
         starts, words = np.zeros(len(self.offsets), np.int64), np.empty(len(self.codes), np.int32)
-        _distinct_words(self.codes, self.offsets, k, starts, words)
+        seen = np.zeros(4**k // 8 + 1, np.uint8)
+        _distinct_words(self.codes, self.offsets, k, seen, starts, words)
         return starts, words[: starts[-1]]
 
 
@@ -99,6 +100,25 @@ def merge_counts(first: NDArray[Any], second: NDArray[Any]) -> Ints:
     return merged[:, : _merge(first, second, merged)]
 
 
+def counts_of(words: Ids, counts: Ints, wanted: Ids) -> Ints:
+    """The counts of the `wanted` among rising words, and 0 for those that are absent."""
+    found = np.zeros(len(wanted), np.int64)
+    _search(words, counts, wanted, found)
+    return found
+
+
+@kernel
+def _search(words: Ids, counts: Ints, wanted: Ids, found: Ints) -> None:
+    """Binary searches side by side, so that none waits for a branch or for another."""
+    size = len(words)
+    while size > 1:
+        for at in range(len(wanted)):
+            found[at] += (words[u(found[at] + size // 2)] <= wanted[at]) * (size // 2)
+        size -= size // 2
+    for at in range(len(wanted) * size):
+        found[at] = counts[u(found[at])] * (words[u(found[at])] == wanted[at])
+
+
 @kernel
 def _encode(raw: Bytes, offsets: Ints, codes: Bytes, ends: Ints) -> int:
     """Returns where the first letter is that is not DNA, or −1."""
@@ -115,9 +135,10 @@ def _encode(raw: Bytes, offsets: Ints, codes: Bytes, ends: Ints) -> int:
 
 
 @kernel
-def _distinct_words(codes: Bytes, offsets: Ints, k: int, starts: Ints, words: Ids) -> None:
-    seen = np.zeros(4**k // 8 + 1, np.uint8)
-    mask, found = 4**k - 1, 0
+def _distinct_words(
+    codes: Bytes, offsets: Ints, k: int, seen: Bytes, starts: Ints, words: Ids
+) -> None:
+    mask, found = (1 << 2 * k) - 1, 0
     for sequence in range(len(offsets) - 1):
         word = run = 0
         for at in range(offsets[sequence], offsets[sequence + 1]):

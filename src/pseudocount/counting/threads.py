@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pseudocount.concurrency import one_blas_thread
 from pseudocount.errors import InputError
 
 T = TypeVar("T")
@@ -17,16 +18,22 @@ R = TypeVar("R")
 
 
 def thread_count() -> int:
-    """``PSEUDOCOUNT_THREADS`` if it is set, or else the cores that this process may use."""
+    """``PSEUDOCOUNT_THREADS``, or else the cores that this process may use.
+
+    Those respect a container's quota, and the share that joblib or Dask gives each of its workers.
+    """
     if setting := os.environ.get("PSEUDOCOUNT_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
             raise InputError(f"PSEUDOCOUNT_THREADS must be 1 or more, not {setting!r}.")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from joblib import cpu_count
+
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return int(min(cpu_count(), (int(share) if share.isdecimal() else 0) or cpu_count()))
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """``map(work, items)`` on all cores, reading only a few items ahead.
+def in_threads(work: Callable[[T], R], items: Iterable[T], ahead: int = 0) -> Iterator[R]:
+    """``map(work, items)`` on all cores, reading only a few items `ahead`.
 
     The threads last for one call, so there are none for a fork to inherit.
     """
@@ -38,11 +45,12 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         return
     pool = ThreadPoolExecutor(threads)
     try:
-        futures = (pool.submit(work, item) for item in items)
-        running = deque(islice(futures, 4 * threads))
-        while running:
-            yield running.popleft().result()
-            running.extend(islice(futures, 1))
+        with one_blas_thread():
+            futures = (pool.submit(work, item) for item in items)
+            running = deque(islice(futures, ahead or 4 * threads))
+            while running:
+                yield running.popleft().result()
+                running.extend(islice(futures, 1))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pseudocount.counting.compiler import inlined, kernel, load8, prefetch, u
+from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.machine import load8, prefetch
 from pseudocount.counting.spans import PADDING, Bytes, Ids, Ints, Spans, binary_array
 
 Words64 = NDArray[np.uint64]
@@ -20,9 +21,9 @@ _INLINE = 16
 _LENGTH_BITS = 28
 _LENGTH = u(2**_LENGTH_BITS - 1)
 _LOW = u(2**32 - 1)
-_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], np.uint64)
+_MASKS = np.array([2 ** (8 * max(size, 0)) - 1 for size in range(-8, 9)], np.uint64)
 _ODD = (u(0x9E3779B97F4A7C15), u(0xC2B2AE3D27D4EB4F), u(0xD6E8FEB86659FD93))
-_GROUP = 64
+_GROUP = 256
 """Strings looked up together, so that their cache misses overlap."""
 
 
@@ -35,7 +36,7 @@ class Vocabulary:
     """
 
     def __init__(self) -> None:
-        self._slots: Words64 = np.zeros(16, np.uint64)
+        self._slots: Words64 = np.zeros(2**13, np.uint64)
         self._records: Words64 = np.empty(0, np.uint64)
         self._tails: Bytes = np.empty(PADDING, np.uint8)
         self._size = self._tail_bytes = 0
@@ -62,7 +63,7 @@ class Vocabulary:
     def find(self, spans: Spans) -> Ids:
         """Each string's id, or −1."""
         ids = np.empty(len(spans.starts), np.int32)
-        _look_up(*spans, self._slots, self._records, self._tails, 0, 0, False, ids)
+        _look_up(*spans, self._slots, self._records, self._tails, 0, 0, False, ids, _scratch())
         return ids
 
     def add(self, spans: Spans) -> Ids:
@@ -74,7 +75,7 @@ class Vocabulary:
             tables = self._slots, self._records, self._tails
             rest = data, starts[done:], stops[done:]
             added, self._size, self._tail_bytes = _look_up(
-                *rest, *tables, self._size, self._tail_bytes, True, ids[done:]
+                *rest, *tables, self._size, self._tail_bytes, True, ids[done:], _scratch()
             )
             done += added
             if done == len(ids):
@@ -94,10 +95,16 @@ class Vocabulary:
     def _make_room(self, length: int) -> None:
         if 3 * self._size == len(self._records):
             if 2 * self._size >= len(self._slots):
-                self._slots = _rehashed(self._slots, np.zeros(2 * len(self._slots), np.uint64))
+                slots = np.zeros(2 * len(self._slots), np.uint64)
+                _rehash(self._slots, np.empty(self._size + 1, np.uint64), slots)
+                self._slots = slots
             self._records = _extended(self._records, 3 * len(self._slots) // 2)
         if (needed := self._tail_bytes + length + PADDING) > len(self._tails):
             self._tails = _extended(self._tails, 2 * needed)
+
+
+def _scratch() -> Words64:
+    return np.empty((3, _GROUP), np.uint64)
 
 
 def _extended(array: NDArray[Any], size: int) -> NDArray[Any]:
@@ -108,13 +115,14 @@ def _extended(array: NDArray[Any], size: int) -> NDArray[Any]:
 
 def content_hashes(spans: Spans) -> Words64:
     """A 64-bit hash of each string. Saved samples are ordered by it, so it must never change."""
-    return _content_hashes(*spans)
+    _content_hashes(*spans, hashes := np.empty(len(spans.starts), np.uint64))
+    return hashes
 
 
 @inlined
 def _chunk(data: Bytes, start: Any, stop: Any) -> np.uint64:
     """Up to eight bytes from `start`, with zeros in place of those from `stop` on."""
-    return u(load8(data, start) & _MASKS[u(max(min(stop - start, 8), 0))])
+    return u(load8(data, start) & _MASKS[min(u(stop - start + 8), u(16))])
 
 
 @inlined
@@ -124,14 +132,12 @@ def _mix(state: Any, chunk: Any) -> np.uint64:
 
 
 @kernel
-def _content_hashes(data: Bytes, starts: Ints, stops: Ints) -> Words64:
-    hashes = np.empty(len(starts), np.uint64)
+def _content_hashes(data: Bytes, starts: Ints, stops: Ints, hashes: Words64) -> None:
     for i in range(len(starts)):
         state = _mix(_ODD[2], u(stops[i] - starts[i]))
         for at in range(starts[i], stops[i], 8):
             state = _mix(state, _chunk(data, at, stops[i]))
         hashes[i] = _mix(state, state >> u(29))
-    return hashes
 
 
 @inlined
@@ -152,9 +158,10 @@ def _look_up(
     tail_bytes: int,
     grow: bool,
     ids: Ids,
+    scratch: Words64,
 ) -> tuple[int, int, int]:
     """Fill `ids` until a new string has no room. Returns how far it got, and the new sizes."""
-    firsts, seconds, tags = np.empty((3, _GROUP), np.uint64)
+    firsts, seconds, tags = scratch[0], scratch[1], scratch[2]
     last_slot = u(len(slots) - 1)
     for base in range(0, len(starts), _GROUP):
         group = min(_GROUP, len(starts) - base)
@@ -162,12 +169,15 @@ def _look_up(
             start, stop = starts[u(base + j)], stops[u(base + j)]
             first, second = _chunk(data, start, stop), _chunk(data, start + 8, stop)
             state = _mix(second * _ODD[2], first)
-            for at in range(start + _INLINE, stop, 8):
-                state = _mix(state >> u(7), _chunk(data, at, stop))
+            at = start + _INLINE
+            while at < stop:
+                state, at = _mix(state >> u(7), _chunk(data, at, stop)), at + 8
             firsts[u(j)], seconds[u(j)], tags[u(j)] = first, second, state >> u(32)
             prefetch(slots, _home(state >> u(32), slots))
         for j in range(group):
-            prefetch(records, u(3) * (slots[_home(tags[u(j)], slots)] & _LOW) - u(2))
+            record = u(3) * (slots[_home(tags[u(j)], slots)] & _LOW)
+            prefetch(records, record - u(3))
+            prefetch(records, record - u(1))
         for j in range(group):
             start, stop = starts[u(base + j)], stops[u(base + j)]
             first, second, tag = firsts[u(j)], seconds[u(j)], tags[u(j)]
@@ -204,14 +214,16 @@ def _look_up(
 
 
 @kernel
-def _rehashed(old: Words64, slots: Words64) -> Words64:
+def _rehash(old: Words64, by_id: Words64, slots: Words64) -> None:
+    """The commonest strings came first, so going by id leaves them in the first slot tried."""
     for slot in old:
-        if slot:
-            place = _home(slot >> u(32), slots)
-            while slots[place]:
-                place = (place + u(1)) & u(len(slots) - 1)
-            slots[place] = slot
-    return slots
+        by_id[slot & _LOW] = slot
+    for at in range(1, len(by_id)):
+        prefetch(slots, _home(by_id[min(at + 16, len(by_id) - 1)] >> u(32), slots))
+        place = _home(by_id[at] >> u(32), slots)
+        while slots[place]:
+            place = (place + u(1)) & u(len(slots) - 1)
+        slots[place] = by_id[at]
 
 
 @kernel

@@ -20,6 +20,7 @@ from pseudocount.counting.characters import (
     TABLE,
 )
 from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.machine import BLOCK, copy_block, fold_block, lowest, ones
 from pseudocount.counting.spans import PADDING, Bytes, Ints, Spans, binary_array, buffers
 
 UNKNOWN = "\ufffd"
@@ -35,12 +36,6 @@ _GROWTH = 4
 """Folding, decomposing and spacing make a text at most this many times as long."""
 _LONGEST_RUN = 64
 """Marks put in order at a time. Real text has a handful on a letter."""
-_ASCII = np.zeros(256, np.uint8)
-"""A byte's folded letter, a space if it separates words, or 0 if it needs the full table."""
-for _byte in range(128):
-    _ASCII[_byte] = {LETTER: ord(chr(_byte).lower()), SEPARATOR: _SPACE}.get(
-        characters.kind(chr(_byte)), 0
-    )
 
 
 class Words(NamedTuple):
@@ -63,7 +58,9 @@ class Words(NamedTuple):
 
     def undotted(self) -> "Words":
         """With Turkish ``İ``, which folds to an i and a second dot, as a plain i."""
-        if not (self.data[: self.spaces[-1]] == DOTTED_I.encode()[1]).any():
+        letter, lead, dot = DOTTED_I.encode()
+        at = np.flatnonzero(self.data[: self.spaces[-1]] == lead)
+        if not np.any((self.data[at - 1] == letter) & (self.data[at + 1] == dot)):
             return self
         return split(arrow.replace_substring(self.joined(), DOTTED_I, "i"))
 
@@ -115,10 +112,11 @@ def split_one(text: str) -> Words:
 
 
 def _words(raw: Bytes, offsets: Ints) -> Words:
-    data = np.empty(_GROWTH * len(raw) + len(offsets) + PADDING, np.uint8)
+    data = np.empty(_GROWTH * len(raw) + len(offsets) + PADDING + BLOCK, np.uint8)
     spaces = np.empty(len(raw) + 2, np.int64)
     firsts = np.empty(len(offsets), np.int64)
-    while unknown := _split(raw, offsets, TABLE, data, spaces, firsts):
+    scratch = np.empty(_LONGEST_RUN, np.int64), np.empty(2 * BLOCK, np.uint8)
+    while unknown := _split(raw, offsets, TABLE, *scratch, data, spaces, firsts):
         characters.describe(unknown)
     return Words(data, spaces[: firsts[-1] + 1], firsts)
 
@@ -153,10 +151,16 @@ def _kind(entry: Any) -> int:
 
 @kernel
 def _split(
-    raw: Bytes, offsets: Ints, table: NDArray[np.uint32], data: Bytes, spaces: Ints, firsts: Ints
+    raw: Bytes,
+    offsets: Ints,
+    table: NDArray[np.uint32],
+    marks: Ints,
+    block: Bytes,
+    data: Bytes,
+    spaces: Ints,
+    firsts: Ints,
 ) -> int:
     """Fill the last three arrays as `Words` has them. Returns a character that the table lacks."""
-    marks = np.empty(_LONGEST_RUN, np.int64)
     data[0], spaces[0], firsts[0] = _SPACE, 0, 0
     size, words = 1, 0
     for text in range(len(offsets) - 1):
@@ -165,21 +169,32 @@ def _split(
         solo_end = marks_end = -1
         marks_start = run = 0
         while at < stop:
-            if size != solo_end:
-                # ASCII, without a branch that depends on where the words end.
-                while at < stop:
-                    folded = _ASCII[raw[u(at)]]
-                    if folded == 0:
-                        break
-                    letter = int(folded != _SPACE)
-                    data[u(size)] = folded
-                    spaces[u(words + 1)] = size
-                    words += inside & (letter ^ 1)
-                    size += inside | letter
-                    inside = letter
-                    at += 1
-                if at == stop:
+            while size != solo_end and at < stop and raw[u(at)] < 0x80:
+                # ASCII, a block at a time, with a bit for each byte.
+                if at + BLOCK <= len(raw):
+                    letters, others = fold_block(raw, at, block, 0)
+                else:
+                    for place in range(len(raw) - at):
+                        block[place] = raw[at + place]
+                    letters, others = fold_block(block, 0, block, 0)
+                length = min(lowest(others), stop - at)
+                if length == 0:
                     break
+                within = ~u(0) >> u(BLOCK - length)
+                after = letters << u(1) | u(inside)
+                kept, ends = (letters | after) & within, ~letters & after & within
+                while ends:
+                    words += 1
+                    spaces[u(words)] = size + ones(kept & (ends ^ (ends - u(1)))) - 1
+                    ends &= ends - u(1)
+                while kept:
+                    first = lowest(kept)
+                    copy_block(block, first, data, size)
+                    size += lowest(~(kept >> u(first)))
+                    kept &= kept + (u(1) << u(first))
+                inside, at = ones(letters >> u(length - 1) & u(1)), at + length
+            if at == stop:
+                break
             code, at = _decode(raw, at, stop)
             if table[code, 0] == 0:
                 return code
@@ -260,14 +275,28 @@ def _edit(
         size, words = size + 1, words + 1
 
 
-@kernel
 def _runs(
     bounds: Ints, firsts: Ints, lasts: Ints, shortest: int, longest: int, lead: int
 ) -> tuple[Ints, Ints, Ints]:
     """The spans of `shortest` to `longest` units in a row, less `lead` bytes at the front."""
-    room = (len(bounds) + len(firsts)) * (longest - shortest + 1)
-    starts, stops = np.empty(room, np.int64), np.empty(room, np.int64)
+    starts, stops = np.empty((2, (len(bounds) + len(firsts)) * (longest - shortest + 1)), np.int64)
     texts = np.empty(len(firsts) + 1, np.int64)
+    found = _find_runs(bounds, firsts, lasts, shortest, longest, lead, starts, stops, texts)
+    return starts[:found], stops[:found], texts
+
+
+@kernel
+def _find_runs(
+    bounds: Ints,
+    firsts: Ints,
+    lasts: Ints,
+    shortest: int,
+    longest: int,
+    lead: int,
+    starts: Ints,
+    stops: Ints,
+    texts: Ints,
+) -> int:
     texts[0] = found = 0
     for text in range(len(firsts)):
         for length in range(shortest, longest + 1):
@@ -276,4 +305,4 @@ def _runs(
                 stops[u(found)] = bounds[u(unit + length)]
                 found += 1
         texts[text + 1] = found
-    return starts[:found], stops[:found], texts
+    return found

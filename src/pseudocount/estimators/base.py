@@ -21,6 +21,7 @@ from pseudocount.classify.model import Classifier, Examples, Origin, Settings
 from pseudocount.classify.registry import classifier_of, from_saved
 from pseudocount.classify.tuning import LeaveOneOut
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import one_blas_thread
 from pseudocount.errors import InputError, warn
 from pseudocount.estimators.scoring import ScoringClassifier, in_turn
 from pseudocount.io.atomic import StrPath
@@ -159,6 +160,7 @@ class Estimator(ScoringClassifier):
         return classifier_of(settings)(settings, self._count(settings, X, y, weights), origin)
 
     @in_turn
+    @one_blas_thread()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from these rows alone. `y` has a label for each, or a list of labels.
 

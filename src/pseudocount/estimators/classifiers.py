@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 from pseudocount.classify.dna.model import DnaClassifier
 from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, UNASSIGNED
 from pseudocount.classify.dna.settings import SequenceSettings
+from pseudocount.classify.features.text.budget import DEFAULT_MEGABYTES
 from pseudocount.classify.features.text.terms import as_strings
 from pseudocount.classify.features.vectors.cells import holds_vectors
 from pseudocount.classify.inputs import is_one_row, mentioned
@@ -73,10 +74,14 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         The only words to tell apart. All others count as one unknown word.
     embed
         An ONNX sentence encoder to use as well: its name on the Hugging Face hub, or its folder.
+    memory
+        The megabytes that training may take, beyond which the rarest terms are dropped.
     """
 
     KIND = TextSettings.KIND
-    embed: str | None = None  # for those that were pickled before it was a parameter
+    # For those that were pickled before these were parameters.
+    embed: str | None = None
+    memory: int = DEFAULT_MEGABYTES
 
     def __init__(
         self,
@@ -91,6 +96,7 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         stop_words: Iterable[str] | None = None,
         vocabulary: Iterable[str] | None = None,
         embed: str | None = None,
+        memory: int = DEFAULT_MEGABYTES,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -102,6 +108,7 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         self.stop_words = stop_words
         self.vocabulary = vocabulary
         self.embed = embed
+        self.memory = memory
 
     def _settings(self, X: Any) -> TextSettings:
         return TextSettings.of(**self.get_params())
@@ -165,6 +172,8 @@ class TableClassifier(OnlineEstimator):
         whole 2-D array as one vector a row.
     embed
         An ONNX sentence encoder for the `text` columns, as in `TextClassifier`.
+    memory
+        The megabytes that training on `text` may take, as in `TextClassifier`.
     """
 
     KIND = TableSettings.KIND
@@ -173,6 +182,7 @@ class TableClassifier(OnlineEstimator):
     text: Sequence[str | int] = ()
     vector: Sequence[str | int] | bool = ()
     embed: str | None = None
+    memory: int = DEFAULT_MEGABYTES
 
     def __init__(
         self,
@@ -186,6 +196,7 @@ class TableClassifier(OnlineEstimator):
         text: Sequence[str | int] = (),
         vector: Sequence[str | int] | bool = (),
         embed: str | None = None,
+        memory: int = DEFAULT_MEGABYTES,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -196,6 +207,7 @@ class TableClassifier(OnlineEstimator):
         self.text = text
         self.vector = vector
         self.embed = embed
+        self.memory = memory
 
     @property
     def column_types_(self) -> dict[str, str]:

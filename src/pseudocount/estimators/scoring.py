@@ -7,11 +7,11 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import lock_of
+from pseudocount.numerics.arrays import log_softmax
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -89,3 +89,18 @@ def elementwise(formula: Callable[..., Floats]) -> Callable[..., Floats]:
 def _repeats_often(columns: Sequence[Floats]) -> bool:
     sample = [column[:: len(column) // BLOCK] for column in columns]
     return len(distinct(*sample)[0][0]) < 0.9 * len(sample[0])
+
+
+def log_softmax(scores: ArrayLike, axis: int = -1) -> Floats:
+    """As SciPy's, which takes a tenth of a second to import and is slow on one row.
+
+    >>> np.exp(log_softmax([0, 0, -np.inf])).tolist()
+    [0.5, 0.5, 0.0]
+    """
+    logs = np.subtract(scores, np.max(scores, axis, keepdims=True))
+    return np.asarray(logs - np.log(np.exp(logs).sum(axis, keepdims=True)))
+
+
+def expit(logits: ArrayLike) -> Floats:
+    """As SciPy's, for the same reason."""
+    return np.asarray(np.exp(-np.logaddexp(0, np.negative(logits))))

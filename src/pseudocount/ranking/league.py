@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from pseudocount.counting.threads import in_threads
 from pseudocount.distributions.base import Distribution
 from pseudocount.numerics.arrays import Floats, Indices
 
@@ -39,11 +40,12 @@ class League:
         # Among many, a value's rank is nearly normal. A group whose two draws fall on either side
         # of the value adds a half to its variance.
         pairs = max(_CELLS // 10 // groups, 1)
-        first, second = self._draws(2 * pairs, rng, self.entry).reshape(2, -1)
-        low, high = np.sort(np.minimum(first, second)), np.sort(np.maximum(first, second))
-        reached = [
-            [np.searchsorted(each, end) / pairs for each in (low, high)] for end in (upper, lower)
-        ]
+        drawn = list(in_threads(lambda own: self._draws(pairs, own, self.entry), rng.spawn(2)))
+
+        def passed(choose: np.ufunc) -> Floats:
+            return np.searchsorted(np.sort(choose(*drawn), None), [upper, lower]) / pairs
+
+        reached = np.swapaxes(list(in_threads(passed, [np.minimum, np.maximum])), 0, 1)
         best, worst = (groups - (a + b) / 2 for a, b in reached)
         blur = [special.ndtri(tail) ** 2 * (a - b) / 2 for a, b in reached]
         middle, half = (best + worst + 1) / 2, (worst - best) / 2

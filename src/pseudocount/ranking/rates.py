@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.metrics.base import Result
 from pseudocount.metrics.coverage import Coverage
@@ -20,6 +21,7 @@ from pseudocount.ranking.league import League
 from pseudocount.ranking.means import fit_means
 from pseudocount.ranking.shrinking import covariate_of, fit_rates, fit_shares
 
+_MANY = 100_000
 _SEEN_ENOUGH = 20
 """Among this many values, no mean lies beyond the least or the greatest."""
 _RISING = ("rank", "rank_lower", "rank_upper", "group", "category", "input")
@@ -53,7 +55,10 @@ class Listing:
         else:
             choices = ", ".join(table.column_names)
             raise InputError(f"`sort=` takes input or a field ({choices}), not {self.sort!r}.")
-        return table.take(order[: self.top])
+        each = in_threads if len(table) > _MANY else map
+        return pa.table(
+            list(each(lambda c: c.take(order[: self.top]), table.columns)), table.schema.names
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +146,8 @@ def estimate_rates(
 def _ranks(mean: Floats, entry: Indices, rivals: int) -> Indices:
     """From 1 for the highest within each run of `rivals` cells. Equal estimates share a rank."""
     level = np.unique(-mean, return_inverse=True)[1][entry]
+    if rivals == len(entry):
+        return np.cumsum(np.append(1, np.bincount(level)))[level]
     run = np.arange(len(entry)) // rivals
     ranks = arrow.rank(pa.array(run * len(mean) + level), tiebreaker="min")
     return np.asarray(ranks, np.intp) - run * rivals

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import log_softmax, logsumexp
+import scipy
 
 from pseudocount.classify.audit import Judge, Judged
 from pseudocount.classify.dna.matches import matches_of
@@ -16,6 +16,7 @@ from pseudocount.classify.weights import Floats
 from pseudocount.counting.threads import in_threads
 from pseudocount.io.batch import Batch
 from pseudocount.io.readers.sequences import SEQUENCE
+from pseudocount.numerics.arrays import log_softmax
 
 
 def reference_judge(model: Any) -> Judge:
@@ -47,7 +48,12 @@ def _judged(model: Any, sharpness: Floats, records: Batch, lineages: pa.Array) -
         inside |= ((ranks < 0) | (sizes == 0) | (given[piece] < 0))[:, None]
         others = np.where(inside, -np.inf, logs)
         best = np.where(inside.all(axis=1), logs.argmax(axis=1), others.argmax(axis=1))
-        return logsumexp(np.where(inside, logs, -np.inf), axis=1), best, others[rows, best], learned
+        return (
+            scipy.special.logsumexp(np.where(inside, logs, -np.inf), axis=1),
+            best,
+            others[rows, best],
+            learned,
+        )
 
     found = zip(*in_threads(work, record_pieces(records, len(classes))), strict=True)
     logs, best, rivals, learned = map(np.concatenate, found)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from pseudocount.classify.blend import BlendProblem
 from pseudocount.classify.dna.fragments import Fragments, Trial, fragments_of
@@ -93,7 +93,7 @@ def _fit_confidence(
         scores[rows, taxa] += sharpness[2] * (np.log(left + 0.5) - scorer.log_sizes[taxa])
         best = scores.argmax(axis=1)
         leading = np.take_along_axis(scores, matches.leaders, axis=1)
-        own = np.minimum(scores[rows, taxa] - logsumexp(leading, axis=1), 0)
+        own = np.minimum(scores[rows, taxa] - scipy.special.logsumexp(leading, axis=1), 0)
         withheld = fragments.copies[:, None] * scorer.tree.agree(best, taxa)
         return best, scorer.signs(matches, scores, best, withheld), matches.fit, own
 

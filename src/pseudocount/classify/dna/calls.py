@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import softmax
+import scipy
 
 from pseudocount.classify.dna.model import DnaClassifier
 from pseudocount.classify.dna.placing import Placements, Placer, Scored
@@ -54,7 +54,7 @@ class Caller:
         count = min(self.top, found.scores.shape[1]) - 1
         if not count:
             return *placed, np.zeros((len(taxa), 0), np.int64), np.zeros((len(taxa), 0))
-        shares, sure = softmax(found.scores, axis=1), placed.at(placed.depths(0))
+        shares, sure = scipy.special.softmax(found.scores, axis=1), placed.at(placed.depths(0))
         own = shares[rows, taxa].clip(1e-12, 1 - 1e-12)
         shares[rows, taxa] = -1
         rivals = np.argsort(-shares, axis=1, kind="stable")[:, :count]

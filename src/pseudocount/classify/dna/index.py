@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pseudocount.classify.dna.profiles import Profiles
-from pseudocount.counting.compiler import inlined, kernel, prefetch, u
+from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Bytes, Ids, Ints
+from pseudocount.counting.threads import in_threads
 
 STEPS_PER_NAT = 64
 _BACKGROUND = 0.02
@@ -52,28 +54,28 @@ class Index:
         rows[crowded], spread[crowded] = np.arange(len(crowded)), 0
         starts = np.concatenate([[0, 0], np.cumsum(spread)])
         full, cells = np.zeros((len(crowded), taxa), np.uint8), np.empty(starts[-1], np.uint32)
-        for owners, words, counts in profiles.blocks():
-            _file(
-                owners,
-                words,
-                word_weights(counts, sequences[owners]),
-                rows,
-                full,
-                starts[1:],
-                cells,
-            )
+
+        def weighed(block: tuple[Ints, Ints, Ints]) -> tuple[Ints, Ints, Bytes]:
+            owners, words, counts = block
+            return owners, words, word_weights(counts, sequences[owners])
+
+        for block in in_threads(weighed, profiles.blocks(), ahead=3):
+            _file(*block, rows, full, starts[1:], cells)
         return cls(rows, full, starts[:-1], cells)
 
     def totals(self, offsets: Ints, words: Ids) -> Ids:
         """Reads × taxa: the summed weights of each read's words."""
         totals = np.zeros((len(offsets) - 1, self.full.shape[1]), np.int32)
-        _sum(offsets, words, self.rows, self.full, self.starts, self.cells, totals)
+        # Sixteen-bit sums fit twice as many to an instruction, and 256 weights cannot overflow one.
+        scratch = np.zeros(totals.shape[1], np.uint16), np.zeros(256, np.int32)
+        _sum(offsets, words, self.rows, self.full, self.starts, self.cells, *scratch, totals)
         return totals
 
     def weights(self, offsets: Ints, words: Ids, taxa: Ints) -> Bytes:
         """Words × places: each word's weight in the taxa that its read has at those places."""
         found = np.zeros((len(words), taxa.shape[1]), np.uint8)
-        _look_up(offsets, words, taxa, self.rows, self.full, self.starts, self.cells, found)
+        places = np.full(self.full.shape[1], -1, np.int8)
+        _look_up(offsets, words, taxa, self.rows, self.full, self.starts, self.cells, places, found)
         return found
 
 
@@ -104,10 +106,10 @@ def _sum(
     full: Bytes,
     starts: Ints,
     cells: NDArray[np.uint32],
+    short: NDArray[np.uint16],
+    crowded: Ids,
     totals: Ids,
 ) -> None:
-    # Sixteen-bit sums fit twice as many to an instruction, and 256 weights cannot overflow one.
-    short, crowded = np.zeros(totals.shape[1], np.uint16), np.zeros(256, np.int32)
     last = len(words) - 1
     for read in range(len(totals)):
         for first in range(offsets[read], offsets[read + 1], 256):
@@ -137,17 +139,20 @@ def _look_up(
     full: Bytes,
     starts: Ints,
     cells: NDArray[np.uint32],
+    places: NDArray[np.int8],
     found: Bytes,
 ) -> None:
-    places = np.full(full.shape[1], -1, np.int8)
+    last = len(words) - 1
     for read in range(len(taxa)):
         for place in range(taxa.shape[1]):
             places[taxa[read, place]] = place
         for at in range(offsets[read], offsets[read + 1]):
+            prefetch(starts, words[u(min(at + 8, last))])
+            prefetch(cells, starts[u(words[u(min(at + 4, last))])])
             word = u(words[u(at)])
             if rows[word] >= 0:
                 for place in range(taxa.shape[1]):
-                    found[at, place] = full[u(rows[word]), u(taxa[read, place])]
+                    found[u(at), u(place)] = full[u(rows[word]), u(taxa[u(read), u(place)])]
             for cell in range(u(starts[word]), u(starts[word + u(1)])):
                 if places[cells[cell] >> u(8)] >= 0:
                     found[at, places[cells[cell] >> u(8)]] = cells[cell] & 255

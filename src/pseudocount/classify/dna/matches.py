@@ -93,7 +93,7 @@ class Matches:
 
 def _leaders(totals: Ids) -> Ints:
     leaders = np.zeros((len(totals), min(_LEADERS, totals.shape[1])), np.int64)
-    _highest(totals, leaders)
+    _highest(totals, np.zeros(leaders.shape[1], np.int64), leaders)
     return leaders
 
 
@@ -129,12 +129,12 @@ def matches_of(index: Index, reads: Reads, totals: Ids, own: Withheld | None = N
 
 
 @kernel
-def _highest(totals: Ids, leaders: Ints) -> None:
+def _highest(totals: Ids, best: Ints, leaders: Ints) -> None:
     """Of equal totals, the first taxon leads."""
     last = leaders.shape[1] - 1
-    best = np.zeros(last + 1, np.int64)
     for read in range(len(totals)):
-        best[:] = -1
+        for at in range(len(best)):
+            best[at] = -1
         least = -1
         for taxon in range(totals.shape[1]):
             total = totals[read, taxon]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pseudocount.classify.class_stats import never_learned
-from pseudocount.counting.kmers import count_words, merge_counts
+from pseudocount.counting.kmers import count_words, counts_of, merge_counts
 from pseudocount.counting.spans import Ids, Ints
 from pseudocount.counting.threads import pieces
 from pseudocount.io.container import Arrays, Saved, require
@@ -44,11 +44,8 @@ class Profile(NamedTuple):
         return Profile.of(words, counts)
 
     def counts_of(self, words: Ids) -> Ints:
-        """Quickest when the words are in rising order."""
-        if not len(self.words):
-            return np.zeros(len(words), np.int64)
-        at = np.searchsorted(self.words[:-1], words)
-        return np.where(self.words[at] == words, self.counts[at], 0).astype(np.int64)
+        """How many of its sequences hold each of these."""
+        return counts_of(self.words.astype(np.int32), self.counts.astype(np.int64), words)
 
 
 def _narrowed(values: Ints | Ids) -> NDArray[Any]:

@@ -11,7 +11,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from pseudocount.classify.dna.index import Index, word_weights
 from pseudocount.classify.dna.matches import Matches, Reads, Withheld, matches_of, whole_matches
@@ -21,6 +20,7 @@ from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.kmers import Bases, reverse_complement
 from pseudocount.counting.spans import Ints
+from pseudocount.numerics.arrays import expit
 
 SHARPNESS_PRIOR = np.array([0.5, 0.0, 0.5, 1.0])
 """Weights for the two `Matches.scales`, the log of a taxon's sequences, and an exact match."""
@@ -103,9 +103,10 @@ class ReadScorer:
     ) -> Floats:
         """Reads × ranks × signs of whether the clade of the `best` taxon is right."""
         clades, reached = self.tree.clade_shares(scores, best), self.tree.reaches(best)
+        shares = np.clip(clades, 1e-4, 1 - 1e-4)
         # Each is centred and scaled to vary by about 1, which is what the prior expects.
         measures = np.broadcast_arrays(
-            logit(np.clip(clades, 1e-4, 1 - 1e-4)) / _ODDS_UNIT,
+            np.log(shares / (1 - shares)) / _ODDS_UNIT,
             6 * (matches.fit[:, None] - 0.8),
             np.log(1.02 - matches.fit)[:, None] + 2,
             2 * np.log(1.02 - matches.crowd_fit)[:, None] + 2,

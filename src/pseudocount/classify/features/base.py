@@ -212,6 +212,10 @@ class Block(ABC):
     @abstractmethod
     def features(self, stats: ClassStats) -> Features: ...
 
+    def bounded(self, parts: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Any of its parts that must shrink to fit its budget of memory."""
+        return {}
+
     def as_of(self, version: int) -> "Block":
         """As it must count for a model that began in this version of the format."""
         return self

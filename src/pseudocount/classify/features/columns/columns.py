@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
 
 from pseudocount.classify.class_stats import ClassStats
 from pseudocount.classify.copies import Counts, fixed_point
@@ -25,6 +24,7 @@ from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints
 from pseudocount.io.dates import form_of, seconds_of
+from pseudocount.numerics.arrays import log_softmax
 
 VIEWS = 4
 """Of a numeric column. Any other has the first two."""

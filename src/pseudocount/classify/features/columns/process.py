@@ -11,8 +11,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
-from scipy.special import xlogy
+import scipy
 
 from pseudocount.classify import gaussian_process
 from pseudocount.classify.features.base import Trials
@@ -97,7 +96,7 @@ def _sum_of_likeness(roots: Sequence[Singles], codes: Ids) -> Singles:
     """Its upper triangle."""
     nothing = np.zeros((codes.shape[1], 1), np.float32)
     features = np.hstack([nothing, *(root[own] for root, own in zip(roots, codes, strict=True))])
-    return blas.ssyrk(1, features.T, trans=True, lower=True).T  # type: ignore[no-any-return]
+    return scipy.linalg.blas.ssyrk(1, features.T, trans=True, lower=True).T  # type: ignore[no-any-return]
 
 
 def _strengths(levels: Sequence[Levels], codes: Ids, targets: Floats) -> Floats:
@@ -117,7 +116,7 @@ def _strengths(levels: Sequence[Levels], codes: Ids, targets: Floats) -> Floats:
         )
         down, across = joint.sum(axis=1), joint.sum(axis=0)
         information = sum(
-            sign * xlogy(c, c).sum()
+            sign * scipy.special.xlogy(c, c).sum()
             for sign, c in ((1, joint), (-1, down), (-1, across), (1, joint.sum()))
         )
         freedom = (np.count_nonzero(down) - 1) * (np.count_nonzero(across) - 1)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from scipy.sparse import csr_array
-from scipy.special import expit, log_softmax
 
 from pseudocount.classify.class_stats import ClassStats, positions
 from pseudocount.classify.copies import UNIT, Counts
@@ -28,6 +28,7 @@ from pseudocount.classify.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Spans, buffers
 from pseudocount.counting.threads import in_threads
+from pseudocount.numerics.arrays import log_softmax
 
 _PRIOR = {2: np.array([0.7, 0.3]), VIEWS: np.array([0.0, 0.0, 0.15, 0.8])}
 """The blend before any tuning, by the number of views: close to plain naive Bayes."""
@@ -84,7 +85,8 @@ def _relevance(views: Floats, trials: Trials, columns: int) -> tuple[float, Floa
     without = totals[:, None] - 2 * gains / targets.sum(axis=1)
     too_few_to_tell = np.exp(-((2 * targets.sum() / (_DOUBT * len(log_shares))) ** 2))
     whole, each = (
-        np.maximum(expit(1.5 * g.max(axis=0)), too_few_to_tell) for g in (totals, without)
+        np.maximum(scipy.special.expit(1.5 * g.max(axis=0)), too_few_to_tell)
+        for g in (totals, without)
     )
     return float(whole), each
 

@@ -1,7 +1,10 @@
 """A column of texts as a feature block."""
 
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +25,6 @@ from pseudocount.classify.features.text.terms import (
     Texts,
     TextTerms,
     shown,
-    text_costs,
 )
 from pseudocount.classify.features.text.tuned import PROCESSES, BlendedTerms, left_out_views
 from pseudocount.classify.features.text.views import VIEWS
@@ -35,12 +37,20 @@ from pseudocount.counting.bags import bag
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.counting.words import DOTTED_I, UNKNOWN, split
+from pseudocount.formats import counted, listed
 from pseudocount.io.batch import Batch
 
 
 class TextBlock(TextTerms, Block):
     def costs(self, rows: Texts) -> Ints:
-        return text_costs(rows)
+        return self.tokeniser.costs(rows)
+
+    def as_of(self, version: int) -> "TextBlock":
+        return replace(self, room=math.inf) if version == 1 else self
+
+    def bounded(self, parts: Mapping[str, Any]) -> dict[str, Any]:
+        own = {family: parts[self.named(family)] for family in self.counted}
+        return {self.named(family): counts for family, counts in self.within_budget(own).items()}
 
     def parts(self) -> dict[str, type[Part]]:
         return dict.fromkeys(map(self.named, self.counted), TermCounts)
@@ -109,6 +119,8 @@ class TextFeatures(Features):
         held = np.ones(len(classes), np.bool_)
         for family, spans, starts in self.block.tokeniser.terms(self.block.tokeniser.words(rows)):
             counts: TermCounts = self.stats.parts[self.block.named(family)]
+            if counts.lost:
+                continue
             ids = counts.terms.find(spans)
             held &= np.diff(np.append(0, np.cumsum(ids < 0))[starts]) == 0
             held &= counts.hold(bag(ids, starts, len(counts.terms)), classes)
@@ -157,6 +169,19 @@ class TextFeatures(Features):
 
     def column_types(self, classes: slice) -> dict[str, tuple[str, int]]:
         return {self.block.column: ("text", 0)} if self.block.column else {}
+
+    def doubts(self) -> Iterator[str]:
+        lost = {
+            self.block.named(f).replace("_ngrams", " n-grams"): c.lost
+            for f, c in self.known.items()
+        }
+        if any(lost.values()):
+            yield (
+                f"Rare {listed([n for n in lost if lost[n]])} were dropped to stay within "
+                f"`memory=`. A count may lack up to {counted(max(lost.values()), 'row')}, so "
+                "merging, forgetting and another order of rows no longer give just the same model. "
+                "Raise `memory=`, or lower `ngrams=` or `char_ngrams=`."
+            )
 
     def fault(self) -> str | None:
         ceiling = self.stats.rows * (UNIT if self.block.model == "auto" else 1)

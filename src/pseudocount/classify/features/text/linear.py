@@ -10,6 +10,7 @@ from pseudocount.classify.tuning import Folded
 from pseudocount.classify.weights import Floats
 from pseudocount.counting.bags import Bags
 from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints, Spans
 from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.io.container import require
@@ -42,7 +43,7 @@ class LinearBags(NamedTuple):
         return self.bags.terms
 
     def add_to(self, scores: Floats) -> None:
-        _accumulate(*self.bags, *self.linear[1:], scores)
+        _accumulate(*self.bags, *self.linear[1:], np.zeros(scores.shape[1]), scores)
 
     def by_term(self) -> Floats:
         """For one bag, the scores of each entry by itself."""
@@ -61,13 +62,19 @@ def _accumulate(
     rarity: Floats,
     places: Ids,
     weights: NDArray[Any],
+    own: Floats,
     scores: Floats,
 ) -> None:
-    own = np.zeros(scores.shape[1])
+    last = len(terms) - 1
     for row in range(len(scores)):
         squares = 0.0
-        own[:] = 0.0
+        for label in range(len(own)):
+            own[label] = 0.0
         for at in range(offsets[row], offsets[row + 1]):
+            prefetch(places, terms[u(min(at + 16, last))])
+            prefetch(rarity, terms[u(min(at + 16, last))])
+            if terms[u(min(at + 8, last))] < len(places):
+                prefetch(weights, places[u(terms[u(min(at + 8, last))])] * len(own))
             term, times = u(terms[u(at)]), uses[u(at)]
             if term >= len(places):
                 continue  # it was learned since

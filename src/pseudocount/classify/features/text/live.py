@@ -94,6 +94,7 @@ class LiveTerms:
                 self._total,
                 blend,
                 scores,
+                np.empty(scores.shape[1]),
             )
             for (f, c), blend in zip(self._counts.items(), scorer.blends, strict=True)
         ]

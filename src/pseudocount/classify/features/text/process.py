@@ -73,7 +73,16 @@ def process_of(families: Mapping[str, Sampled], trials: Trials) -> Process:
     weights = np.zeros((features.shape[1], classes), np.float32)
     further, tried = features[trials.further], features[trials.rows]
     theirs = trials.aims(trials.copies[trials.further]).astype(np.float32)
-    _relax(further.indptr, further.indices, further.data, theirs, weights)
+    if len(theirs):
+        _relax(
+            further.indptr,
+            further.indices,
+            further.data,
+            theirs,
+            weights,
+            0 * theirs,
+            np.zeros(classes, np.float32),
+        )
     first, aims = tried[:MOST_ROWS].sorted_indices(), trials.aims(trials.targets[:MOST_ROWS])
     gram = np.full((first.shape[0],) * 2, _CONSTANT, np.float32)
     by_term = first.tocsc()
@@ -121,10 +130,15 @@ def _features(sampled: Sampled, trials: Trials, most: int) -> tuple[Ids, csr_arr
 
 @kernel
 def _relax(
-    offsets: NDArray[Any], terms: Ids, amounts: Singles, aims: Singles, weights: Singles
+    offsets: NDArray[Any],
+    terms: Ids,
+    amounts: Singles,
+    aims: Singles,
+    weights: Singles,
+    own: Singles,
+    step: Singles,
 ) -> None:
     """A few of Gauss and Seidel's passes over the process's equations, with no kernel matrix."""
-    own, step = np.zeros_like(aims), np.zeros(aims.shape[1], np.float32)
     for _ in range(_PASSES):
         for row in range(len(aims)):
             length = _NOISE

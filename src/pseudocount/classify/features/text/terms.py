@@ -1,5 +1,6 @@
 """From texts to their terms: words, runs of words and runs of characters."""
 
+import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from pseudocount.classify.features.text import budget
 from pseudocount.classify.features.text.linear import LinearBags
 from pseudocount.classify.term_counts import TermCounts
 from pseudocount.classify.weights import Floats, WeightedTerms
@@ -72,6 +74,10 @@ class Tokeniser:
             )
         )
 
+    def costs(self, texts: Texts) -> Ints:
+        """Such that a piece has about as many terms, however long its runs of characters are."""
+        return text_costs(texts) * max(self.char_ngrams, 1)
+
     def words(self, texts: Texts | str) -> Words:
         """The words that count: not stop words, long enough, and unknown unless listed."""
         words = split_one(texts) if isinstance(texts, str) else split(as_strings(texts))
@@ -107,6 +113,15 @@ class TextTerms:
     alpha: float | str | None = None
     min_count: int = 1
     tries_characters: bool = False
+    room: float = math.inf
+    """The bytes that its counts may take."""
+
+    def within_budget(
+        self, counts: Mapping[str, TermCounts], share: float = 1
+    ) -> dict[str, TermCounts]:
+        """By family."""
+        terms = {family: counts[family] for family in self.tokeniser.families}
+        return {**counts, **budget.within(terms, share * self.room)}
 
     def named(self, name: str) -> str:
         """One of its parts, arrays or words, told apart from those of other columns."""

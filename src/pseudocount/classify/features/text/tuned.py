@@ -1,7 +1,9 @@
 """Texts under the tuner: the views that it weighs, and the scores that follow."""
 
+import operator
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -28,7 +30,6 @@ from pseudocount.classify.features.text.terms import (
     TermShare,
     Texts,
     TextTerms,
-    text_costs,
 )
 from pseudocount.classify.features.text.views import VIEWS, FamilyViews, damping
 from pseudocount.classify.term_counts import TermCounts
@@ -41,6 +42,8 @@ from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.counting.words import Words, split
 
 PROCESSES = 2
+_FEW_WORDS = 20_000
+"""Are not worth starting threads for."""
 _SHORT_BYTES, _SMALL_SET, _PAIRED_BYTES = 400, 50_000, 2**22
 _OTHER_TERMS = 0.5
 """The share of the kernel that runs of words or characters get, where words get 1."""
@@ -65,15 +68,18 @@ def _process_views(
     """One on the counted terms; and for a small set of short texts, one on runs of characters."""
     rows, words = stats.rows.sum(), split(sampled)
     short = words.spaces[-1] <= _SHORT_BYTES * len(sampled)
-    families = {}
-    for family, spans, starts in block.tokeniser.terms(words):
+    families, tokeniser = {}, block.tokeniser
+    # Of a large sample's other terms there are too many, each too rare for it to weigh.
+    if words.spaces[-1] > _PAIRED_BYTES:
+        tokeniser = replace(tokeniser, ngrams=1)
+    if words.spaces[-1] * tokeniser.char_ngrams > _PAIRED_BYTES:
+        tokeniser = replace(tokeniser, char_ngrams=0)
+    for family, spans, starts in tokeniser.terms(words):
         counts = known[family]
         bags = bag(counts.terms.find(spans), starts, len(counts.terms))
         rarity = FamilyViews(counts, rows).rarity(counts.documents)
         share = 1.0 if family == WORDS else _OTHER_TERMS
         families[block.named(family)] = Sampled(counts.terms, bags, rarity, counts.documents, share)
-        if words.spaces[-1] > _PAIRED_BYTES:
-            break  # there are too many other terms, each too rare for a sample to weigh
     processes = [process_of(families, trials)]
     small = short and rows <= _SMALL_SET * trials.repeats
     if block.tries_characters and small and not (trials.quick or trials.several):
@@ -98,7 +104,9 @@ def _without(
     for family, spans, starts in block.tokeniser.terms(words):
         terms, every_term = families[family].counts.terms, stats.parts[block.named(family)].terms
         bags = whole = bag(terms.find(spans), starts, len(terms))
-        if terms is not every_term:
+        if families[family].counts.lost:
+            whole = bag((every_term := Vocabulary()).add(spans), starts, len(every_term))
+        elif terms is not every_term:
             whole = bag(every_term.find(spans), starts, len(every_term))
         yield families[family].left_out(bags, removed, block.min_count, whole.sizes())
 
@@ -120,8 +128,10 @@ def left_out_views(
             views[piece, :, VIEWS * at : VIEWS * (at + 1)] = own
         return engaged_by(found[0][1].sizes())
 
-    engaged = np.concatenate(list(in_threads(score, pieces(text_costs(texts), PIECE))))
-    processes, naive = _process_views(block, stats, known, sampled, trials), VIEWS * len(known)
+    tasks: list[Any] = [partial(_process_views, block, stats, known, sampled, trials)]
+    tasks += [partial(score, piece) for piece in pieces(block.tokeniser.costs(texts), PIECE)]
+    processes, *parts = in_threads(operator.call, tasks, ahead=len(tasks))
+    engaged, naive = np.concatenate(parts), VIEWS * len(known)
     views[..., naive:] = 0
     for at, process in enumerate(processes, naive):
         views[..., at] = process.left_out
@@ -168,9 +178,8 @@ class BlendedTerms:
     ) -> "BlendedTerms":
         families = [FamilyViews(counts, stats.rows.sum()) for counts in known.values()]
         blends = zip(families, tuning.shared[block.named("views")], strict=True)
-        weights = dict(
-            zip(known, in_threads(lambda pair: pair[0].folded(pair[1]), blends), strict=True)
-        )
+        each = in_threads if len(known[WORDS].terms) > _FEW_WORDS else map
+        weights = dict(zip(known, each(lambda pair: pair[0].folded(pair[1]), blends), strict=True))
         folded, linear = tuning.folded_for(stats.classes), {}
         for family, counts in known.items():
             if found := folded.get(block.named(family)):

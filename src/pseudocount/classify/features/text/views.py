@@ -22,7 +22,8 @@ from pseudocount.classify.term_counts import TermCounts, scaled
 from pseudocount.classify.weights import Floats, Weights, with_values
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags
-from pseudocount.counting.compiler import inlined, kernel, prefetch, u
+from pseudocount.counting.compiler import inlined, kernel, u
+from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import pieces
 
@@ -117,7 +118,8 @@ class FamilyViews:
             _left_out_odds(*where, cells.data, background[run], self._masses, removed, boost, odds)
             _add_scores(*where, np.log(odds, out=odds), rarity[run], sums)
         shared = np.column_stack([rest.sizes(), np.bincount(rows, rarity, len(copies))])
-        _finish(sums, shared, self._levels, damping(rest.sizes()))
+        sums += (shared[:, None, :, None] * self._levels[:, None]).reshape(sums.shape)
+        sums *= damping(rest.sizes())[:, None, None]
         return sums, rest
 
 
@@ -210,15 +212,6 @@ def _add_scores(
 
 
 @kernel
-def _finish(sums: Floats, shared: Floats, levels: Floats, scales: Floats) -> None:
-    for row in range(len(sums)):
-        for label in range(len(levels)):
-            for view in range(VIEWS):
-                level = shared[row, view // (VIEWS // 2)] * levels[label, view % (VIEWS // 2)]
-                sums[row, label, view] = (sums[row, label, view] + level) * scales[row]
-
-
-@kernel
 def add_growing(
     ids: NDArray[np.int32],
     fewest: float,
@@ -229,11 +222,15 @@ def add_growing(
     rows: float,
     blend: Floats,
     scores: Floats,
+    own: Floats,
 ) -> int:
     """Add one text's blended views, from a `GrowingCounts`. Returns how many terms were known."""
     known, rarities, half = 0, 0.0, VIEWS // 2
-    whole, own = totals.sum(), np.zeros(len(totals))
-    strengths = _STRENGTHS * max(whole / len(totals), UNIT)
+    whole = 0.0
+    for label in range(len(totals)):
+        whole, own[label] = whole + totals[label], 0.0
+    usual = max(whole / len(totals), UNIT)
+    strengths = _STRENGTHS[0] * usual, _STRENGTHS[1] * usual, _STRENGTHS[2] * usual
     mass = 1 / (sums[0].background or 1.0)
     masses = strengths[0] * mass, strengths[1] * mass, strengths[2] * mass
     for at in ids:
