@@ -33,7 +33,7 @@ def test_the_present_format_has_a_fixture_of_every_kind():
     for path in FIXTURES.glob(f"format-{container.VERSION}/*.model"):
         with container.opened(path) as saved:
             kinds.add(saved.kind)
-    assert kinds == {*FAMILIES, *CLASSIFIERS, "rates-state"}
+    assert kinds == {*FAMILIES, *CLASSIFIERS, "mixture", "rates-state"}
 
 
 @pytest.mark.parametrize(("path", "case"), cases("models"))
@@ -42,7 +42,10 @@ def test_models(path, case):
     assert repr(model.prior) == case["prior"]
     assert (None if model.groups is None else model.groups.tolist()) == case["groups"]
     np.testing.assert_allclose(model.log_evidence(), case["log_evidence"], rtol=1e-10)
-    np.testing.assert_allclose(model.map_estimate(), case["map_estimate"], rtol=1e-10)
+    if "posterior" in case:
+        assert repr(model.posterior) == case["posterior"]
+    else:
+        np.testing.assert_allclose(model.map_estimate(), case["map_estimate"], rtol=1e-10)
 
 
 @pytest.mark.parametrize(("path", "case"), cases("classifiers"))
@@ -61,8 +64,8 @@ def test_classifiers(path, case):
 def test_classifiers_can_still_forget_what_they_learned(path, case):
     """This fails if rows come to be tokenised, binned, weighted or hashed in another way."""
     classifier = pc.load(path)
-    before = classifier.class_count_.sum()
-    assert classifier.forget(*case["learned"]).class_count_.sum() == before - 3
+    before = classifier.model_.rows
+    assert classifier.forget(*case["learned"]).model_.rows == before - 3
 
 
 @pytest.mark.parametrize(("path", "case"), cases("states"))

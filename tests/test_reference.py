@@ -1,6 +1,7 @@
-"""Every case in the file of 20-digit reference values, through the public interface."""
+"""Every case in the files of 20-digit reference values, through the public interface."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,9 +49,16 @@ ANSWERS = {
 }
 
 
+@pytest.fixture(params=["own", "outside"])
+def cases(request):
+    path = Path(__file__).with_name("reference_values.json")
+    if request.param == "outside":
+        path = request.getfixturevalue("shared") / "reference" / "values.json"
+    return json.loads(path.read_text())["cases"]
+
+
 @pytest.mark.parametrize("kind", ANSWERS)
-def test_reference_values(shared, kind):
-    cases = json.loads((shared / "reference" / "values.json").read_text())["cases"]
+def test_reference_values(cases, kind):
     assert {case["kind"] for case in cases} == set(ANSWERS)
     for case in (case for case in cases if case["kind"] == kind):
         np.testing.assert_allclose(

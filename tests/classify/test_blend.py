@@ -39,5 +39,5 @@ def test_the_regression_leaves_rows_out_exactly():
     for row in (0, 17):
         rest = np.arange(30) != row
         gram = features[rest].T @ features[rest] + 2 * np.eye(8)
-        refit = np.linalg.solve(gram, features[rest].T @ (5 * targets[rest]))
+        refit = np.linalg.solve(gram, features[rest].T @ targets[rest])
         np.testing.assert_allclose(left_out[row], features[row] @ refit)

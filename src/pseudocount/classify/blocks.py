@@ -211,7 +211,9 @@ class BlockClassifier(Classifier[BlockSettings]):
         none = pa.table(
             dict.fromkeys(["label", "term", "rows", "log_odds", "lower"], pa.nulls(0, pa.string()))
         )
-        return pa.concat_tables([each for each in found if each is not None] or [none])
+        return pa.concat_tables(
+            [each for each in found if each is not None] or [none], promote_options="permissive"
+        )
 
     def size(self) -> dict[str, int]:
         sizes = [each.size() for each in self.features]

@@ -12,6 +12,7 @@ from pseudocount.classify.logistic import regress
 from pseudocount.classify.sample import Sample
 from pseudocount.classify.tuning import LeaveOneOut
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import one_blas_thread
 from pseudocount.counting.threads import in_threads, pieces
 
 POOR = 0.25
@@ -27,6 +28,7 @@ class Calibration(NamedTuple):
     poor_fit: Floats
 
 
+@one_blas_thread()
 def calibrate(
     scorer: ReadScorer, sample: Sample, error_rate: float = 0, novel_share: float | None = None
 ) -> tuple[Calibration, LeaveOneOut | None]:

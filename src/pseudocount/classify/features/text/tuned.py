@@ -147,12 +147,13 @@ def left_out_views(
     firmness = 1 + (_DOUBT * len(stats.classes) / distinct_rows) ** 3
     place = np.arange(views.shape[2] + 1)
     start, process = place == _START, (place >= naive) & (place < views.shape[2])
+    # With several labels, a free blend can turn a row's own rare words against its labels.
     return LeftOut(
         engaged,
         Kernel(csr_array((len(engaged), 0)), [], 1.0),
         1.0 * start[:-1],
         np.where(start | process, min(firmness, _START_PRECISION), firmness),
-        process[:-1],
+        process[:-1] | trials.several,
         firmness,
         tuned,
         costly=(naive + 1,),
