@@ -1,17 +1,28 @@
 """How long the command takes to start, and to compile on its first run."""
 
+import compileall
 import sys
 from pathlib import Path
 
-from benchmarks.measure import PSEUDOCOUNT, race
+import pseudocount
+from benchmarks.measure import PSEUDOCOUNT, duration, race
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
 def run(bench):
+    # An ordinary install has its bytecode, which an editable one may lack.
+    compileall.compile_dir(Path(pseudocount.__file__).parent, quiet=1)
     typer = bench.process(sys.executable, "-c", "import typer", repeats=20)
     ours = bench.command("--help", repeats=20)
     yield race("`--help`", ours.seconds, "`import typer`", typer.seconds)
+    bench.command("train", EXAMPLES / "messages.csv", "--text", "text", "-o", "small.model")
+    quick = {
+        "`compare 1/10 2/10`": ["compare", "1/10", "2/10"],
+        "`predict` of four lines": ["predict", "small.model", EXAMPLES / "inbox.txt", "--lines"],
+    }
+    for name, words in quick.items():
+        yield {"Command": name, "Time": duration(bench.command(*words, repeats=20).seconds)}
     jobs = {
         "text": ["messages.csv", "--text", "text"],
         "table": ["loans.csv", "--label", "repaid"],
