@@ -48,7 +48,8 @@ def test_every_way_to_write_the_labels_gives_one_model(form, model, here):
         written(here / "data", "\n".join(lines))
     else:
         frame.to_csv("data", index=False)
-    assert answer("train", "data", "--text", "text", *flags, "-o", "m")["rows"] == 600
+    trained = answer("train", "data", "--text", "text", *flags, "-o", "m")
+    assert (trained["rows"], trained["sample_rows"]) == (600, frame.text.nunique())
     new = reports(2).text
     np.testing.assert_allclose(pc.load("m").predict_proba(new), model.predict_proba(new))
     assert answer("evaluate", "m", "data")["micro_f1"] > 0.8

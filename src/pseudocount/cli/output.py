@@ -68,7 +68,7 @@ def print_rows(tables: Iterator[Any], by_rank: bool) -> None:
             each = map(probability if name == "probabilities" else str, value)
             return shortened(", ".join(each), 200) or "-"
         if name in numbers:
-            return probability(value)
+            return f"{value:.0%}" if name == "known" else probability(value)
         return "-" if value is None else shortened(str(value), 200)
 
     columns = {name: [cell(name, row[name]) for row in shown] for name in names}

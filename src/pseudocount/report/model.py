@@ -32,13 +32,15 @@ class ModelReport(Report):
             model.tuning and model.tuning.leave_one_out,
             model.stats.parts.get("sample"),
         )
+        # A row of several labels is kept once under each, and once under the first class.
+        kept = sample.classes.tolist() if sample else []
         described = {
             "kind": model.kind,
             "settings": asdict(model.settings),
             "alpha": model.alpha,
             "rows": model.rows,
             "size": model.size(),
-            "sample_rows": len(sample.hashes) if sample else 0,
+            "sample_rows": kept.count(0) if model.several else len(kept),
             "leave_one_out": asdict(scores) if scores else None,
             "classes": pa.table({"label": model.labels, "rows": model.label_rows}),
         }
@@ -66,6 +68,7 @@ class ModelReport(Report):
             ),
         ]
         for name, count in fields["size"].items():
+            count = len(fields["columns"]) if name == "columns" else count
             sizes.append(counted(count, name.replace("_ngrams", " n-grams").removesuffix("s")))
         if columns := fields.get("columns"):
             shown = columns[:_MOST_COLUMNS].to_pydict()
