@@ -1,6 +1,7 @@
 """Every example in the manual is run, and must print what the page shows."""
 
 import doctest
+import inspect
 import os
 import re
 import subprocess
@@ -10,10 +11,11 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+import pseudocount as pc
 from pseudocount.cli.app import app
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def printed(command):
@@ -33,6 +35,7 @@ def test_examples(page, tmp_path, monkeypatch):
         for example in re.split(r"(?m)^\$ ", block)[1:]:
             command, _, expected = example.partition("\n")
             assert printed(command).strip() == expected.strip(), command
+            assert "Traceback" not in expected
     assert not doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed
 
 
@@ -55,3 +58,15 @@ def test_the_commands_page_has_every_command_and_flag_and_no_other():
     flags = {flag for each in commands.values() for option in each.params for flag in option.opts}
     flags = {flag for flag in flags if flag.startswith("--")} | {"--help"}
     assert set(re.findall(r"--[a-z][-a-z]*", page)) == flags
+
+
+def test_the_api_page_has_every_public_name_with_its_own_arguments():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [name for name in pc.__all__ if not re.search(rf"`{name}[`(]", page)] == []
+    for name, arguments in re.findall(r"`(\w+)\(([^`]*)\)`", page):
+        if name in pc.__all__:
+            known = inspect.signature(getattr(pc, name)).parameters
+            assert set(re.findall(r"\w+", arguments)) <= known.keys(), name
+    kinds = pc.TextClassifier, pc.TableClassifier, pc.SequenceClassifier
+    fitted = {"classes_", "class_count_"}
+    assert set(re.findall(r"`\.(\w+)", page)) <= fitted.union(*map(dir, kinds))

@@ -213,3 +213,14 @@ def test_lineages_in_headers(here, header):
     written(here / "a", f">{header}\nACGTACGTAC\nGTTT\n")
     (found,) = answer("train", "a", "--any-labels", "-o", "m")["classes"]
     assert found["label"].replace("d:", "").replace("p:", "") == "Bacteria;Chlorobi"
+
+
+def test_one_text_serves_a_model_of_joined_columns(tmp_path):
+    rows = "label,head,body\n" + "spam,win,cash now\nham,lunch,at noon\n" * 3
+    model, lines = tmp_path / "m", written(tmp_path / "lines", "cash\nnoon\n")
+    run("train", written(tmp_path / "rows", rows), "--text", "head", "--text", "body", "-o", model)
+    assert [row["label"] for row in answer("predict", model, lines, "--lines")] == ["spam", "ham"]
+    assert pc.predict(model, ["cash", "noon"])["label"].to_pylist() == ["spam", "ham"]
+    assert answer("explain", model, "at noon")["label"] == "ham"
+    with pytest.raises(pc.InputError, match="body"):
+        pc.predict(model, {"head": ["win"]})

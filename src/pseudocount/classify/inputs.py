@@ -142,7 +142,12 @@ class Inputs:
             column = as_column(data)
         else:
             return source
-        return source if self.kind == TABLE else replace(source, data={"1": column})
+        return source if self.kind == TABLE else replace(source, data=self._alone(column))
+
+    def _alone(self, column: pa.Array) -> dict[str, pa.Array]:
+        """One text stands for all the columns that the model joins."""
+        others = range(2, len(self.origin.inputs) + 1)
+        return {"1": column} | {str(n): pa.nulls(len(column), pa.string()) for n in others}
 
     def one_row(self, source: Source, row: int) -> Batch:
         """A row of a file or frame, or one that is written out as words, pairs or a dict."""
@@ -151,7 +156,7 @@ class Inputs:
             if self.kind == TABLE and (stray := [each for each in words if "=" not in each]):
                 raise InputError(f"{stray[0]!r} is neither a file nor COLUMN=VALUE.")
             pairs = (each.split("=", 1) for each in words)
-            data = dict(pairs) if self.kind == TABLE else {"1": [" ".join(words)]}
+            data = dict(pairs) if self.kind == TABLE else self._alone(pa.array([" ".join(words)]))
         if is_one_row(data, self.vectors):
             data = self._mentioned(data)
         for batch in replace(source, data=data).batches(self.wanted(labelled=False)):
@@ -177,7 +182,8 @@ class Inputs:
             return replace(batch, columns=batch.columns | reads)
         if self.kind != TEXT:
             return batch
-        texts = [batch.text(name) for name in self.origin.inputs]
+        # Plain lines come as just the first column.
+        texts = [batch.text(name) for name in self.origin.inputs if name in batch.columns]
         if len(texts) > 1:
             filled = (column.cast(pa.string()).fill_null("") for column in texts)
             texts = [arrow.binary_join_element_wise(*filled, "\n")]
