@@ -116,5 +116,5 @@ def require_extra(extra: str, *modules: str) -> None:
         except ImportError as error:
             raise MissingExtraError(
                 f"This needs the {extra} extra ({module} is missing). "
-                f'In the pseudocount checkout, run: pip install ".[{extra}]"'
+                f'Run: pip install "pseudocount[{extra}]"'
             ) from error

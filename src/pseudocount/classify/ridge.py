@@ -1,7 +1,6 @@
-"""One view that is not naive: a Bayesian linear regression of the class on the sample.
+"""A Bayesian linear regression of the class on the sample.
 
-Naive Bayes cannot see that two features say the same thing, and this can. Its leave-one-out
-predictions are in closed form too, so the blend weighs it like any other view.
+Its leave-one-out predictions are in closed form, so the blend weighs it like any other view.
 """
 
 from typing import Any

@@ -62,7 +62,7 @@ class MultivariateNormal(Distribution):
 
     def logpdf(self, x: ArrayLike) -> Floats:
         whitened = self.root @ (checks.finite("x", x) - self.loc)[..., None]
-        log_height = log_determinant(self.root) - self.loc.shape[-1] * LOG_2PI / 2
+        log_height = log_diagonal_product(self.root) - self.loc.shape[-1] * LOG_2PI / 2
         return floats(log_height + self._log_falloff((whitened**2).sum(axis=(-2, -1))))
 
     def to_scipy(self) -> Any:
@@ -122,5 +122,5 @@ class MultivariateT(MultivariateNormal):
         return self.marginal_precision()._draw(rng, size) ** -0.5
 
 
-def log_determinant(triangle: Floats) -> Floats:
+def log_diagonal_product(triangle: Floats) -> Floats:
     return floats(np.log(np.abs(np.diagonal(triangle, axis1=-2, axis2=-1))).sum(axis=-1))

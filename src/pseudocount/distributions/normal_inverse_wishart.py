@@ -25,6 +25,7 @@ def root_of(name: str, matrix: Floats, size: int) -> Floats:
 
 
 def log_determinant(root: Floats) -> Floats:
+    """Of the matrix whose Cholesky factor is `root`."""
     return floats(2 * np.log(np.diagonal(root, axis1=-2, axis2=-1)).sum(axis=-1))
 
 

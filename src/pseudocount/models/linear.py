@@ -9,7 +9,7 @@ from pseudocount.distributions.base import Distribution
 from pseudocount.distributions.coefficients import (
     MultivariateNormal,
     MultivariateT,
-    log_determinant,
+    log_diagonal_product,
 )
 from pseudocount.distributions.normal import Bell, Normal
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
@@ -90,7 +90,8 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
             raise InputError("A flat prior is improper and has no evidence. Give a proper one.")
         root, count = self._updated_root(), self.stats.count
         squares = root[..., -1, -1] ** 2
-        occam = log_determinant(self._prior_rows()[:, :-1]) - log_determinant(root[..., :-1, :-1])
+        before, after = self._prior_rows()[:, :-1], root[..., :-1, :-1]
+        occam = log_diagonal_product(before) - log_diagonal_product(after)
         if isinstance(self.prior, NormalInverseGamma):
             fit = log_gamma_moment(self.prior.shape, self.prior.scale, count / 2, squares / 2)
         else:

@@ -79,7 +79,7 @@ class Report(ABC):
 
 @dataclass(frozen=True)
 class ResultReport(Report, Generic[R]):
-    """The report of `rates`, `compare` or `curve`."""
+    """The report of `rates`, `compare`, `changes` or `curve`."""
 
     result: R
 
