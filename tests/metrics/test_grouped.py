@@ -1,4 +1,6 @@
+import copy
 import pickle
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -29,3 +31,15 @@ def test_totals_do_not_depend_on_how_the_rows_are_cut(parts, monkeypatch):
         assert found.stats["metric"].mean_above(1e9) == pytest.approx(expected.mean().to_numpy())
         squares = expected.var(ddof=0) * expected.size()
         assert found.stats["metric"].squares == pytest.approx(squares.to_numpy())
+
+
+def test_a_long_stream_of_tiny_parts_holds_few_of_them():
+    columns = Grouping(Means("y"), ("arm",))
+    batch = frame_batch(pd.DataFrame({"arm": ["a", "b"], "y": [1.0, 2.0]}), columns.wanted)
+    part = columns.add_up([batch])
+    total, held = grouped.RunningSum(part), []
+    for _ in range(200):
+        total.add(another := copy.copy(part))
+        held.append(weakref.ref(another))
+    assert sum(each() is not None for each in held) < 20
+    assert total.total().rows == 2 * 201

@@ -94,7 +94,8 @@ class RunningSum:
 
     def add(self, part: Grouped) -> None:
         self._waiting.append(part)
-        self._backlog += len(part)
+        # Even a tiny part pins freed memory around it, so few may wait.
+        self._backlog += max(len(part), self._least // 16)
         if self._backlog > max(3 * len(self._waiting[0]), self._least):
             self._waiting, self._backlog = [self.total()], 0
             if len(self._waiting[0]) > MOST_GROUPS:
