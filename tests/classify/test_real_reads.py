@@ -160,6 +160,26 @@ def test_counts_by_sample(model, form, here):
     assert "Sample" in (here / "a.svg").read_text()
 
 
+def test_a_feature_table_from_a_spreadsheet(model, here):
+    model.save("m")
+    words = "predict", "m", written(here / "r.fa", fasta(["v1", "v2"], X[:2])), "--table", "t"
+    written(here / "t", "id,a,b\nv1,5,0\nv2,1,3\n")
+    clean = answer(*words)
+    for table, note in [
+        ("id,a,b\nv1,5,0\nv2,1,3\nGrand Total,6,3\n", "the row 'Grand Total'"),
+        ("id,a,b,Summe\nv1,5,0,5\nv2,1,3,4\nSumme,6,3,9\n", "the column 'Summe'"),
+        ("id,v1,v2\na,5,1\nb,0,3\nTotal,5,4\n", "the row 'Total'"),
+        ("id,a,b\nv1,5,#N/A\nv2,1,3\n", "1 missing cell"),
+    ]:
+        written(here / "t", table)
+        with warns(note):
+            assert answer(*words) == clean
+    for count in "inf", "-2", "1e30":
+        written(here / "t", f"id,a,b\nv1,5,0\nv2,{count},3\n")
+        with pytest.raises(pc.InputError, match=r"'v2' has .* in 'a'"):
+            answer(*words)
+
+
 @pytest.mark.parametrize("form", ["qza", "tgz", "table"])
 def test_references_in_archives_and_tables(model, form, here):
     names = [f"s{n}" for n in range(len(X))]

@@ -80,7 +80,7 @@ def test_a_few_telling_columns_among_very_many(rng):
 @pytest.mark.parametrize("rule", ["trend", "weekday", "month", "hour"])
 def test_dates_are_learned(rng, form, rule):
     when = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(1_500_000, size=900), "min")
-    rules = [when > "2024-03-31", when.weekday > 4, when.month.isin([6, 12]), when.hour < 7]
+    rules = [when > "2024-03-31", when.day_of_week > 4, when.month.isin([6, 12]), when.hour < 7]
     y = dict(zip(["trend", "weekday", "month", "hour"], rules, strict=True))[rule]
     X = pd.DataFrame({"at": when.strftime(form) if form else when})
     model = pc.TableClassifier().fit(X[:600], y[:600])

@@ -54,11 +54,20 @@ def test_a_forgotten_flag(frame):
         run("train", "texts", "-o", "m")
 
 
+@pytest.mark.filterwarnings("error::pseudocount.PseudocountWarning")
+def test_a_new_category_is_ordinary(frame):
+    rows = frame[["size", "colour"]]
+    model = pc.TableClassifier().fit(rows, frame.label)
+    assert len(model.predict(rows[:3].assign(colour=["mauve", None, "red"]))) == 3
+
+
 def test_rows_to_predict_that_are_not_as_in_training(frame, here):
     frame.to_csv("a", index=False)
     run("train", "a", "-o", "m")
     for changed in (
         {"colour": frame.colour.str.upper()},
+        {"colour": ["Red", *frame.colour[1:]]},
+        {"colour": ["ｒｅｄ.", *frame.colour[1:]]},
         {"flag": frame.flag.map({True: "on", False: "off"})},
     ):
         frame.assign(**changed).to_csv("b", index=False)

@@ -7,15 +7,20 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
 from scipy.sparse import csr_array, vstack
 
 from pseudocount.errors import InputError, require_extra, warn
+from pseudocount.formats import counted
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.source import Source
 from pseudocount.io.streams import open_bytes
+from pseudocount.io.totals import TOTAL
 
 _HDF5 = b"\x89HDF"
+_MOST = 1e15
 
 
 class FeatureTable(NamedTuple):
@@ -37,6 +42,31 @@ def annotation(header: str, name: str) -> str | None:
 
 def read_feature_table(given: Any, options: ReadOptions) -> FeatureTable:
     """From BIOM, or a table whose first column names the features."""
+    table = _read(given, options)
+    cells = table.counts.tocoo()
+    for at in np.flatnonzero(~((cells.data >= 0) & (cells.data < _MOST)))[:1]:
+        raise InputError(
+            f"In `table=`, {table.features[cells.row[at]][:60]!r} has {cells.data[at]:g} in "
+            f"{table.samples[cells.col[at]][:60]!r}. A count is from 0 to {_MOST:g}."
+        )
+    return _without_totals(_without_totals(table, "row").transposed(), "column").transposed()
+
+
+def _without_totals(table: FeatureTable, line: str) -> FeatureTable:
+    """Without a row that is named like a total, and is one."""
+    named = arrow.match_substring_regex(pa.array(table.features, pa.string()), f"{TOTAL}|^size$")
+    sums = table.counts.sum(axis=0)
+    for at in np.flatnonzero(named):
+        if sums.any() and np.allclose(2 * table.counts[[at]].toarray(), sums):
+            warn(f"Left out the {line} {table.features[at]!r}, which is the sum of the others.")
+            rest = np.delete(np.arange(len(table.features)), at)
+            return FeatureTable(
+                [table.features[k] for k in rest], table.samples, table.counts[rest]
+            )
+    return table
+
+
+def _read(given: Any, options: ReadOptions) -> FeatureTable:
     source = Source(given, ReadOptions(options.encoding, decimal=options.decimal, all_rows=True))
     if source.paths:
         with open_bytes(source.paths[0]) as stream:
@@ -46,28 +76,24 @@ def read_feature_table(given: Any, options: ReadOptions) -> FeatureTable:
         source = replace(source, data=given.reset_index())
     features: list[str] = []
     samples: list[str] = []
-    parts = []
+    parts, missing = [], 0
     for batch in source.batches(Wanted({"1": "table"}, rest=True)):
         samples = samples or _samples(batch)
-        counts = np.nan_to_num([batch.numbers(name, counts=True) for name in samples]).T
-        if np.any(counts < 0):
-            raise batch.error(int((counts < 0).any(axis=1).argmax()), "a count is negative.")
+        counts = np.transpose([batch.numbers(name, counts=True) for name in samples])
+        missing += int((gaps := np.isnan(counts)).sum())
         features += batch.labels("1").fill_null("").to_pylist()
-        parts.append(csr_array(counts))
+        parts.append(csr_array(np.where(gaps, 0, counts)))
+    if missing:
+        warn(f"In `table=`, {counted(missing, 'missing cell')} counted as 0.")
     return FeatureTable(features, samples, csr_array(vstack(parts)))
 
 
 def _samples(batch: Batch) -> list[str]:
-    """Not a column of lineages or sequences, nor one of totals."""
-    found = {name: batch.numbers_and_others(name, counts=True) for name in list(batch.columns)[1:]}
-    counts = {name: values for name, (values, other) in found.items() if other.mean() < 0.5}
-    if not counts:
-        raise InputError(f"{batch.source} has no counts. `table=` takes a column for each sample.")
-    for name in [name for name in counts if name.lower() in ("total", "sum", "size")]:
-        if np.allclose(2 * counts[name], np.nansum(list(counts.values()), axis=0)):
-            warn(f"Left out the column {name!r}, which is the sum of the others.")
-            del counts[name]
-    return list(counts)
+    """Not a column of lineages or sequences."""
+    others = {n: batch.numbers_and_others(n, counts=True)[1] for n in list(batch.columns)[1:]}
+    if found := [name for name, other in others.items() if other.mean() < 0.5]:
+        return found
+    raise InputError(f"{batch.source} has no counts. `table=` takes a column for each sample.")
 
 
 def _biom(content: bytes, path: str) -> FeatureTable:

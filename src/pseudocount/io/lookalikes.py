@@ -13,15 +13,25 @@ def looks_missing(labels: pa.Array) -> str | None:
     return found[0].as_py() if len(found) else None
 
 
+def _plain(labels: pa.Array) -> pa.Array:
+    plain = arrow.utf8_rtrim(labels, ".")
+    if arrow.string_is_ascii(plain).false_count:
+        return arrow.utf8_normalize(plain, "NFKC")
+    return plain
+
+
+def likenesses(labels: pa.Array) -> set[str]:
+    """What each label has in common with those that are all but the same."""
+    return set(arrow.utf8_lower(_plain(labels.unique())).to_pylist())
+
+
 def lookalikes(labels: pa.Array) -> str | None:
     """A remark on the first two labels that are all but the same, if there are any.
 
     >>> lookalikes(pa.array(["spam", "ham", "Spam"]))
     "'spam' and 'Spam' differ only in case"
     """
-    plain = arrow.utf8_rtrim(labels, ".")
-    if arrow.string_is_ascii(plain).false_count:
-        plain = arrow.utf8_normalize(plain, "NFKC")
+    plain = _plain(labels)
     if arrow.utf8_lower(plain).equals(labels) or arrow.utf8_upper(plain).equals(labels):
         return None
     _, firsts = np.unique(arrow.dictionary_encode(labels).indices, return_index=True)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +27,11 @@ from pseudocount.classify.features.columns.columns import (
     columns_of,
 )
 from pseudocount.classify.features.columns.derived import Derived, derived_from, extended
-from pseudocount.classify.features.columns.diagnostics import scoring_doubts, training_doubts
+from pseudocount.classify.features.columns.diagnostics import (
+    learned_likenesses,
+    scoring_doubts,
+    training_doubts,
+)
 from pseudocount.classify.features.columns.live import LiveColumns
 from pseudocount.classify.features.columns.plain import TextbookColumns
 from pseudocount.classify.features.columns.power_sums import MAX_ROWS, PowerSums
@@ -42,6 +47,7 @@ from pseudocount.counting.bags import Bags
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.errors import warn
 from pseudocount.io.batch import Batch
+from pseudocount.io.lookalikes import likenesses
 from pseudocount.io.options import Wanted
 
 
@@ -126,9 +132,19 @@ class ColumnFeatures(Features):
         if self.block.tuned:
             keep_in_range(self.columns, self.values, encoded)
         encoded = self.read_dates(batch, encoded)
-        for doubt in scoring_doubts(self.columns, encoded):
+        for doubt in scoring_doubts(self.columns, encoded, partial(self._respelled, batch)):
             warn(doubt)
         return encoded
+
+    @cached_property
+    def _likenesses(self) -> dict[int, set[str]]:
+        return {}
+
+    def _respelled(self, batch: Batch, at: int, chosen: NDArray[np.bool_]) -> bool:
+        if at not in self._likenesses:
+            self._likenesses[at] = learned_likenesses(self.columns[at], self.values)
+        cells = batch.labels(self.block.find(batch)[at]).filter(chosen)
+        return not self._likenesses[at].isdisjoint(likenesses(cells))
 
     def read_dates(self, batch: Batch, encoded: Encoded) -> Encoded:
         dated = {at: each.dates.form for at, each in enumerate(self.columns) if each.dates}

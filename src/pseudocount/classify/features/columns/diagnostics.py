@@ -1,14 +1,15 @@
 """Signs that a table was not read as its user meant, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pseudocount.classify.features.columns.cells import Encoded, missing, term_texts
 from pseudocount.classify.features.columns.columns import ColumnType, LearnedColumn
 from pseudocount.classify.term_counts import TermCounts
-from pseudocount.io.lookalikes import lookalikes
+from pseudocount.io.lookalikes import likenesses, lookalikes
 
 _WORDS_IN_A_SENTENCE = 6
 _MANY = 20
@@ -51,8 +52,20 @@ def training_doubts(
         yield "The column names look like data. If there is no header, pass `no_header=True`."
 
 
-def scoring_doubts(columns: Sequence[LearnedColumn], encoded: Encoded) -> Iterator[str]:
-    """An unseen category is ordinary, but a column of nothing else is spelled in a new way."""
+def learned_likenesses(column: LearnedColumn, values: TermCounts) -> set[str]:
+    texts = term_texts(values.terms.strings(column.terms[len(column.bins) :]))
+    return likenesses(pa.array(texts, pa.large_string()))
+
+
+def scoring_doubts(
+    columns: Sequence[LearnedColumn],
+    encoded: Encoded,
+    respelled: Callable[[int, NDArray[np.bool_]], bool],
+) -> Iterator[str]:
+    """An unseen category is ordinary, unless it is all but a learned one or there is no other.
+
+    `respelled` says whether some cells of a column look like its learned categories.
+    """
     for at, (column, numbers, ids) in enumerate(
         zip(columns, encoded.numbers, encoded.ids, strict=True)
     ):
@@ -63,7 +76,9 @@ def scoring_doubts(columns: Sequence[LearnedColumn], encoded: Encoded) -> Iterat
         elif column.kind is ColumnType.NUMERIC and (unknown & np.isnan(numbers)).any():
             yield f"Column {column.name!r} is numeric, so text in it is taken as missing."
         elif (column.kind is ColumnType.BOOLEAN and unknown.any()) or (
-            column.kind is ColumnType.CATEGORICAL and unknown.sum() >= _MANY and ids.max() < 0
+            column.kind is ColumnType.CATEGORICAL
+            and unknown.any()
+            and ((unknown.sum() >= _MANY and ids.max() < 0) or respelled(at, unknown))
         ):
             yield (
                 f"Column {column.name!r} has values that the model never saw, which count as "
