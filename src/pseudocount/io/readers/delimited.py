@@ -178,14 +178,18 @@ class _Parser:
         everything = functools.cache(lambda: read(range(self.heading.width)))
         columns = read(list(self.positions.values()))
         if self.heading.width > 1:
-            last = [column[-1].as_py() for column in columns]
-            if self.body.is_loose(last) and self.body.is_loose(self._last_row(data)):
+            # The cheapest sign first. The last line may be only the end of a quoted cell.
+            if (
+                self.body.is_loose([column[-1].as_py() for column in columns])
+                and self.body.is_loose(self._last_line(data))
+                and self.body.is_loose([column[-1].as_py() for column in everything()])
+            ):
                 return None
             if _all_among(columns, [""]).any() and _all_among(everything(), [""]).any():
                 return None
         return self._cells(columns, np.ones(len(columns[0]), np.bool_), everything, row)
 
-    def _last_row(self, data: pa.Buffer) -> list[str]:
+    def _last_line(self, data: pa.Buffer) -> list[str]:
         line = data[max(len(data) - 1000, 0) :].to_pybytes().rstrip().rpartition(b"\n")[2]
         cells = records(
             [line.decode(errors="ignore").replace("\r", "")], self.separator, self.quotes, False
