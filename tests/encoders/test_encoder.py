@@ -67,7 +67,7 @@ def test_it_knows_words_that_it_was_never_shown_and_forgets_exactly(folder, here
     model.learn_one("lost in transit", "post")
     model.partial_fit(["overcharged", "no show"], ["money", "post"])
     model.forget(["no show", "lost in transit", "overcharged"], ["post", "post", "money"])
-    np.testing.assert_allclose(model.predict_proba(new), before, rtol=1e-12)
+    np.testing.assert_array_equal(model.predict_proba(new), before)
     table = pc.TableClassifier(text=["t"], embed=NAME).fit({"t": TEXTS, "x": [1] * 8}, LABELS)
     assert table.predict({"t": new, "x": [1, 1]}).tolist() == ["money", "post"]
 

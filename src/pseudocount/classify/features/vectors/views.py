@@ -14,6 +14,7 @@ from pseudocount.classify.features.vectors.cells import STEPS, Codes
 from pseudocount.classify.features.vectors.products import Products
 from pseudocount.classify.trials import SCALE
 from pseudocount.classify.weights import Floats
+from pseudocount.concurrency import one_blas_thread
 
 VIEWS = 3
 _RIDGE = 1.0
@@ -33,6 +34,7 @@ def closeness(first: Codes, second: Codes, kind: Any = np.float64) -> NDArray[An
 
 
 class LinearViews:
+    @one_blas_thread()
     def __init__(self, moments: Products, several: bool) -> None:
         sums, products = moments.sums / STEPS, moments.products / STEPS**2
         self._several, width = several, len(products)
