@@ -57,8 +57,9 @@ def seconds_of(texts: pa.Array, form: str) -> Floats:
         number("day"),
     )
     year = year + np.select([year < 69, year < 100], [2000, 1900])
-    months = (12 * (year - 1970) + month - 1 + [[0], [1]]).astype(np.int64)
-    start, end = months.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
+    months = (12 * (year - 1970) + month - 1).astype(np.int64)
+    bounds = np.array([months, months + 1], "datetime64[M]")
+    start, end = bounds.astype("datetime64[D]").astype(np.float64)
     am, pm = (
         np.asarray(arrow.equal(parts["half"], half).fill_null(False)) for half in ("am", "pm")
     )

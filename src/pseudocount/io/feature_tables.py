@@ -44,7 +44,8 @@ def read_feature_table(given: Any, options: ReadOptions) -> FeatureTable:
     """From BIOM, or a table whose first column names the features."""
     table = _read(given, options)
     cells = table.counts.tocoo()
-    for at in np.flatnonzero(~((cells.data >= 0) & (cells.data < _MOST)))[:1]:
+    if not (possible := (cells.data >= 0) & (cells.data < _MOST)).all():
+        at = possible.argmin()
         raise InputError(
             f"In `table=`, {table.features[cells.row[at]][:60]!r} has {cells.data[at]:g} in "
             f"{table.samples[cells.col[at]][:60]!r}. A count is from 0 to {_MOST:g}."

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -132,19 +132,22 @@ class ColumnFeatures(Features):
         if self.block.tuned:
             keep_in_range(self.columns, self.values, encoded)
         encoded = self.read_dates(batch, encoded)
-        for doubt in scoring_doubts(self.columns, encoded, partial(self._respelled, batch)):
+        names = cache(lambda: self.block.find(batch))
+
+        def respelled(at: int, chosen: NDArray[np.bool_]) -> bool:
+            if at not in self._likenesses:
+                self._likenesses[at] = learned_likenesses(self.columns[at], self.values)
+            cells = batch.labels(names()[at]).filter(chosen)
+            return not self._likenesses[at].isdisjoint(likenesses(cells))
+
+        for doubt in scoring_doubts(self.columns, encoded, respelled):
             warn(doubt)
         return encoded
 
     @cached_property
     def _likenesses(self) -> dict[int, set[str]]:
+        """Of each column's categories, once it has met an unseen one."""
         return {}
-
-    def _respelled(self, batch: Batch, at: int, chosen: NDArray[np.bool_]) -> bool:
-        if at not in self._likenesses:
-            self._likenesses[at] = learned_likenesses(self.columns[at], self.values)
-        cells = batch.labels(self.block.find(batch)[at]).filter(chosen)
-        return not self._likenesses[at].isdisjoint(likenesses(cells))
 
     def read_dates(self, batch: Batch, encoded: Encoded) -> Encoded:
         dated = {at: each.dates.form for at, each in enumerate(self.columns) if each.dates}
