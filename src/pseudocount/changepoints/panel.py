@@ -19,7 +19,7 @@ from pseudocount.io.options import Wanted
 from pseudocount.io.periods import read_periods
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.extremes import EXTREMES, Extremes
 from pseudocount.metrics.families import GAUSSIAN, POISSON, Family
 from pseudocount.metrics.grouped import GROUP, METRIC, MOST_CELLS, Grouped, summed
@@ -38,7 +38,7 @@ _FEWEST_DAYS = 14
 class Watch:
     """What is measured, over what, and for which series. With no metric, rows are counted."""
 
-    metric: Metric[Any] | None
+    metric: Estimand[Any] | None
     over: str
     by: str | None = None
     within: str | None = None

@@ -24,7 +24,7 @@ from pseudocount.experiments.standings import (
 )
 from pseudocount.experiments.strata import Strata
 from pseudocount.formats import shortened
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.co_moments import SIZE, VALUE, CoMoments
 from pseudocount.metrics.families import ConjugateFamily
 from pseudocount.metrics.grouped import (
@@ -51,7 +51,7 @@ class Analysis:
 
     def __init__(
         self,
-        metric: Metric[Any],
+        metric: Estimand[Any],
         grouped: Grouped,
         design: Design,
         rules: Rules,

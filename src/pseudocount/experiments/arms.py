@@ -13,7 +13,7 @@ from pseudocount.experiments.design import Design
 from pseudocount.experiments.standings import Rules
 from pseudocount.formats import shortened
 from pseudocount.io.spelling import label_of
-from pseudocount.metrics.base import Metric, count_column
+from pseudocount.metrics.base import Estimand, count_column
 from pseudocount.metrics.co_moments import SIZE
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, positions
 from pseudocount.numerics.arrays import Floats
@@ -96,7 +96,7 @@ def only(grouped: Grouped, arms: Sequence[str]) -> Grouped:
 
 
 def users_of(
-    design: Design, metric: Metric[Any], grouped: Grouped, arms: Sequence[str]
+    design: Design, metric: Estimand[Any], grouped: Grouped, arms: Sequence[str]
 ) -> tuple[Floats, str | None]:
     """How many stand behind each arm's figure; and their name, if a row is the total of many."""
     stats = grouped.stats[METRIC]

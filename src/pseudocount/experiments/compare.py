@@ -22,7 +22,7 @@ from pseudocount.experiments.standings import UNDECIDED, Findings, Rules, indepe
 from pseudocount.experiments.tallies import MOST_ARMS
 from pseudocount.experiments.trace import trace_of
 from pseudocount.formats import shortened
-from pseudocount.metrics.base import Metric, Result
+from pseudocount.metrics.base import Estimand, Result
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.means import PAIR
@@ -32,7 +32,7 @@ from pseudocount.metrics.priors import PriorChoice
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
     findings: Findings
-    metric: Metric[Any]
+    metric: Estimand[Any]
     endpoint: Endpoint
     design: Design
     rules: Rules
@@ -135,7 +135,7 @@ def _by_segment(analysis: Analysis, history: History | None, prior: PriorChoice)
 
 
 def _cell_by_cell(
-    metric: Metric[Any], grouped: Grouped, choice: PriorChoice, rules: Rules
+    metric: Estimand[Any], grouped: Grouped, choice: PriorChoice, rules: Rules
 ) -> Findings:
     """Where an arm has several cells, as of categories, each is compared across the arms."""
     stats, width = grouped.stats[METRIC], len(grouped) // len(rules.arms)

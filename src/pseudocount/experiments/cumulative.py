@@ -16,7 +16,7 @@ from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.periods import read_periods
 from pseudocount.io.source import Source, Work
-from pseudocount.metrics.base import Metric, Taken
+from pseudocount.metrics.base import Estimand, Taken
 from pseudocount.metrics.grouped import jointly_numbered
 from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
 
@@ -27,7 +27,7 @@ _ROUNDED_SQUARES = 0.8
 """Two SDs rounded to two digits can make a steady sum of squares seem to fall to this share."""
 
 
-def totalled_columns(metric: Metric[Any]) -> list[str]:
+def totalled_columns(metric: Estimand[Any]) -> list[str]:
     """The columns that could hold running totals. Beside a `count`, an outcome is only a label."""
     columns = metric.columns
     if isinstance(metric, Taken) or metric.own_model:

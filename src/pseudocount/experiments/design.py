@@ -8,7 +8,7 @@ from pseudocount.errors import InputError
 from pseudocount.experiments.caps import Cap
 from pseudocount.experiments.endpoints import GOAL, Endpoint, endpoints_of
 from pseudocount.io.options import Wanted
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.grouped import GROUP
 
 SEGMENT, PERIOD, UNIT = "segment", "period", "unit"
@@ -62,7 +62,7 @@ class Design:
             raise InputError(f"`{role}=` goes beside a metric that the test means to move.")
 
     @property
-    def metrics(self) -> list[Metric[Any]]:
+    def metrics(self) -> list[Estimand[Any]]:
         return [each.metric for each in self.endpoints]
 
     @property
@@ -96,5 +96,5 @@ class Design:
         }
         return Wanted(roles, amounts={k: v for m in self.metrics for k, v in m.amounts.items()})
 
-    def is_capped(self, metric: Metric[Any]) -> bool:
+    def is_capped(self, metric: Estimand[Any]) -> bool:
         return self.cap is not None and metric.CAN_BE_CAPPED

@@ -8,7 +8,7 @@ import numpy as np
 
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.guardrail import Guardrail
 from pseudocount.metrics.percentages import number_of, share_of
@@ -25,7 +25,7 @@ class Endpoint:
     """Goals decide, a guardrail can stand in their way, and a secondary metric only informs."""
 
     name: str
-    metric: Metric[Any]
+    metric: Estimand[Any]
     role: str = GOAL
     lower_is_better: bool | None = None
     """None for a guardrail whose direction was not given."""
@@ -68,7 +68,7 @@ class Endpoint:
         return rows._replace(values=np.where(np.isnan(rows.values), self.fill, rows.values))
 
 
-def column_of(metric: Metric[Any]) -> str:
+def column_of(metric: Estimand[Any]) -> str:
     return next(iter(metric.columns.values()))
 
 

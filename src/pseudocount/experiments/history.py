@@ -14,7 +14,7 @@ from pseudocount.experiments.binning import Bins, co_moments
 from pseudocount.experiments.design import PERIOD, SEGMENT, Design
 from pseudocount.experiments.units import UnitRows, Units
 from pseudocount.formats import shortened
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.co_moments import SIZE, VALUE, Observations
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, jointly_numbered, positions
 from pseudocount.numerics.arrays import Floats, Indices, divide
@@ -26,7 +26,7 @@ _ALONE = 1e-6
 @dataclass(frozen=True)
 class History:
     design: Design
-    metric: Metric[Any]
+    metric: Estimand[Any]
     units: Units
     rows: UnitRows
     periods: Sequence[str]
@@ -34,7 +34,7 @@ class History:
     covariates: Sequence[Floats]
 
     @cached_property
-    def settled(self) -> Metric[Any]:
+    def settled(self) -> Estimand[Any]:
         return self.metric.settled(self.rows.observed, self.rows.user, self.units.arm)
 
     @property
@@ -56,7 +56,7 @@ class History:
         totals = grouped.stats[METRIC].totals()
         return by_arm(grouped, totals[:, VALUE], arms) / by_arm(grouped, totals[:, SIZE], arms)
 
-    def taken_as(self, metric: Metric[Any]) -> Grouped:
+    def taken_as(self, metric: Estimand[Any]) -> Grouped:
         """The same rows, as another metric would sum them."""
         return replace(self, metric=metric).tallied()
 
@@ -167,7 +167,7 @@ class History:
         weights[np.count_nonzero(shares, axis=1) < 2] *= _ALONE
         return rows._replace(observed=rows.observed._replace(weights=weights.ravel()[cell]))
 
-    def _tallied(self, metric: Metric[Any], rows: UnitRows, group: Indices) -> Grouped:
+    def _tallied(self, metric: Estimand[Any], rows: UnitRows, group: Indices) -> Grouped:
         observed = metric.per_unit(rows.observed, rows.user, group)
         cap = self.design.cap if self.design.is_capped(metric) else None
         return co_moments(self.bins, observed, self.covariates, cap)

@@ -17,7 +17,7 @@ from pseudocount.experiments.metrics_file import TIME, Definition, MetricsFile
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source, Work
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.conversions import Trials
 from pseudocount.metrics.events import Events
@@ -100,7 +100,7 @@ def measures_of(definitions: Sequence[Definition], options: Mapping[str, Any]) -
     return measures
 
 
-def _metric(definition: Definition, *, by_unit: bool) -> Metric[Any]:
+def _metric(definition: Definition, *, by_unit: bool) -> Estimand[Any]:
     """Its column is the metric's name, so that answers speak of that."""
     name, take, horizon = definition.name, definition.take, definition.horizon
     if take == TIME:

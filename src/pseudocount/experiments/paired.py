@@ -9,7 +9,7 @@ from pseudocount.errors import InputError
 from pseudocount.experiments.standings import Fields, Findings, Rules, contest, with_ends
 from pseudocount.formats import counted, shortened
 from pseudocount.metrics import jzs
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.means import require_noise
 from pseudocount.metrics.priors import Prior
@@ -19,7 +19,7 @@ from pseudocount.numerics.arrays import Floats
 
 
 def compare_paired(
-    metric: Metric[Moments], grouped: Grouped, priors: dict[str, Prior], rules: Rules
+    metric: Estimand[Moments], grouped: Grouped, priors: dict[str, Prior], rules: Rules
 ) -> Findings:
     grid, width = grouped.crossed()
     rows = grid.stats[METRIC].count.reshape(-1, width)

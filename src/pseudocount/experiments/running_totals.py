@@ -18,7 +18,7 @@ from pseudocount.experiments.design import Design
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source, Work
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.numerics.arrays import Floats, Indices, divide
 
 if TYPE_CHECKING:
@@ -207,13 +207,13 @@ def _sums_before(values: Floats, series: Indices) -> Floats:
     return sums - values
 
 
-def _suspects(design: Design) -> list[Metric[Any]]:
+def _suspects(design: Design) -> list[Estimand[Any]]:
     """Without periods, only a row that has a size of its own can be put in order."""
     least = 1 if design.over else 2
     return [each for each in design.metrics if len(totalled_columns(each)) >= least]
 
 
-def _series_of(rows: HeldRows, metric: Metric[Any]) -> _Series | None:
+def _series_of(rows: HeldRows, metric: Estimand[Any]) -> _Series | None:
     """None if the rows cannot be totals of periods."""
     design = rows.design
     parts = zip(*(metric.observations(batch) for batch in rows.batches), strict=True)
@@ -254,7 +254,7 @@ def _against_the_first(series: Indices, period: Indices, total: Floats) -> _Seri
 
 
 def _unit_variance(
-    metric: Metric[Any], series: Indices, total: Floats, size: Floats, squares: Floats
+    metric: Estimand[Any], series: Indices, total: Floats, size: Floats, squares: Floats
 ) -> Floats | None:
     def of_series(values: Floats) -> Floats:
         return np.bincount(series, values)[series].astype(np.float64)

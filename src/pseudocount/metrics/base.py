@@ -22,7 +22,7 @@ S = TypeVar("S", bound=Stats)
 
 
 @dataclass(frozen=True)
-class Metric(ABC, Generic[S]):
+class Estimand(ABC, Generic[S]):
     """Its fields are keywords of `rates` and `compare`, and the first one chooses it.
 
     All that the commands know of a kind of data, they know from these attributes and methods.
@@ -149,7 +149,7 @@ class Metric(ABC, Generic[S]):
         """The cells whose stats no rows could give."""
         return stats.impossible()
 
-    def as_seen(self, observed: CoMoments) -> "Metric[Any]":
+    def as_seen(self, observed: CoMoments) -> "Estimand[Any]":
         """The metric that these rows turn out to be."""
         return self
 
@@ -199,10 +199,10 @@ class Metric(ABC, Generic[S]):
 
 
 @dataclass(frozen=True)
-class Taken(Metric[Any]):
+class Taken(Estimand[Any]):
     """A metric that reads the columns of another, and makes something else of a user's rows."""
 
-    of: Metric[Any] = field(kw_only=True)
+    of: Estimand[Any] = field(kw_only=True)
 
     @property
     def given(self) -> dict[str, Any]:

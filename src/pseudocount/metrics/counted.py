@@ -11,7 +11,7 @@ from pseudocount.distributions.gamma import Gamma
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
 from pseudocount.metrics import priors
-from pseudocount.metrics.base import Metric, count_column
+from pseudocount.metrics.base import Estimand, count_column
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.families import ConjugateFamily
 from pseudocount.metrics.priors import NAMED, Prior, PriorChoice
@@ -26,7 +26,7 @@ WEAKER, STRONGER = 0.5, 10
 """What a prior's pseudocounts are multiplied by, to show how much a Bayes factor depends on it."""
 
 
-class Counted(Metric[Sums]):
+class Counted(Estimand[Sums]):
     STATS = Sums
 
     def totals(self, stats: Sums) -> dict[str, Any]:

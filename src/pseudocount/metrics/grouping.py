@@ -15,7 +15,7 @@ from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.io.totals import note_a_group_of_totals
 from pseudocount.metrics import cells
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, summed
 from pseudocount.metrics.registry import metric_for
 from pseudocount.metrics.shares import CATEGORY
@@ -31,7 +31,7 @@ BETWEEN = "\x1f"
 
 @dataclass(frozen=True)
 class Grouping:
-    metric: Metric[Any]
+    metric: Estimand[Any]
     keys: tuple[str, ...] = ()
     prior_by: str | None = None
     """A column whose moments are kept too, as the stats `COVARIATE`."""

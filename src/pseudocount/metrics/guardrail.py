@@ -7,7 +7,7 @@ import numpy as np
 
 from pseudocount.io.batch import Batch
 from pseudocount.metrics import cells
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.co_moments import ONE, VALUE, CoMoments, Observations
 from pseudocount.metrics.conversions import Trials
 from pseudocount.metrics.means import Means
@@ -23,7 +23,7 @@ class Guardrail(Means):
         weights = cells.whole_counts(batch, self.count) if self.count else None
         return Observations(cells.numbers_or_outcomes(batch, self.value), weights=weights)
 
-    def as_seen(self, observed: CoMoments) -> Metric[Any]:
+    def as_seen(self, observed: CoMoments) -> Estimand[Any]:
         """Values from 0 to 1 whose squares have the same sum are all 0 or 1: an outcome."""
         sums = observed.raw()[:, ONE, VALUE]
         bounded = observed.origin[:, VALUE].min() >= 0 and observed.highest.max() <= 1

@@ -11,7 +11,7 @@ from pseudocount.errors import InputError
 from pseudocount.formats import counted, parameter
 from pseudocount.io.batch import Batch
 from pseudocount.metrics import cells, jzs
-from pseudocount.metrics.base import Metric, count_column
+from pseudocount.metrics.base import Estimand, count_column
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.extremes import EXTREMES, Extremes
 from pseudocount.metrics.families import GAUSSIAN
@@ -29,7 +29,7 @@ PAIR = "pair"
 _WIDTHS = {"weaker": 2.0, "chosen": 1.0, "stronger": 0.5}
 
 
-class Measurements(Metric[Moments]):
+class Measurements(Estimand[Moments]):
     """Each mean has its own arm's spread, as in Welch's test. The Bayes factor pools them."""
 
     KIND, TOTALS, NOUN = "measurements", ("count",), "mean"

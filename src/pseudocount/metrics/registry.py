@@ -5,7 +5,7 @@ from dataclasses import MISSING, fields
 from typing import Any
 
 from pseudocount.errors import InputError
-from pseudocount.metrics.base import Metric
+from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.conversions import Successes, Trials
 from pseudocount.metrics.events import Events
 from pseudocount.metrics.lifetimes import Lifetimes
@@ -13,7 +13,7 @@ from pseudocount.metrics.means import Means, Summaries
 from pseudocount.metrics.shares import Shares
 from pseudocount.metrics.studies import Studies
 
-_ALL: list[type[Metric[Any]]] = [
+_ALL: list[type[Estimand[Any]]] = [
     Trials,
     Successes,
     Events,
@@ -30,7 +30,7 @@ METRICS = {fields(kind)[0].name: kind for kind in _ALL}
 ROLES = {each.name: None for kind in _ALL for each in fields(kind)}
 
 
-def metric_for(options: Mapping[str, Any]) -> Metric[Any]:
+def metric_for(options: Mapping[str, Any]) -> Estimand[Any]:
     """The metric whose keywords are among these. Those that no metric has are ignored."""
     given = {role: options[role] for role in ROLES if options.get(role) is not None}
     chosen = [role for role in METRICS if role in given]
@@ -56,7 +56,7 @@ def metric_for(options: Mapping[str, Any]) -> Metric[Any]:
     return kind(**given)
 
 
-def metrics_for(options: Mapping[str, Any]) -> list[Metric[Any]]:
+def metrics_for(options: Mapping[str, Any]) -> list[Estimand[Any]]:
     """Every metric, where a keyword may be a list.
 
     The keywords that go with it pair off by position, with "" for none, or one serves for all.

@@ -8,7 +8,7 @@ import numpy as np
 
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
-from pseudocount.metrics.base import Metric, Taken
+from pseudocount.metrics.base import Estimand, Taken
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.conversions import Conversions
 from pseudocount.metrics.events import Events
@@ -18,7 +18,7 @@ from pseudocount.metrics.sums import Sums
 from pseudocount.numerics.arrays import Indices
 
 
-def taken(metric: Metric[Any], take: str) -> Metric[Any]:
+def taken(metric: Estimand[Any], take: str) -> Estimand[Any]:
     """The metric that `take` makes of this one's rows.
 
     >>> taken(Events("clicks"), "any").described("user")

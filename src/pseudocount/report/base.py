@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import pyarrow as pa
 
 from pseudocount.formats import compact, rows_note, shortened
-from pseudocount.metrics.base import Metric, Result
+from pseudocount.metrics.base import Estimand, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -107,7 +107,7 @@ class ResultReport(Report, Generic[R]):
         return [self.sentence, f"Prior: {result.prior} {rows_note(result.rows, result.left_out)}"]
 
 
-def count_cells(metric: Metric[Any], columns: dict[str, list[Any]]) -> list[str]:
+def count_cells(metric: Estimand[Any], columns: dict[str, list[Any]]) -> list[str]:
     """The counts of some rows as ``hits/size``, or how many measurements there were."""
     counts = zip(*(columns[name] for name in metric.TOTALS), strict=True)
     return ["/".join(map(compact, row)) for row in counts]
