@@ -3,7 +3,7 @@ BIN := .venv/bin
 SCALE ?= 1
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 LOWEST := build/lowest
-EXTRAS := biom dask duckdb embed plot sql
+EXTRAS := biom dask embed plot sql
 
 .PHONY: demo test lint lowest bench calibrate
 

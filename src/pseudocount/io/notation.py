@@ -1,6 +1,7 @@
 """Deciding each column's decimal mark, once for a whole file."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from pseudocount.io.numbers import Spellings
 
@@ -22,6 +23,8 @@ class Notation:
     """The columns whose own cells did not show their mark."""
     bounded: set[str] = field(default_factory=set)
     """The columns whose cells such as ``<1`` the user has been told of."""
+    dates: dict[str, Any] = field(default_factory=dict)
+    """The reader of each column of dates, so that day and month are the same way round in all."""
 
     def mark_of(self, name: str) -> str | None:
         return self.given or self.found.get(name)

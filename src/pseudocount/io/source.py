@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pseudocount.io import cluster
@@ -11,6 +11,7 @@ from pseudocount.io.batch import Batch
 from pseudocount.io.frames import SOURCE, frame_batch, is_stream
 from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
+from pseudocount.io.steps import Pipeline, Step, Tallied, Tallies
 from pseudocount.io.total_rows import END_ROWS, data_rows, has_plain_ends, noting_totals
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Source:
     data: Any
     options: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
     scheduler: str | None = None
+    steps: tuple[Step, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, data: Any, given: Mapping[str, Any]) -> Self:
@@ -54,7 +56,8 @@ class Source:
     @property
     def is_shared(self) -> bool:
         """Whether workers count it."""
-        return self.scheduler is not None or cluster.is_dask(self.data)
+        has_workers = self.scheduler is not None or cluster.is_dask(self.data)
+        return has_workers and all(step.IN_PARTS for step in self.steps)
 
     @property
     def template(self) -> Any:
@@ -67,8 +70,54 @@ class Source:
             return self.data.head(0).collect()
         return self.data
 
+    def mapped(self, step: Step) -> Self:
+        """The same source, whose batches pass through `step` however they are read."""
+        return replace(self, steps=(*self.steps, step))
+
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """All the rows in turn, a few megabytes at a time. Files with no rows are an error."""
+        pipeline = self._pipeline(wanted)
+        batches, tallies = pipeline.run(self._read(pipeline.to_read))
+        yield from batches
+        pipeline.finish(tallies)
+
+    def total(self, count: Work[T], wanted: Wanted) -> T:
+        """``count(batches)``. On a cluster each part is counted where it lies, and they add up."""
+        if not self.is_shared:
+            return count(self.batches(wanted))
+        pipeline = self._pipeline(wanted)
+
+        def count_part(read: Iterable[Batch]) -> Tallied:
+            batches, tallies = pipeline.run(read)
+            return Tallied(count(batches), tallies)
+
+        found = self._total_of_parts(count_part, pipeline.to_read)
+        pipeline.finish(found.tallies)
+        return found.counted  # type: ignore[no-any-return]
+
+    def map(self, work: Work[Iterator[T]], wanted: Wanted) -> Iterator[T]:
+        """``work(batches)``, in the order of the rows. On a cluster each part is one worker's."""
+        if self.scheduler is None or not self.is_shared:
+            yield from work(self.batches(wanted))
+            return
+        pipeline, total = self._pipeline(wanted), Tallies({})
+
+        def work_on_part(read: Iterable[Batch]) -> Iterator[T | Tallies]:
+            batches, tallies = pipeline.run(read)
+            yield from work(batches)
+            yield tallies
+
+        for result in self._files().map(work_on_part, pipeline.to_read, self.scheduler):
+            if isinstance(result, Tallies):
+                total += result
+            else:
+                yield result
+        pipeline.finish(total)
+
+    def _pipeline(self, wanted: Wanted) -> Pipeline:
+        return Pipeline(self.steps, wanted)
+
+    def _read(self, wanted: Wanted) -> Iterator[Batch]:
         if cluster.is_dask(self.data):
             self.options.check_use([], SOURCE)
             batches = _in_partitions(enumerate(self.data.to_delayed()), wanted, self.options)
@@ -79,30 +128,20 @@ class Source:
             self.options.check_use([], SOURCE)
             yield from _in_memory(self.data, wanted, self.options)
 
-    def total(self, count: Work[T], wanted: Wanted) -> T:
-        """``count(batches)``. On a cluster each part is counted where it lies, and they add up."""
+    def _total_of_parts(self, count: Work[T], wanted: Wanted) -> T:
+        if self.scheduler is not None:
+            return self._files().total(count, wanted, self.scheduler)
         options = self.options
-        if cluster.is_dask(self.data) and self.scheduler is None:
-            options.check_use([], SOURCE)
-            if self._partitions_may_have_totals(wanted):
-                cluster.check_current_workers()  # so that a stale one is refused whatever the data
-                return count(self.batches(wanted))
+        options.check_use([], SOURCE)
+        if self._partitions_may_have_totals(wanted):
+            cluster.check_current_workers()  # so that a stale one is refused whatever the data
+            return count(self._read(wanted))
 
-            def count_partition(number: int, part: Any) -> T:
-                batches = _in_partition(number, part, wanted, options)
-                return count(noting_totals(batches, {} if options.all_rows else wanted.amounts))
+        def count_partition(number: int, part: Any) -> T:
+            batches = _in_partition(number, part, wanted, options)
+            return count(noting_totals(batches, {} if options.all_rows else wanted.amounts))
 
-            return cluster.sum_over_partitions(count_partition, self.data)
-        if self.scheduler is None:
-            return count(self.batches(wanted))
-        return self._files().total(count, wanted, self.scheduler)
-
-    def map(self, work: Work[Iterator[T]], wanted: Wanted) -> Iterator[T]:
-        """``work(batches)``, in the order of the rows. On a cluster each part is one worker's."""
-        if self.scheduler is None:
-            yield from work(self.batches(wanted))
-        else:
-            yield from self._files().map(work, wanted, self.scheduler)
+        return cluster.sum_over_partitions(count_partition, self.data)
 
     def _partitions_may_have_totals(self, wanted: Wanted) -> bool:
         """A Dask frame is one table, so a total in it is that of all its partitions."""
