@@ -4,6 +4,7 @@ import inspect
 import pickle
 import re
 
+import click
 import pandas as pd
 import pytest
 from commanding import commands, run, start, written
@@ -77,3 +78,16 @@ def test_a_whole_number_may_be_written_as_a_float():
     words = "rates", "a=1/3", "b=2/3", "c=3/3", "--format", "csv", "--top"
     assert run(*words, "2.0") == run(*words, "2") != run(*words, "3")
     assert "'2.5' is not a whole number" in start(*words, "2.5").communicate()[1]
+
+
+@pytest.mark.parametrize(("name", "command"), commands().items())
+def test_no_flag_of_one_value_may_be_given_twice(name, command):
+    flags = [each for each in command.params if isinstance(each, click.Option)]
+    for flag in (each for each in flags if not (each.multiple or each.is_flag)):
+        with pytest.raises(click.UsageError, match=f"{flag.opts[0]} takes one"):
+            command.make_context(name, [flag.opts[0], "1", flag.opts[-1], "2"])
+
+
+def test_a_value_that_looks_like_its_flag_is_no_repeat(here):
+    written(here / "a.csv", "--by,won\na,1\nb,0\n")
+    assert "Of 2 groups" in run("rates", "a.csv", "--by", "--by", "--outcome", "won")

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import warnings
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
@@ -14,7 +13,7 @@ import click
 
 from pseudocount import __version__
 from pseudocount.cli import terminal
-from pseudocount.cli.flags import Argument, Subcommand
+from pseudocount.cli.flags import Argument, Subcommand, refuse_repeats
 from pseudocount.cli.groups import grouped
 from pseudocount.cli.startup import start_lightly
 from pseudocount.errors import (
@@ -52,13 +51,9 @@ class _Command(click.Command):
                 formatter.write_dl([flags[name].get_help_record(ctx) for name in names])
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Of a flag given twice the last would win, which would silently drop a column."""
-        given = Counter(word.partition("=")[0] for word in args)
-        for option in self.params:
-            if option.metavar == "COL" and not option.multiple and given[option.opts[0]] > 1:
-                ctx.fail(f"{option.opts[0]} takes one column. To combine several, join them first.")
         ctx.meta["words"] = ["pseudocount", ctx.info_name, *args]
         try:
+            refuse_repeats(self, ctx, args)
             return super().parse_args(ctx, args)
         except Exception as error:
             if message := getattr(error, "message", None):  # it may repeat a word that it refused

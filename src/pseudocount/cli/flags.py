@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
@@ -61,6 +62,24 @@ def flags_of(function: Any, *required: str) -> Callable[[Callable[..., None]], S
         return Subcommand(run, command.__doc__ or "", flags)
 
     return decorate
+
+
+_INSTEAD_OF_REPEATING = {
+    "COL": "takes one column. To combine several, join them first.",
+    "--where": "takes one condition. Join several with AND or OR.",
+}
+
+
+def refuse_repeats(command: click.Command, context: click.Context, words: list[str]) -> None:
+    """Of a flag that takes one value, Click would keep the last and drop the rest in silence."""
+    *_, given = command.make_parser(context).parse_args(list(words))
+    for flag, times in Counter(given).items():
+        if times > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
+            name, plain = flag.opts[0], f"takes one value, and was given {times} times."
+            advice = _INSTEAD_OF_REPEATING.get(name) or _INSTEAD_OF_REPEATING.get(
+                flag.metavar or ""
+            )
+            context.fail(f"{name} {advice or plain}")
 
 
 def _listed(value: Any) -> Any:
