@@ -1,7 +1,6 @@
 """`compare` on a table of assignments and a log of events."""
 
 import sqlite3
-import sys
 import warnings
 from datetime import datetime, timedelta
 
@@ -321,9 +320,3 @@ def test_a_doubtful_join_gets_a_note():
     recent = log[log.time > START + 70 * HOUR]
     assert any("part of the log missing" in note for note in compare(assigned, recent).notes)
     assert any("more than one arm" in note for note in compare(assigned, log).notes)
-
-
-def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    with pytest.raises(pc.MissingExtraError, match=r"pseudocount\[duckdb\]"):
-        compare(*tables(0))

@@ -3,7 +3,6 @@
 import gzip
 import os
 import sqlite3
-import sys
 import traceback
 from contextlib import closing
 
@@ -123,16 +122,13 @@ def test_sqlites_virtual_tables_are_read():
         read(path, "INSERT INTO notes(notes) VALUES ('optimize')")
 
 
-def test_duckdb_names_its_extra_and_what_keeps_a_file_shut(here, monkeypatch):
+def test_duckdb_names_what_keeps_a_file_shut(here):
     path = duck(TABLE)
     with duckdb.connect(path), pytest.raises(pc.InputError, match="open in another connection"):
         run("rates", path, *FLAGS)
     (here / "cut").write_bytes((here / path).read_bytes()[:5000])
     with pytest.raises(pc.InputError, match="damaged"):
         run("rates", "cut", *FLAGS)
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    with pytest.raises(pc.MissingExtraError, match=r"pseudocount\[duckdb\]"):
-        run("rates", path, *FLAGS)
 
 
 def test_a_text_with_duck_in_it_is_no_database(here):

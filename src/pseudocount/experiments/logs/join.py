@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, require_extra
+from pseudocount.errors import InputError
 from pseudocount.experiments.logs.accounts import Fate
 from pseudocount.experiments.logs.columns import as_numbers
 from pseudocount.experiments.logs.events import (
@@ -70,7 +70,6 @@ class Joined:
 
 
 def join(users: Users, log: Log) -> Joined:
-    require_extra("duckdb", "duckdb")
     import duckdb
 
     numeric_ids = users.ids.type == pa.int64()
