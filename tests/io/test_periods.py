@@ -254,3 +254,25 @@ def test_the_command_takes_a_format(tmp_path):
     assert [each["period"] for each in answer(*words, "%d|%m|%Y")["changes"]] == [labels[12]]
     with pytest.raises(pc.InputError, match=r"'13\|01\|2024' does not fit"):
         answer(*words, "%m|%d|%Y")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["2023", "2024", "2023 Q1", "2023 Q2", "2023 JAN", "2023 FEB"],
+        ["2024-01", "2024-02", "2024-03", "2024-Q1"],
+        ["Jan 2024", "Feb 2024", "Mar 2024", "2024"],
+        ["2023", "2024", "202401", "202402"],
+        ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01"],
+    ],
+)
+def test_periods_of_mixed_length_are_refused(labels):
+    with pytest.raises(pc.InputError, match=r"periods of different lengths.* with where="):
+        read(labels)
+
+
+@pytest.mark.parametrize(
+    "labels", [["1999", "2000", "2001"], ["5", "2024", "202401"], ["2024-01-01", "2 Jan 2024"]]
+)
+def test_numbers_and_mixed_spellings_are_not_mixed_lengths(labels):
+    assert read(labels)[0].firsts.tolist() == list(range(len(labels)))

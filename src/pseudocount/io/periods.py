@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.errors import InputError, warn
+from pseudocount.formats import listed
 from pseudocount.io import dates
 from pseudocount.io.dates import DAY, Candidate, DateForm, Floats, Instants
 
@@ -20,6 +22,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _DOTTED = re.compile(r"\d{1,30}(?:[.:]\d{1,30})*")
 _DIGITS = re.compile(rf"({_DOTTED.pattern})(?:st|nd|rd|th)?")
 _FULL_YEAR = re.compile(r"(19|20)\d\d")
+_YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])?")
 _PART_OF_YEAR = re.compile(
     r"(?<![a-z])(q|qtr|quarter|h|w|wk|week|kw|cw|m|month|p|period)[-. ]?#|#[qh]"
 )
@@ -77,7 +80,10 @@ def read_periods(labels: Sequence[str], column: str, date_format: str | None = N
         return _as_told(texts, column, dates.form_for(date_format))
     found = [_unwound(each) for each in dates.candidates(texts, dates.FORMS)]
     found = [each for each in found if not _clash(texts, each)]
-    if all(map(_NUMBER.fullmatch, labels)):
+    are_numbers = all(map(_NUMBER.fullmatch, labels))
+    if not found and (not are_numbers or all(map(_YEAR_OR_MONTH.fullmatch, labels))):
+        _refuse_mixed_lengths(texts, column)
+    if are_numbers:
         numbers = _as_numbers(labels)
         if not _rather_dates(labels, found, numbers):
             return _reviewed_numbers(labels, column, numbers, found)
@@ -91,6 +97,26 @@ def read_periods(labels: Sequence[str], column: str, date_format: str | None = N
             "of the rows is kept. If they are dates, say how they are written with `date_format=`."
         )
     return Periods(np.arange(len(labels)))
+
+
+def _refuse_mixed_lengths(texts: pa.Array, column: str) -> None:
+    """Statistical offices stack a series' years, quarters and months in one column."""
+    years = texts.filter(arrow.match_substring_regex(texts, f"^{_FULL_YEAR.pattern}$"))
+    examples = {"year": years[0].as_py()} if len(years) else {}
+    unread = texts.filter(arrow.match_substring_regex(texts, _FULL_YEAR.pattern))
+    for form in dates.FORMS:
+        if len(unread) and form.has_year and not form.rarity:
+            fits = ~np.isnan(form.read(unread).clock)
+            if fits.any():
+                length = next(filter(form.has, ["day", "week", "month", "quarter"]))
+                examples.setdefault(length, unread[int(fits.argmax())].as_py())
+                unread = unread.filter(~fits)
+    if len(examples) > 1:
+        kinds = listed([f"{length}s ({label!r})" for length, label in examples.items()])
+        raise InputError(
+            f"Column {column!r} has periods of different lengths: {kinds}. "
+            "Keep those of one length with `where=`."
+        )
 
 
 def _ranked(keys: Sequence[Any]) -> Places:
