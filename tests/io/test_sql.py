@@ -63,6 +63,7 @@ def test_work_that_passes_the_memory_limit_goes_to_disk():
         ("NOT x > 1", ["1", "", "2"], [1, 0, 0]),
         ("x", ["TRUE", "false", ""], [1, 0, 0]),
         ("x % 2 = 1", ["9007199254740993", "9007199254740992", ""], [1, 0, 0]),
+        ("x = 1234567890123456789", ["1234567890123456789", "1234567890123456788"], [1, 0]),
         ("x >= '2024-03-20'", ["19/03/2024", "", "21/04/2024"], [0, 0, 1]),
         ("year(data.x) = 2024 AND x < current_date", ["2024-03-01", "", "2023-01-01"], [1, 0, 0]),
         ("x < '2024-03-01'", ["2024-03-01T00:30+01:00", "2024-03-01T00:30Z"], [1, 0]),
@@ -96,7 +97,7 @@ def test_a_condition_names_its_columns():
     ("sql", "message"),
     [
         ("x >", "where= is not valid SQL: syntax error"),
-        ("x > 1; SELECT 1", "several statements"),
+        ("x > 1; SELECT 1", "with one SELECT"),
         ("x > 1 ORDER BY 1", "where= failed"),
         ("x > (SELECT avg(x) FROM data)", "use query="),
         ("x > avg(x)", "aggregates"),

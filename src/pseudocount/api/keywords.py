@@ -26,7 +26,10 @@ header_rows : N
 all_rows
     Keep the rows that look like totals, more header, a footer or another table.
 query : SQL
-    The rows to read from a SQLite or DuckDB file, or a postgresql:// URL.
+    A SELECT that gives the rows. Those of files and frames are the table data; a database has
+    its own tables.
+where : SQL
+    Keep only the rows that meet this condition, such as "amount > 50".
 successes : COL
     Counts of successes, with `trials=`.
 trials : COL
@@ -184,6 +187,7 @@ class Reading(TypedDict, total=False):
     header_rows: int | None
     all_rows: bool
     query: str | None
+    where: str | None
 
 
 class Pictured(Reading, total=False):

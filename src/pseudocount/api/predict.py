@@ -177,6 +177,7 @@ def predict(
     label = Labeller(
         model, list(inputs.keep), top, min_probability, shift, sets, known, positive, threshold
     )
+    label = replace(label, filtered=source.options.where is not None)
     tables = inputs.bare(source).map(lambda some: label(map(inputs.prepared, some)), wanted)
     return Predictions(tables, source.template, False)
 

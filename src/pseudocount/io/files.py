@@ -10,7 +10,7 @@ from pseudocount.io import cluster
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.parts import Part, parts_of
-from pseudocount.io.readers.databases import is_url
+from pseudocount.io.readers.databases import is_database, is_url
 from pseudocount.io.readers.detection import read_part
 from pseudocount.io.splitting import split
 from pseudocount.io.streams import STDIN, source_name
@@ -23,6 +23,17 @@ class Files(NamedTuple):
     paths: list[str]
     options: ReadOptions
 
+    @property
+    def name(self) -> str:
+        return ", ".join(map(source_name, self.paths))
+
+    def are_databases(self) -> bool:
+        """For a query, which a database answers in its own dialect and from its own tables."""
+        kinds = set(map(is_database, self.paths))
+        if len(kinds) > 1:
+            raise InputError("`query=` takes databases or other files, and not both at once.")
+        return kinds.pop()
+
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         rows, read = 0, self._reader(wanted)
         for part in parts_of(self.paths):
@@ -30,7 +41,7 @@ class Files(NamedTuple):
                 rows += len(batch)
                 yield batch
         if not rows:
-            raise InputError(f"{', '.join(map(source_name, self.paths))} has no rows.")
+            raise InputError(f"{self.name} has no rows.")
 
     def total(self, count: Work[T], wanted: Wanted, scheduler: str) -> T:
         parts, read = self._shared(), self._reader(wanted)

@@ -15,7 +15,6 @@ _FORMATS = {
     "skip_rows": [DELIMITED, WORKBOOK],
     "header_rows": [DELIMITED, WORKBOOK],
     "sheet": [WORKBOOK],
-    "query": [DATABASE],
 }
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -34,6 +33,8 @@ class ReadOptions:
     header_rows: int = 0
     all_rows: bool = False
     query: str | None = None
+    where: str | None = None
+    """It chooses among the rows of the `query`, if there is one."""
     date_format: str | None = None
 
     def __post_init__(self) -> None:

@@ -43,7 +43,9 @@ class Source:
     def of(cls, data: Any, given: Mapping[str, Any]) -> Self:
         """Read as the keywords of a function say. Those that are for other things are ignored."""
         names = (each.name for each in fields(ReadOptions))
-        options = ReadOptions(**{name: given[name] for name in names if given.get(name)})
+        options = ReadOptions(
+            **{name: given[name] for name in names if given.get(name) is not None}
+        )
         return cls(data, options, given.get("scheduler"))
 
     @property
@@ -57,7 +59,8 @@ class Source:
     def is_shared(self) -> bool:
         """Whether workers count it."""
         has_workers = self.scheduler is not None or cluster.is_dask(self.data)
-        return has_workers and all(step.IN_PARTS for step in self.steps)
+        in_parts = all(step.IN_PARTS for step in self.steps) and not self._queries_a_table()
+        return has_workers and in_parts
 
     @property
     def template(self) -> Any:
@@ -115,10 +118,29 @@ class Source:
         pipeline.finish(total)
 
     def _pipeline(self, wanted: Wanted) -> Pipeline:
-        return Pipeline(self.steps, wanted)
+        if self.options.where is None:
+            return Pipeline(self.steps, wanted)
+        from pseudocount.io.sql import Condition
+        from pseudocount.io.where import Where
+
+        condition = Condition(self.options.where, date_format=self.options.date_format)
+        return Pipeline([Where(condition, self._name), *self.steps], wanted)
+
+    @property
+    def _name(self) -> str:
+        return self._files().name if self.paths else SOURCE
+
+    def _queries_a_table(self) -> bool:
+        """A database answers a query by itself. Any other rows are read first, all together."""
+        return bool(self.options.query) and not (self.paths and self._files().are_databases())
 
     def _read(self, wanted: Wanted) -> Iterator[Batch]:
-        if cluster.is_dask(self.data):
+        if self._queries_a_table():
+            from pseudocount.io.query import read_query
+
+            table = Source(self.data, replace(self.options, query=None, where=None))
+            yield from read_query(table.batches, self._name, wanted, self.options)
+        elif cluster.is_dask(self.data):
             self.options.check_use([], SOURCE)
             batches = _in_partitions(enumerate(self.data.to_delayed()), wanted, self.options)
             yield from data_rows(batches, wanted, self.options)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import permutations, product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import Timestamps
 from pseudocount.io.options import Wanted
-from pseudocount.io.sql_types import Kind, converted, is_untyped, kind_of
+from pseudocount.io.sql_types import Kind, converted, is_untyped, kind_of, without_nan
 
 TABLE = "data"
 """What SQL calls the rows that were read."""
@@ -31,6 +32,8 @@ TABLE = "data"
 _LEAST_MEGABYTES, _MEGABYTES_A_THREAD = 600, 125
 """DuckDB's memory, past which it works on disk. Its tuning guide asks for 125 MB a thread."""
 
+_RESERVED = "main", "memory", "system", "temp"
+"""DuckDB's own names for databases."""
 _SANDBOX = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -69,13 +72,19 @@ def _sandboxed(database: str | None, settings: Mapping[str, object]) -> Any:
     connection = duckdb.connect(config=dict(_SANDBOX))
     # A file is attached, since connections that open it as their own would share their settings.
     if database is not None:
-        connection.execute(f"ATTACH {_literal(database)} AS file (READ_ONLY, TYPE duckdb)")
-        connection.execute("USE file")
+        stem = Path(database).name.strip(".").partition(".")[0]
+        name = quoted(f"{stem}_db" if stem.lower() in _RESERVED else stem)
+        connection.execute(f"ATTACH {_literal(database)} AS {name} (READ_ONLY, TYPE duckdb)")
+        connection.execute(f"USE {name}.main")
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
     locks = {"enable_external_access": False, "lock_configuration": True}
     for name, value in {"enable_progress_bar": False, **settings, **locks}.items():
         connection.execute(f"SET {name} = {_literal(value)}")
     return connection
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _literal(value: object) -> str:
@@ -111,7 +120,12 @@ def parsed(sql: str, option: str) -> Node:
     with _shared(os.getpid()).cursor() as cursor:
         tree = json.loads(cursor.execute("SELECT json_serialize_sql(?)", [sql]).fetchone()[0])
     if tree["error"] or len(tree["statements"]) != 1:
-        cause = tree.get("error_message", "it has several statements")
+        if tree.get("error_type") != "parser":
+            raise InputError(
+                f"{_named(option)} may only read, with one SELECT. "
+                "A PIVOT must list its values with IN."
+            )
+        cause = tree["error_message"]
         raise InputError(f"{_named(option)} is not valid SQL: {cause}.")
     return dict(tree["statements"][0]["node"])
 
@@ -156,7 +170,9 @@ def kinds_implied(tree: Node) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     for name, other, is_equality in _comparisons(tree):
         literal = other.get("literal") or {}
-        if literal.get("kind") in ("INTEGER", "NUMERIC"):
+        if is_equality and re.fullmatch(r"\d{16,}", literal.get("text", "")):
+            kinds[name.lower()] = Kind.TEXT  # as floats, neighbouring ids would be equal
+        elif literal.get("kind") in ("INTEGER", "NUMERIC"):
             kinds.setdefault(name.lower(), Kind.NUMBER)
         elif literal.get("kind") == "STRING":
             if re.match(r"\d{4}-\d\d?-\d\d?($|[ T]\d)", literal["text"]):
@@ -286,10 +302,3 @@ class Condition:
         holds = np.zeros(rows, np.bool_)
         holds[kept] = True
         return holds
-
-
-def without_nan(column: pa.Array) -> pa.Array:
-    """NaN is a missing number, and SQL would take it for one above all others."""
-    if not pa.types.is_floating(column.type):
-        return column
-    return pa.array(np.asarray(column), from_pandas=True)

@@ -36,7 +36,8 @@ def read_taxonomy(path: StrPath, options: ReadOptions, *, checked: bool = True) 
     Unless `checked`, a column need not nest to be a rank, as in a model of format 1 or 2.
     """
     wanted = Wanted(dict.fromkeys("12", "taxonomy"), rest=True, form=Form.TAXONOMY)
-    batches = list(Source(path, replace(options, no_header=True, all_rows=True)).batches(wanted))
+    options = replace(options, no_header=True, all_rows=True, query=None, where=None)
+    batches = list(Source(path, options).batches(wanted))
     columns = {
         name: pa.concat_arrays([_cells(batch, name) for batch in batches])
         for name in list(batches[0].columns)[1:]

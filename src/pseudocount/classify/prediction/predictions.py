@@ -30,6 +30,8 @@ class Labeller:
     known: bool = False
     positive: str | None = None
     threshold: float | None = None
+    filtered: bool = False
+    """Whether the user chose the rows, so that gaps between them are no surprise."""
 
     def __post_init__(self) -> None:
         if self.sets and self.shift is not None:
@@ -45,7 +47,7 @@ class Labeller:
 
     def __call__(self, batches: Iterable[Batch]) -> Iterator[pa.Table]:
         for batch in batches:
-            if np.any(np.diff(batch.rows) > 1):
+            if not self.filtered and np.any(np.diff(batch.rows) > 1):
                 skipped = "repeated headers or blank rows"
                 warn(
                     f"{batch.source} has {skipped}, which get no prediction. "

@@ -57,7 +57,10 @@ def read_parquet(
     import pyarrow.parquet
 
     with _damage(stream, part, "Parquet"):
-        file = pyarrow.parquet.ParquetFile(stream, buffer_size=BLOCK_BYTES, pre_buffer=False)
+        # In nanoseconds, the 9999-12-31 that warehouses write for "no end" would wrap to 1816.
+        file = pyarrow.parquet.ParquetFile(
+            stream, buffer_size=BLOCK_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
         schema, rows = file.schema_arrow, file.metadata.num_rows
         needed = set(_chosen(schema, part, wanted).values())
         searched = wanted.amounts and rows <= limits.SEARCHED_ROWS
@@ -85,7 +88,16 @@ def read_stream(data: Any, name: str, wanted: Wanted, options: ReadOptions) -> I
     except pa.ArrowInvalid as error:
         raise _unsupported(name, error) from error
     with reader:
-        yield from read_arrow(reader.schema, reader, Part(name), wanted, options)
+        batches = read_arrow(reader.schema, reader, Part(name), wanted, options)
+        # DuckDB keeps no zone with a time, and labels each with that of the machine.
+        yield from map(_in_utc, batches) if "duckdb" in type(data).__module__ else batches
+
+
+def _in_utc(batch: Batch) -> Batch:
+    for name, column in batch.columns.items():
+        if getattr(column.type, "tz", None):
+            batch = batch.with_column(name, column.cast(pa.timestamp(column.type.unit, "UTC")))
+    return batch
 
 
 def _chosen(schema: pa.Schema, part: Part, wanted: Wanted) -> dict[str, str]:

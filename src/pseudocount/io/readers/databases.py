@@ -1,9 +1,10 @@
 """SQLite files, DuckDB files and PostgreSQL servers. All are only ever read."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -18,6 +19,7 @@ from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.parts import Part, starts_with
 from pseudocount.io.readers.arrow import read_arrow
+from pseudocount.io.sql import connect, quoted
 from pseudocount.io.streams import BLOCK_BYTES
 
 SQLITE = b"SQLite format 3\0"
@@ -28,10 +30,6 @@ _FIRST_ROWS, _MOST_ROWS = 2**8, 2**15
 """The rows fetched to gauge a row's size, and the most that are fetched at a time."""
 _ONLY_READ = "it may only read"
 
-_DUCKDB_SETTINGS: dict[str, Any] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-}
 _DUCKDB_AS_TEXT = {
     "bignum",
     "bit",
@@ -56,6 +54,14 @@ _POSTGRESQL_CASTS = {"money": "numeric", "_numeric": "float8[]"}
 
 def is_url(path: str) -> bool:
     return bool(re.match(r"[A-Za-z][\w+]+://", path))
+
+
+def is_database(path: str) -> bool:
+    if not os.path.isfile(path):  # noqa: PTH113 (a long text is no error here)
+        return is_url(path)
+    with Path(path).open("rb") as file:
+        head = file.read(len(SQLITE) + 4)
+    return head.startswith(SQLITE) or bool(re.match(DUCKDB, head))
 
 
 def read_file(head: bytes, part: Part, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
@@ -104,35 +110,40 @@ def _sqlite_tables(database: sqlite3.Connection) -> list[tuple[str, ...]]:
 
 
 def _read_duckdb(part: Part, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
-    require_extra("duckdb", "duckdb")
     import duckdb
 
+    opened = ExitStack()
     try:
-        path = str(Path(part.path).absolute())
-        database = duckdb.connect(path, read_only=True, config=_DUCKDB_SETTINGS)
+        database = opened.enter_context(connect(str(Path(part.path).absolute())))
     except duckdb.Error as error:
         raise InputError(
             f"{part.name} could not be opened. It may be damaged, or open in another connection "
             f"({_first_line(str(error))})."
         ) from error
     try:
-        with database:
-            database.execute("SET enable_progress_bar = false")
+        with opened:
             listing = "SELECT schema_name, table_name FROM duckdb_tables() ORDER BY ALL"
             query = options.query or _only_table(database.execute(listing).fetchall(), part.name)
             kinds = [statement.type for statement in database.extract_statements(query)]
             if kinds != [duckdb.StatementType.SELECT]:
                 raise _failure(part, options, f"{_ONLY_READ}, with one SELECT")
-            with pa.RecordBatchReader.from_stream(_for_arrow(database.sql(query))) as reader:
-                yield from read_arrow(reader.schema, reader, part, wanted, options)
+            yield from read_relation(database.sql(query), part, wanted, options)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         raise _failure(part, options, str(error)) from error
+
+
+def read_relation(
+    relation: Any, part: Part, wanted: Wanted, options: ReadOptions
+) -> Iterator[Batch]:
+    """The result of a query of DuckDB's."""
+    with pa.RecordBatchReader.from_stream(_for_arrow(relation)) as reader:
+        yield from read_arrow(reader.schema, reader, part, wanted, options)
 
 
 def _for_arrow(relation: Any) -> Any:
     casts = ["::VARCHAR" if kind.id in _DUCKDB_AS_TEXT else "" for kind in relation.types]
     pairs = enumerate(zip(casts, relation.columns, strict=True), 1)
-    columns = [f"#{number}{cast} AS {_quoted(name)}" for number, (cast, name) in pairs]
+    columns = [f"#{number}{cast} AS {quoted(name)}" for number, (cast, name) in pairs]
     return relation.project(", ".join(columns)) if any(casts) else relation
 
 
@@ -141,11 +152,7 @@ def _only_table(tables: list[tuple[str, ...]], source: str) -> str:
     if len(tables) != 1:
         names = [".".join(table).removeprefix("main.") for table in tables[:30]]
         raise InputError(f"{source} has the tables {names}. Choose rows with `query=SQL`.")
-    return f"SELECT * FROM {'.'.join(map(_quoted, tables[0]))}"
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
+    return f"SELECT * FROM {'.'.join(map(quoted, tables[0]))}"
 
 
 def _first_line(message: str) -> str:
@@ -179,6 +186,7 @@ def read_url(part: Part, wanted: Wanted, options: ReadOptions) -> Iterator[Batch
     try:
         with dbapi.connect(f"postgresql://{rest}") as connection, connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION READ ONLY")
+            cursor.execute("SET LOCAL TIME ZONE 'UTC'")
             cursor.adbc_statement.set_options(
                 **{"adbc.postgresql.batch_size_hint_bytes": str(BLOCK_BYTES)}
             )
@@ -213,7 +221,7 @@ def _with_readable_types(cursor: Any, query: str) -> str:
         "WHERE pg_type.oid = id ORDER BY place"
     )
     columns = [
-        f"{_readable(alias, kind)} AS {_quoted(name)}"
+        f"{_readable(alias, kind)} AS {quoted(name)}"
         for alias, (kind,), name in zip(aliases, cursor.fetchall(), names, strict=True)
     ]
     return f"SELECT {', '.join(columns)} FROM ({query}) {renamed}"
