@@ -1,6 +1,7 @@
 """Numbers and labels as people read them, the same in messages, tables and figures."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 _MOST_DIGITS = 15
@@ -146,6 +147,16 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
     ('1 row', '1,200 categories')
     """
     return f"{compact(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def tallied(sizes: Counter[str], most: int = 5) -> str:
+    """
+    >>> tallied(Counter("abacad"), most=2)
+    "'a' (3), 'b' (1) and 2 others"
+    """
+    named = [f"{shortened(word)!r} ({size:,})" for word, size in sizes.most_common(most)]
+    others = len(sizes) - len(named)
+    return ", ".join(named) + (f" and {counted(others, 'other')}" if others else "")
 
 
 def rows_note(rows: int, left_out: int) -> str:

@@ -265,6 +265,8 @@ def test_scraps_of_data_get_an_answer_or_a_clear_error(seed):
     ]
     options = {"within": "s", "take": "sum", "ahead": 3}
     options = {name: value for name, value in options.items() if rng.random() < 0.5}
+    if "per" in metrics[seed % 5]:
+        options.pop("take", None)
     try:
         found = pc.changes(rows, over="t", details=True, **metrics[seed % 5], **options)
     except pc.InputError as error:

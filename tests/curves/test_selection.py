@@ -190,7 +190,7 @@ def test_one_category_and_labels_that_come_late(tmp_path):
         (made(5, 21), "limit is 20"),
         (made(200, 2) | {"id": [f"u{at // 2}" for at in range(200)]}, "'id' has over 60"),
         (made(5, 2) | {"id": list("abcde")}, "'id' has a different label in every row"),
-        (made(5, 2) | {"z": ["1", "2", "oops", "4", "5"]}, "'oops' in column 'z'"),
+        (made(5, 2) | {"z": ["1", "2", "3 or 4", "4", "5"]}, "'3 or 4' in column 'z'"),
         (made(5, 2) | {"y": [0.1] * 5}, "must vary"),
     ],
 )

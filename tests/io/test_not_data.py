@@ -172,8 +172,8 @@ def test_a_header_of_several_rows(here, counts):
     assert len(answer(*flags, "--header-rows", 1)["arms"]) == 4
     with warns("took 1 more row"):
         assert counts(ARMS.replace("\na", "\nvariant,orders,visits\na")) == COUNTS
-    with pytest.raises(pc.InputError, match=r"row 2: 'many'.*--header-rows"):
-        counts(ARMS.replace("22", "many"))
+    with pytest.raises(pc.InputError, match=r"row 2: 'in 2025'.*--header-rows"):
+        counts(ARMS.replace("22", "in 2025"))
 
 
 @pytest.mark.parametrize("header", ["label,text", '"label","text"'])
@@ -233,8 +233,8 @@ def test_a_sql_client_s_footer_under_one_column(here):
 
 
 def test_a_remark_in_place_of_numbers_begins_no_other_table(counts):
-    with pytest.raises(pc.InputError, match=r"row 5: 'pending' .* not a number"):
-        counts(ARMS + "\nc,pending,pending\nd,5,50\n")
+    with warns(r"no digit is missing: 'pending' \(1\)"):
+        assert counts(ARMS + "\nc,pending,pending\nd,5,50\n") == counts(ARMS + "d,5,50\n")
 
 
 def test_the_rule_under_a_sql_client_s_header(counts):

@@ -62,4 +62,5 @@ def test_where_one_column_is_needed_the_error_names_the_cause(tickets):
     with pytest.raises(pc.InputError, match="columns 2 and 3 are both named 'Tag', so --category"):
         run("rates", tickets, "--category", "Tag")
     for name in ("3", "Tag (2)"):
-        assert answer("rates", tickets, "--outcome", name, "--success", "ux")["rows"] == 6
+        flags = ["--outcome", name, "--success", "ux", "--fill", "skip"]
+        assert answer("rates", tickets, *flags)["rows"] == 6

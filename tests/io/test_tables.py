@@ -69,7 +69,7 @@ def test_a_title_is_passed_over_aloud(read, title):
         assert read(title + CLEAN) == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252"])
 def test_an_encoding_is_named_and_never_guessed(read, encoding):
     content = CLEAN.replace("ann", "zoë").encode(encoding)
     assert read(content, encoding=encoding)[0] == ("zoë", 12)

@@ -188,7 +188,7 @@ def test_one_table_gives_one_answer_in_every_format(seed):
     for name in "group", "successes", "amount":
         frame[name] = frame[name].mask(rng.random(90) < 0.05)
     commands = [
-        "rates --by group --successes successes --trials trials",
+        "rates --by group --successes successes --trials trials --fill skip",
         "compare --by group --value amount",
         "compare --by group --outcome won",
         "train --drop won -o m",

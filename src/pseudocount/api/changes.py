@@ -18,6 +18,7 @@ def changes(
     within: Column = None,
     every: str | None = None,
     take: str | None = None,
+    fill: float | str | None = None,
     min_change: float | str | None = None,
     ahead: int | None = None,
     check: bool = False,
@@ -46,6 +47,8 @@ def changes(
         Put timestamps into periods of this length.
     take : sum|mean
         How a period's rows become its value. By default it is their mean, or their rate.
+    fill : X|skip
+        What a blank outcome, count or value stands for, such as 0; or skip, to leave its row out.
     min_change : X
         List only changes of at least this relative size, such as 5%.
     ahead : N
@@ -58,6 +61,7 @@ def changes(
     from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
     from pseudocount.changepoints.panel import Watch, read_panel
     from pseudocount.io.source import Source
+    from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.percentages import share_of
     from pseudocount.metrics.registry import ROLES, metric_for
@@ -70,7 +74,8 @@ def changes(
     question = Question(Coverage(mass).mass, ahead or 0, independent, least)
     named = any(options.get(role) is not None for role in ROLES)
     by, within = (None if each is None else str(each) for each in (by, within))
-    watch = Watch(metric_for(options) if named else None, str(over), by, within, every, take)
+    metric = metric_for(options) if named else None
+    watch = Watch(metric, str(over), by, within, every, take, fill_for(metric, fill))
     source = Source.of(frame, options)
     panel = read_panel(watch, source)
     found = findings_of(panel, question)

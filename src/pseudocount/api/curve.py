@@ -54,6 +54,7 @@ def curve(
     from pseudocount.io.frames import coded_columns
     from pseudocount.io.source import Source
     from pseudocount.metrics.coverage import Coverage
+    from pseudocount.metrics.survey import Survey
     from pseudocount.report.curve import CurveReport
     from pseudocount.report.selection import SelectionReport
 
@@ -71,7 +72,8 @@ def curve(
     batches = source.batches(linear.wanted)
     first = [batch] if (batch := next(batches, None)) is not None else []
     if len(names) == 1 and not labelled and not any(is_category(b, names[0]) for b in first):
-        result = polynomial.fit(polynomial.gather(chain(first, batches)), coverage)
+        survey = Survey(dict.fromkeys([polynomial.x, polynomial.y], False))
+        result = polynomial.fit(survey.read(polynomial.gather, chain(first, batches)), coverage)
         return pc.CurveAnswer(CurveReport(result), source.template)
 
     if weight_precision is not None or max_degree not in (1, _MAX_DEGREE):

@@ -1,6 +1,5 @@
 """`pseudocount.rates`."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 import pseudocount as pc
@@ -14,6 +13,7 @@ def rates(
     frame: Data,
     *,
     by: Several = None,
+    fill: float | str | None = None,
     prior: Any = None,
     prior_by: Column = None,
     within: Column = None,
@@ -44,6 +44,8 @@ def rates(
         a=3/3 b=40/50. Python also takes a frame or an Arrow stream.
     by : COL
         The groups; several columns are crossed. Without it, all rows are one.
+    fill : X|skip
+        What a blank outcome, count or value stands for, such as 0; or skip, to leave its row out.
     prior : NAME|A,B
         auto (the default with three groups or more), bda, evidence, uniform, jeffreys, or two
         pseudocounts; for values, MEAN,SD. Python also takes a distribution.
@@ -71,8 +73,10 @@ def rates(
         Keep this share of the saved counts.
     """
     from pseudocount.io.source import Source
+    from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.grouping import Grouping
+    from pseudocount.metrics.registry import metric_for
     from pseudocount.metrics.typed_counts import COUNTS, has_typed_counts, typed_rows
     from pseudocount.ranking.fits import Asked
     from pseudocount.ranking.forecasts import size_or_column
@@ -90,9 +94,17 @@ def rates(
     )
     if has_typed_counts(source, given):
         source = typed_rows(source.paths, given, "group")
-        report, given, by = CoinReport, given | COUNTS, "group"
-    grouping = Grouping.of(given, by, prior_by, for_ranking=True)
-    grouping = replace(grouping, within=None if within is None else str(within), ahead=column)
+        report, given, by = CoinReport, given | COUNTS, ["group"]
+    metric = metric_for(given)
+    grouping = Grouping(
+        metric,
+        keys=tuple(dict.fromkeys(map(str, by or ()))),
+        prior_by=None if prior_by is None else str(prior_by),
+        for_ranking=True,
+        within=None if within is None else str(within),
+        ahead=column,
+        fill=fill_for(metric, fill),
+    )
     coverage, listing = Coverage(mass, hdi), Listing(sort, reverse, top)
     asked = Asked(prior, independent, tail=(1 - mass) / 2)
     result = estimate_rates(

@@ -20,16 +20,24 @@ from pseudocount.io.periods import read_periods
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
+from pseudocount.metrics.blanks import SKIP, Blanks, Fill, filled, possible_zeros
+from pseudocount.metrics.events import Events
 from pseudocount.metrics.extremes import EXTREMES, Extremes
 from pseudocount.metrics.families import GAUSSIAN, POISSON, Family
 from pseudocount.metrics.grouped import GROUP, METRIC, MOST_CELLS, Grouped, summed
 from pseudocount.metrics.grouping import review_labels
+from pseudocount.metrics.means import Means
 from pseudocount.metrics.sums import Sums
+from pseudocount.metrics.survey import Survey
 from pseudocount.models.stats import Tally
-from pseudocount.numerics.arrays import Floats, Indices, Mask
+from pseudocount.numerics.arrays import Floats, Indices, Mask, floats
 
 MOST_SERIES = 20_000
 _PERIOD, _SEGMENT, _ROWS, _MOMENTS = "period", "segment", "rows", "moments"
+_BLANKS = "blanks"
+"""Sums of the blanks that could stand for 0, and of the zeros that are written out."""
+_FILLED = "filled"
+"""Sums of the rows whose value is the fill."""
 _FEWEST_DAYS = 14
 """Moments that span fewer are counted by the hour, unless the user says otherwise."""
 
@@ -44,6 +52,7 @@ class Watch:
     within: str | None = None
     every: str | None = None
     take: str | None = None
+    fill: Fill | None = None
 
     def __post_init__(self) -> None:
         if self.every not in (None, *LENGTHS):
@@ -52,6 +61,11 @@ class Watch:
             raise InputError(f"`take=` is sum or mean, not {self.take!r}.")
         if self.take == "mean" and self.metric is None:
             raise InputError("`take=mean` goes with a metric, such as `value=`.")
+        if self.take == "sum" and (size := _divisor(self.metric)):
+            raise InputError(
+                f"`take=sum` adds up one column, so it has no use for `{size}=`. Drop `take=` for "
+                f"the ratio of each period's sums, or `{size}=` for the sum."
+            )
         named = [name for name in (self.over, self.by, self.within) if name]
         if len(set(named)) < len(named):
             raise InputError("`over=`, `by=` and `within=` must name different columns.")
@@ -89,12 +103,8 @@ class Watch:
         ones = np.ones(len(batch))
         stats: dict[str, Any] = {METRIC: Sums(ones, ones), _ROWS: Sums(ones, ones)}
         if self.metric:
-            rows = self.metric.observations(batch)
-            weights = ones if rows.weights is None else rows.weights
-            sizes = weights if rows.sizes is None else weights * rows.sizes
-            stats[METRIC] = Sums(weights * rows.values, sizes)
-            if self.metric.FAMILY is GAUSSIAN and not (self.metric.is_ratio or self.is_summed):
-                stats[_MOMENTS] = self.metric.stats(batch)
+            is_due = np.ones(len(batch), np.bool_) if seconds is None else seconds <= time.time()
+            stats |= self._measured(self.metric, batch, is_due)
         if seconds is None:
             period = batch.codes(self.over)
         else:
@@ -105,7 +115,25 @@ class Watch:
         others = {GROUP: self.by, _SEGMENT: self.within}
         keys = {key: batch.labels(name) for key, name in others.items() if name}
         keys = {_PERIOD: period.dictionary_decode(), **keys}
-        return _with_blanks(Grouped.of(keys, stats), keys, stats[METRIC].missing())
+        return _with_blanks(keys, stats)
+
+    def _measured(self, metric: Estimand[Any], batch: Batch, is_due: Mask) -> dict[str, Any]:
+        """A row that is not yet due is blank for that reason, and is not filled."""
+        rows, stats = metric.observations(batch), dict[str, Any]()
+        if self.fill is None:
+            doubtful = possible_zeros(metric, batch) & is_due
+            stats[_BLANKS] = Sums(floats(doubtful), floats(rows.values == 0))
+        elif self.fill != SKIP:
+            is_blank, batch = np.isnan(rows.values), filled(batch, metric, self.fill)
+            rows = metric.observations(batch)
+            rows = rows._replace(values=np.where(is_blank & ~is_due, np.nan, rows.values))
+            stats[_FILLED] = Sums(floats(is_blank), floats(is_blank))
+        weights = np.ones(len(batch)) if rows.weights is None else rows.weights
+        sizes = weights if rows.sizes is None else weights * rows.sizes
+        stats[METRIC] = Sums(weights * rows.values, sizes)
+        if metric.FAMILY is GAUSSIAN and not (metric.is_ratio or self.is_summed):
+            return stats | {_MOMENTS: metric.stats(batch)}
+        return stats
 
     def check_length(self, periods: int) -> None:
         if periods > MOST:
@@ -178,7 +206,9 @@ class Panel:
 
 def read_panel(watch: Watch, source: Source) -> Panel:
     date_format = source.options.date_format
-    grouped = source.total(lambda batches: watch.add_up(batches, date_format), watch.wanted)
+    # Blanks are judged below, once footnotes and future periods are known.
+    survey = Survey(watch.metric.numeric_columns if watch.metric else {})
+    grouped = survey.total(source, lambda batches: watch.add_up(batches, date_format), watch.wanted)
     if not grouped.rows:
         raise cells.no_rows(grouped.left_out, watch.wanted)
     if watch.metric:
@@ -201,7 +231,11 @@ def read_panel(watch: Watch, source: Source) -> Panel:
             "`within=` an identifier?"
         )
     period = places[np.asarray(encoded.indices)]
-    tally = Tally(np.ravel_multi_index((group, segment, period), shape), int(np.prod(shape)))
+    is_due = _has_value(grouped) | (timeline.times[period] <= time.time()) | (not timeline.dated)
+    if watch.metric and watch.fill is None:
+        _blanks_within_series(grouped, group, period).check(watch.metric)
+    cell = np.ravel_multi_index((group, segment, period), shape)
+    tally = Tally(cell, int(np.prod(shape)), floats(is_due))
     sums = grouped.stats[METRIC].total(tally)
     rows = tally.sum(grouped.stats[_ROWS].hits).reshape(shape)
     listed = np.zeros((len(groups), len(periods)), np.bool_)
@@ -219,25 +253,49 @@ def read_panel(watch: Watch, source: Source) -> Panel:
         row_variances=_row_variances(grouped, group, period, shape),
         filled=watch.metric is None or (watch.is_summed and watch.every is not None),
         ends_early=_ends_early(watch, grouped, period, timeline),
-        rows_used=grouped.rows,
-        left_out=grouped.left_out,
+        rows_used=int(rows.sum()),
+        left_out=grouped.rows + grouped.left_out - int(rows.sum()),
     )
 
 
-def _with_blanks(complete: Grouped, keys: dict[str, pa.Array], blank: Mask) -> Grouped:
+def _divisor(metric: Estimand[Any] | None) -> str | None:
+    """The keyword of an optional column that the metric is divided by."""
+    if isinstance(metric, Events) and metric.exposure:
+        return "exposure"
+    return "per" if isinstance(metric, Means) and metric.per else None
+
+
+def _with_blanks(keys: dict[str, pa.Array], stats: dict[str, Any]) -> Grouped:
     """A row with no value adds nothing, but it shows that its period and its series exist."""
-    if not blank.any():
+    complete, blank = Grouped.of(keys, stats), np.flatnonzero(stats[METRIC].missing())
+    if not len(blank):
         return complete
-    labels = Grouped.of({name: key.filter(blank) for name, key in keys.items()}, {}).keys
+    listed = Grouped.of(
+        {name: key.take(blank) for name, key in keys.items()},
+        {name: each[blank] for name, each in stats.items() if name == _BLANKS},
+    )
     none = np.zeros(0, np.intp)
-    tally = Tally(none, len(labels[_PERIOD]))
-    zeros = {name: each[none].total(tally) for name, each in complete.stats.items()}
-    return complete + Grouped(labels, zeros)
+    zeros = {name: each[none].total(Tally(none, len(listed))) for name, each in stats.items()}
+    return complete + Grouped(listed.keys, {**zeros, **listed.stats})
+
+
+def _blanks_within_series(grouped: Grouped, group: Indices, period: Indices) -> Blanks:
+    """Those after a series' last value do not count, since they are reported as a stop."""
+    has_value, last = _has_value(grouped), np.full(group.max() + 1, -1)
+    np.maximum.at(last, group[has_value], period[has_value])
+    doubtful, zeros = grouped.stats[_BLANKS].hits, grouped.stats[_BLANKS].size
+    return Blanks(int(doubtful[period <= last[group]].sum()), bool(zeros.any()))
+
+
+def _has_value(grouped: Grouped) -> Mask:
+    """The cells that have a value of their own, and not just the fill."""
+    fills = grouped.stats[_FILLED].hits if _FILLED in grouped.stats else 0
+    return np.asarray(grouped.stats[_ROWS].hits > fills)
 
 
 def _without_footnotes(grouped: Grouped) -> Grouped:
     """Text with no value beside it is a period only if it is written as the others are."""
-    has_value = grouped.stats[_ROWS].hits > 0
+    has_value = _has_value(grouped)
     if has_value.all():
         return grouped
     shapes = arrow.replace_substring_regex(grouped.keys[_PERIOD], r"\pL+", "a")

@@ -1,1 +1,1 @@
-"""What earlier releases saved: their `pickles`, and models of `format_1` and `format_2`."""
+"""What earlier releases saved: their `pickles`, and models of formats 1 to 3."""

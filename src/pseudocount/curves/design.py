@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
@@ -9,12 +10,15 @@ from pseudocount.errors import InputError
 from pseudocount.formats import shortened
 from pseudocount.io.batch import Batch
 from pseudocount.metrics.cells import finite_numbers, refuse
+from pseudocount.metrics.survey import Survey
 from pseudocount.models.triangle import triangulate
 from pseudocount.numerics.arrays import Floats, Ints, Mask
 
 MOST_LABELS = 60
 MOST_COEFFICIENTS = 100
 
+_MOST_HELD = 16
+"""How many batches may wait for a column's first value: about 64 MB of a file."""
 _BLOCK_ROWS = 2048
 """Few enough for a block to be factorised in the processor's cache."""
 
@@ -71,7 +75,7 @@ class DesignMatrix:
 
 
 def is_category(batch: Batch, name: str) -> bool:
-    """Whether words outnumber numbers. A stray word among numbers is a mistake, and is refused."""
+    """Whether words outnumber numbers. A word among numbers is a missing cell."""
     values, words = batch.numbers_and_others(name)
     if words.sum() <= np.sum(~np.isnan(values)):
         return False
@@ -107,9 +111,17 @@ class DesignReader:
         self._root = np.zeros((0, 0))
 
     def read(self, batches: Iterable[Batch]) -> None:
+        """The first batch in which every column has a value shows which are categories."""
+        rest, held = iter(batches), []
+        for batch in islice(rest, _MOST_HELD):
+            held.append(batch)
+            self._choose_kinds(batch)
+            if not any(np.isnan(batch.numbers_and_others(n)[0]).all() for n in self._numbers):
+                break
+        Survey(dict.fromkeys(self._numbers, False)).read(self._read, chain(held, rest))
+
+    def _read(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            if not self.rows:
-                self._choose_kinds(batch)
             numbers = np.array([finite_numbers(batch, name) for name in self._numbers])
             coded = {name: _coded(batch, name) for name in self._categories}
             gaps = dict(zip(self._numbers, np.isnan(numbers), strict=True))

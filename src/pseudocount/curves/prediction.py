@@ -1,5 +1,8 @@
 """Predictions for new rows, from a curve or from several columns."""
 
+from collections.abc import Iterable, Sequence
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
@@ -7,16 +10,26 @@ from pseudocount.curves.curve import Curve
 from pseudocount.curves.design import Predictor
 from pseudocount.curves.polynomial import Band
 from pseudocount.curves.selection import Selection
+from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
+from pseudocount.metrics.survey import Survey
 
 
 def predictions(result: Curve | Selection, source: Source) -> pa.Table:
     """A row for each of the source's, which is empty where a cell is missing."""
     predictors = [Predictor(result.model.x)] if isinstance(result, Curve) else result.predictors
     wanted = Wanted({each.name: "the new rows' columns" for each in predictors})
+    numbers = [each.name for each in predictors if each.baseline is None]
+    predict = partial(_predicted, result, predictors)
+    return Survey(dict.fromkeys(numbers, False)).read(predict, source.batches(wanted))
+
+
+def _predicted(
+    result: Curve | Selection, predictors: Sequence[Predictor], batches: Iterable[Batch]
+) -> pa.Table:
     parts = [np.zeros((3, 0))]
-    for batch in source.batches(wanted):
+    for batch in batches:
         rows = np.hstack([each.encode(batch) for each in predictors])
         complete = ~np.isnan(rows).any(axis=1)
         parts.append(np.full((3, len(rows)), np.nan))

@@ -1,6 +1,6 @@
 """A run of rows from any source, and the ways to read its cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pseudocount.errors import InputError, warn
 from pseudocount.io.distinct import are_surely_distinct
 from pseudocount.io.notation import ASK, Notation
-from pseudocount.io.numbers import Spellings, is_missing, marks_shown
-from pseudocount.io.spelling import MIXED, is_text, respelled, spelled
+from pseudocount.io.numbers import Spellings, is_blank, is_digitless, is_missing, marks_shown
+from pseudocount.io.spelling import MIXED, is_text, respelled, spelled, spelling
 
 Numbers = tuple[NDArray[np.float64], NDArray[np.bool_]]
 """Each row's number, NaN where it has none, and which rows hold other text."""
@@ -33,6 +33,8 @@ class Batch:
     notation: Notation = field(default_factory=Notation)
     everything: Callable[[], list[pa.Array]] | None = None
     """Reads these rows' other columns too, where that is cheap."""
+    surveyed: frozenset[str] = frozenset()
+    """The columns of numbers that are judged, and reported on, over the whole table."""
     _numbers: dict[str, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -65,6 +67,43 @@ class Batch:
 
     def with_column(self, name: str, column: pa.Array) -> Self:
         return replace(self, columns={**self.columns, name: column})
+
+    def with_survey(self, names: Iterable[str]) -> Self:
+        batch = replace(self, surveyed=self.surveyed.union(names))
+        batch._numbers.update(self._numbers)
+        return batch
+
+    def filled(self, name: str, value: float) -> Self:
+        """With this number in a column's blank cells: those that are empty, ``NA`` or a dash."""
+        column = self.columns[name]
+        if (typed := _typed_numbers(column)) is not None:
+            return self.with_column(name, pa.array(np.where(np.isnan(typed), value, typed)))
+        blank = is_blank(arrow.utf8_trim_whitespace(self.text(name)))
+        if not blank.true_count:
+            return self
+        texts = arrow.if_else(blank, spelling(value), self.text(name)).cast(pa.large_string())
+        others = column.field("number") if column.type == MIXED else None
+        numbers = arrow.if_else(blank, float(value), others)
+        return self.with_column(name, pa.StructArray.from_arrays([texts, numbers], fields=MIXED))
+
+    def empty(self, name: str) -> NDArray[np.bool_]:
+        """Which cells hold nothing at all."""
+        column = self.columns[name]
+        if not is_text(column) and column.type != MIXED:
+            return np.asarray(column.is_null(nan_is_null=True))
+        return np.asarray(
+            arrow.equal(arrow.utf8_trim_whitespace(self.text(name)), "").fill_null(True)
+        )
+
+    def digitless(self, name: str) -> NDArray[np.bool_]:
+        """Which cells of a column of numbers have text but no digit, as ``NA`` and ``SUPP`` do."""
+        column, found = self.columns[name], np.zeros(len(self), np.bool_)
+        if is_text(column) or column.type == MIXED:
+            gaps = np.isnan(self.numbers_and_others(name)[0])
+            if gaps.any():
+                cells = arrow.utf8_trim_whitespace(self.text(name).filter(gaps)).fill_null("")
+                found[gaps] = arrow.and_(is_digitless(cells), arrow.not_equal(cells, ""))
+        return found
 
     def text(self, name: str) -> pa.Array:
         """A column as strings: text as it was written, and other values as people write them."""
@@ -103,10 +142,13 @@ class Batch:
     def numbers(self, name: str, *, counts: bool = False) -> NDArray[np.float64]:
         """A column as numbers, NaN where missing. Any other text is an error.
 
-        `counts` says that whole numbers are expected, which settles ``1,234``. In other columns,
-        a cell such as ``<1`` is half of its bound.
+        In a `surveyed` column, every cell with no digit is missing. `counts` says that whole
+        numbers are expected, which settles ``1,234``. In other columns, a cell such as ``<1`` is
+        half of its bound.
         """
         values, other = self.numbers_and_others(name, counts=counts)
+        if other.any() and name in self.surveyed:
+            other = other & ~self.digitless(name)
         if other.any() and not counts:
             values, other = self._with_bounds(name, values, other)
         if other.any():

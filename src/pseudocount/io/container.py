@@ -21,7 +21,7 @@ from pseudocount.errors import InputError, ModelFileError
 from pseudocount.io.atomic import StrPath, replacing, transaction
 
 FORMAT = "pseudocount"
-VERSION = 3
+VERSION = 4
 STATE = "rates-state"
 """The one kind of file that is not a model."""
 

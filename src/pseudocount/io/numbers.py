@@ -1,4 +1,4 @@
-"""Numbers as people write them: ``1,234.5``, ``1.234,5``, ``1 234``, ``12%``, ``1e-3``."""
+"""Numbers as people write them: ``1,234.5``, ``1.234,5``, ``1 234``, ``12%``, ``($47.00)``."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,9 +12,14 @@ from pseudocount.concurrency import cached_property
 
 _SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
 MISSING = ["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS.split()]
+"""How programs write an empty cell. Among categories, nothing else can be told from a value."""
 
 _GAP = "[ '’\u00a0\u202f\u2009]"
 _CURRENCY = f"^([-+−]?)[$€£¥₹]{_GAP}?|{_GAP}?[$€£¥₹]$"
+_BRACKETED = rf"^([$€£¥₹]?)\s*\(\s*([^()+−-]*\d[^()+−-]*?)\s*\)({_GAP}?[$€£¥₹%])?$"
+"""A negative amount, as accountants write it."""
+_HAS_VALUE = r"\pN|∞|^(?i:[-+−]?inf(inity)?|true|false|yes|no)$"
+_DASHES = r"^[$€£¥₹]?\s*[\p{Pd}−]+\s*[$€£¥₹]?$"
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -31,6 +36,23 @@ def is_missing(trimmed: pa.Array) -> pa.Array:
     return arrow.is_in(arrow.ascii_lower(trimmed), pa.array([*MISSING, None], trimmed.type))
 
 
+def is_digitless(trimmed: pa.Array) -> pa.Array:
+    """Which cells are missing if they stand among numbers: those that have no digit.
+
+    An infinity, a yes or a no is a value, though, and is never passed over.
+
+    >>> is_digitless(pa.array(["Too few", "*", "#DIV/0!", "5 kg", "inf", "No"])).to_pylist()
+    [True, True, True, False, False, False]
+    """
+    has_value = arrow.match_substring_regex(trimmed, _HAS_VALUE).fill_null(False)
+    return arrow.or_(arrow.invert(has_value), is_missing(trimmed))
+
+
+def is_blank(trimmed: pa.Array) -> pa.Array:
+    """Which cells give neither a value nor a reason for having none: `is_missing`, or a dash."""
+    return arrow.or_kleene(is_missing(trimmed), arrow.match_substring_regex(trimmed, _DASHES))
+
+
 @dataclass(frozen=True)
 class Spellings:
     """A column's distinct cells, and what they show of its decimal mark."""
@@ -44,6 +66,8 @@ class Spellings:
     @cached_property
     def _distinct(self) -> pa.Array:
         distinct = arrow.utf8_trim_whitespace(self._encoded.dictionary).fill_null("")
+        if arrow.match_substring(distinct, "(").true_count:
+            distinct = arrow.replace_substring_regex(distinct, _BRACKETED, r"-\1\2\3")
         return arrow.replace_substring(
             arrow.replace_substring_regex(distinct, _CURRENCY, r"\1"), "−", "-"
         )

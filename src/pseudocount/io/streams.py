@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -75,6 +76,13 @@ class _Unpacked(_Metered):
             raise InputError(f"{self._source} is damaged or cut short ({error}).") from error
 
 
+def encoding_of(stream: io.BufferedReader, given: str) -> str:
+    """That of the stream's byte-order mark, if it has one."""
+    # These three names come only from a mark. The function's others are guesses, and go unused.
+    marks = {"utf-8-sig": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}
+    return marks.get(json.detect_encoding(stream.peek()), given)
+
+
 def utf8_blocks(stream: IO[bytes], encoding: str) -> Iterator[bytes]:
     """The stream in large blocks of UTF-8, without a byte-order mark."""
     blocks: Iterator[bytes] = iter(lambda: stream.read(BLOCK_BYTES), b"")
@@ -115,5 +123,5 @@ def decoding(source: str, encoding: str) -> Iterator[None]:
             where = f" (byte 0x{error.object[error.start]:02x} {place})"
         raise InputError(
             f"{source} is not {encoding} text{where}. "
-            "Name its encoding with `encoding=`, such as cp1252, latin-1 or utf-16."
+            "Name its encoding with `encoding=`, such as cp1252 or latin-1."
         ) from error

@@ -39,6 +39,8 @@ class Estimand(ABC, Generic[S]):
     NOUN: ClassVar[str] = "rate"
     SETTINGS: ClassVar[tuple[str, ...]] = ()
     """The fields that are not names of columns."""
+    LABELS: ClassVar[tuple[str, ...]] = ("outcome", "observed", "category", "paired_by")
+    """The fields whose columns may hold words."""
     RELATIVE: ClassVar[bool] = True
     """Whether it has a natural zero, so that a lift is a share."""
     CAN_BE_CAPPED: ClassVar[bool] = False
@@ -64,6 +66,28 @@ class Estimand(ABC, Generic[S]):
         return {
             name: self.AMOUNTS[role] for role, name in self.columns.items() if role in self.AMOUNTS
         }
+
+    @property
+    def numeric_columns(self) -> dict[str, bool]:
+        """The columns that hold numbers, and whether each is a count."""
+        names = (name for role, name in self.columns.items() if role not in self.LABELS)
+        return {name: self.amounts.get(name, False) for name in names}
+
+    @property
+    def filled_column(self) -> str | None:
+        """The column whose blanks a fill stands for, if it can have one."""
+        return next(iter(self.columns.values()))
+
+    @property
+    def size_column(self) -> str | None:
+        """The column of trials or exposure, if it has one."""
+        return None
+
+    def has_zero(self, batch: Batch) -> bool:
+        """Whether these rows show that a count of 0 is written out."""
+        if not self.RELATIVE or self.filled_column is None:
+            return False
+        return bool(np.any(batch.numbers_and_others(self.filled_column, counts=True)[0] == 0))
 
     @property
     def subject(self) -> str:
@@ -215,6 +239,9 @@ class Taken(Estimand[Any]):
     @property
     def amounts(self) -> dict[str, bool]:
         return self.of.amounts
+
+    def has_zero(self, batch: Batch) -> bool:
+        return self.of.has_zero(batch)
 
     @property
     def subject(self) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as arrow
 from pyarrow import types
 
 from pseudocount.errors import InputError
 from pseudocount.formats import shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
+from pseudocount.io.spelling import MIXED, is_text
 from pseudocount.numerics.arrays import Floats, Mask
 
 LARGEST_COUNT = 2.0**53
@@ -48,17 +50,56 @@ def amounts(batch: Batch, name: str, *, counts: bool = False) -> Floats:
     return values
 
 
+def are_fractions(values: Floats) -> Mask:
+    with np.errstate(invalid="ignore"):  # an infinity is refused elsewhere
+        return np.asarray(np.abs(values - np.rint(values)) > 1e-6)
+
+
+def are_percentages(batch: Batch, name: str) -> Mask:
+    """Which cells are written with a % sign."""
+    column = batch.columns[name]
+    if is_text(column) or column.type == MIXED:
+        texts = batch.text(name)
+        if b"%" in bytes(texts.buffers()[2] or b""):  # far quicker than a search of each cell
+            return np.asarray(arrow.match_substring(texts, "%").fill_null(False))
+    return np.zeros(len(batch), np.bool_)
+
+
 def whole_counts(batch: Batch, name: str) -> Floats:
     values = amounts(batch, name, counts=True)
+    _refuse_uncountable(batch, name, values, are_fractions(values) | are_percentages(batch, name))
+    return np.rint(values)
+
+
+def hits(batch: Batch, name: str, trials: Floats | None = None) -> Floats:
+    """Successes or events. ``47%`` is that share of the `trials`.
+
+    They may be fractions, as where advertisements share the credit for a sale, if a survey is there
+    to tell them from a column of rates. But a lone ``1.204`` may be a number of thousands.
+    """
+    values, is_share = amounts(batch, name, counts=True), are_percentages(batch, name)
+    is_fraction = are_fractions(values) & ~is_share
+    may_be_fractions = name in batch.surveyed and name not in batch.notation.guessed
+    wrong = (is_fraction & (not may_be_fractions)) | (is_share & (trials is None))
+    _refuse_uncountable(batch, name, values, wrong)
+    counts = np.where(is_fraction, values, np.rint(values))
+    if trials is None or not is_share.any():
+        return counts
+    fault = f"in column {name!r} is more than all the trials."
+    refuse(batch, is_share & (values > 1), lambda at: f"{100 * values[at]:g}% {fault}")
+    return np.where(is_share, values * trials, counts)
+
+
+def _refuse_uncountable(batch: Batch, name: str, values: Floats, wrong: Mask) -> None:
     refuse(
         batch,
-        (np.abs(values - np.rint(values)) > 1e-6) | (values > LARGEST_COUNT),
+        wrong | (values > LARGEST_COUNT),
         lambda at: (
-            f"{values[at]:.15g} in column {name!r} is not a count (a whole number up to 9e15). "
-            "Is it a rate or a measurement? If its mark separates thousands, see `decimal=`."
+            f"{batch.text(name)[at].as_py().strip()} in column {name!r} is not a count (a whole "
+            "number up to 9e15). Is it a rate or a measurement? If its mark could separate "
+            "thousands, say which is the decimal one with `decimal=`."
         ),
     )
-    return np.rint(values)
 
 
 def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
@@ -90,10 +131,17 @@ def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
 
 def numbers_or_outcomes(batch: Batch, name: str) -> Floats:
     """A column of numbers, or one of yes and no as 1 and 0."""
-    other = batch.numbers_and_others(name)[1]
-    if other.any() and meaning(batch.text(name)[int(other.argmax())].as_py()) in _OUTCOMES:
+    if are_outcomes(batch, name):
         return outcomes(batch, name, None)
     return finite_numbers(batch, name)
+
+
+def are_outcomes(batch: Batch, name: str, *, counts: bool = False) -> bool:
+    """Whether a column's first word is a yes or a no, and it has no numbers but 0 and 1."""
+    values, other = batch.numbers_and_others(name, counts=counts)
+    if not other.any() or np.any((values != 1) & (np.abs(values) > 0)):
+        return False
+    return meaning(batch.text(name)[int(other.argmax())].as_py()) in _OUTCOMES
 
 
 def meaning(cell: str) -> str:

@@ -97,8 +97,13 @@ class Successes(Conversions):
     def size_may_be_users(self) -> bool:
         return True
 
+    @property
+    def size_column(self) -> str:
+        return self.trials
+
     def stats(self, batch: Batch) -> Sums:
-        hits, size = (cells.whole_counts(batch, name) for name in (self.successes, self.trials))
+        size = cells.whole_counts(batch, self.trials)
+        hits = cells.hits(batch, self.successes, size)
         cells.refuse(
             batch,
             hits > size,
@@ -136,6 +141,9 @@ class Trials(Conversions):
     @property
     def other_take(self) -> str:
         return "any"
+
+    def has_zero(self, batch: Batch) -> bool:
+        return bool(np.any(cells.outcomes(batch, self.outcome, self._success) == 0))
 
     def stats(self, batch: Batch) -> Sums:
         size = cells.whole_counts(batch, self.count) if self.count else np.ones(len(batch))

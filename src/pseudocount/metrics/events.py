@@ -49,8 +49,12 @@ class Events(Rate):
     def size_may_be_users(self) -> bool:
         return True
 
+    @property
+    def size_column(self) -> str | None:
+        return self.exposure
+
     def stats(self, batch: Batch) -> Sums:
-        hits = cells.whole_counts(batch, self.events)
+        hits = cells.hits(batch, self.events)
         size = cells.amounts(batch, self.exposure) if self.exposure else np.ones(len(batch))
         cells.refuse(
             batch,
@@ -62,7 +66,7 @@ class Events(Rate):
     def observations(self, batch: Batch) -> Observations:
         if self.exposure:
             return super().observations(batch)
-        return Observations(cells.whole_counts(batch, self.events))
+        return Observations(cells.hits(batch, self.events))
 
     def has_single_trials(self, sampling: Sampling) -> bool:
         return bool(sampling.stats.highest.max() <= 1)

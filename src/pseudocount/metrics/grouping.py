@@ -1,6 +1,6 @@
 """From batches of rows to a metric's stats for each group."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,10 +16,12 @@ from pseudocount.io.source import Source
 from pseudocount.io.totals import note_a_group_of_totals
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
+from pseudocount.metrics.blanks import Fill, filled
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, summed
-from pseudocount.metrics.registry import metric_for
-from pseudocount.metrics.shares import CATEGORY
+from pseudocount.metrics.means import Means
+from pseudocount.metrics.shares import CATEGORY, Shares
 from pseudocount.metrics.sums import Sums
+from pseudocount.metrics.survey import Survey
 from pseudocount.models.moments import Moments
 
 EVERYTHING = "all"
@@ -43,17 +45,16 @@ class Grouping:
     """A column of the groups' categories, which is the further key `WITHIN`."""
     ahead: str | None = None
     """A column of future trials or exposure, whose sums are the stats `AHEAD`."""
-
-    @classmethod
-    def of(
-        cls, options: Mapping[str, Any], by: Any, prior_by: Any = None, for_ranking: bool = False
-    ) -> "Grouping":
-        keys = tuple(dict.fromkeys([by] if isinstance(by, str) else by or ()))
-        return cls(metric_for(options), keys, prior_by, for_ranking)
+    fill: Fill | None = None
 
     @property
     def by(self) -> str | None:
         return " / ".join(self.keys) or None
+
+    @property
+    def category(self) -> str | None:
+        """The column of categories, if the metric is their shares."""
+        return self.metric.category if isinstance(self.metric, Shares) else None
 
     @property
     def key_fields(self) -> dict[str, str]:
@@ -63,10 +64,9 @@ class Grouping:
     @property
     def label_columns(self) -> dict[str, str | None]:
         """Where an answer's labels come from."""
-        category = self.columns.get(CATEGORY)
         return {
-            GROUP: None if self.key_fields else self.by or category,
-            CATEGORY: category,
+            GROUP: None if self.key_fields else self.by or self.category,
+            CATEGORY: self.category,
             WITHIN: self.within,
         } | self.key_fields
 
@@ -90,7 +90,8 @@ class Grouping:
 
     def total(self, source: Source) -> Grouped:
         """With the labels of several `by` columns joined, as the one key `GROUP`."""
-        grouped = source.total(self.add_up, self.wanted)
+        survey = Survey.of([(self.metric, self.fill)], filter(None, [self.prior_by]))
+        grouped = survey.total(source, self.add_up, self.wanted)
         if not self.key_fields:
             return grouped
         keys = dict(grouped.keys)
@@ -106,7 +107,8 @@ class Grouping:
         """Refuse stats of nothing, and warn of what is probably a slip."""
         if not len(grouped):
             raise cells.no_rows(grouped.left_out, self.wanted)
-        second = self.columns.get("category") or self.columns.get("paired_by") or self.within
+        pairs = self.metric.paired_by if isinstance(self.metric, Means) else None
+        second = self.category or pairs or self.within
         for key, name in zip(grouped.keys.values(), [self.by, second], strict=False):
             review_labels(key, name)
         stats = grouped.stats[METRIC]
@@ -115,6 +117,7 @@ class Grouping:
         return self.metric.reviewed(grouped)
 
     def _entries(self, batch: Batch) -> Grouped:
+        batch = filled(batch, self.metric, self.fill)
         if self.key_fields:
             keys = {key: batch.labels(name) for key, name in self.key_fields.items()}
         else:

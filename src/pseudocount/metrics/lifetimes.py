@@ -11,9 +11,10 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, warn
 from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
+from pseudocount.io.spelling import label_of
 from pseudocount.metrics import cells
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.means import Measurements
@@ -32,12 +33,14 @@ class Lifetimes(Measurements):
     """In its observations, a value is a duration, and a size is 1 if it ended in the event."""
 
     AMOUNTS: ClassVar = {}
-    SETTINGS = ("horizon",)
+    SETTINGS = ("horizon", "success")
     NEEDS_ROWS = HAS_CURVE = True
 
     duration: str
     observed: str
     horizon: float | None = None
+    success: object = None
+    """The value of `observed` that stands for the event."""
 
     def __post_init__(self) -> None:
         if self.horizon is not None:
@@ -47,10 +50,21 @@ class Lifetimes(Measurements):
         limit = "" if self.horizon is None else f", up to {compact(self.horizon)},"
         return f"the mean of {self.duration}{limit}"
 
+    @property
+    def filled_column(self) -> str:
+        return self.observed
+
     def observations(self, batch: Batch) -> Observations:
-        return Observations(
-            cells.amounts(batch, self.duration), cells.outcomes(batch, self.observed, None)
-        )
+        """Where only the events are marked, a blank is a user who has had none yet."""
+        durations = cells.amounts(batch, self.duration)
+        success = None if self.success is None else label_of(self.success)
+        ended = cells.outcomes(batch, self.observed, success)
+        if np.any(np.isnan(ended) & ~np.isnan(durations)) and not np.any(ended == 0):
+            warn(
+                f"Column {self.observed!r} marks only events, so a blank was read as no event yet."
+            )
+            ended = np.nan_to_num(ended)
+        return Observations(durations, ended)
 
     def settled(self, rows: Observations, user: Indices | None, arm: Indices) -> Self:
         """With a horizon that every arm reaches."""
@@ -58,6 +72,10 @@ class Lifetimes(Measurements):
             raise InputError("`duration=` takes one row for each user, but some have several.")
         if not (arms := [own for own, _ in _by_arm(rows, user, arm)]):
             return self
+        if self.success is not None and not any(_ended(own).any() for own in arms):
+            raise InputError(
+                f"No row has {self.success!r} in column {self.observed!r}. Check `success=`."
+            )
         if self.horizon is None:
             horizon = min(*map(_well_known, arms), np.nanmax(rows.values))
             if not horizon:

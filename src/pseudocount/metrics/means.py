@@ -34,7 +34,8 @@ class Measurements(Estimand[Moments]):
 
     KIND, TOTALS, NOUN = "measurements", ("count",), "mean"
     AMOUNTS: ClassVar = {"value": False, "per": False, "count": True}
-    SETTINGS, RELATIVE = ("noise_sd",), False
+    SETTINGS: ClassVar[tuple[str, ...]] = ("noise_sd",)
+    RELATIVE = False
     STATS, FAMILY = Moments, GAUSSIAN
 
     HAS_SINGLE_VALUES: ClassVar[bool] = True

@@ -43,6 +43,11 @@ class Shares(Counted):
     def own_model(self) -> str:
         return "category"
 
+    @property
+    def filled_column(self) -> None:
+        """A count that is left out adds as little as one of 0."""
+        return None
+
     def keys(self, batch: Batch) -> dict[str, pa.Array]:
         return {CATEGORY: batch.categories(self.category)}
 

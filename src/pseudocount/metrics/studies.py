@@ -37,6 +37,10 @@ class Studies(Measurements):
         return self.mean
 
     @property
+    def filled_column(self) -> str:
+        return self.mean
+
+    @property
     def known_noise(self) -> float:
         return 1.0
 

@@ -15,7 +15,9 @@ from pseudocount.metrics.extremes import EXTREMES
 from pseudocount.metrics.families import ConjugateFamily
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import AHEAD, BETWEEN, WITHIN, Grouping
+from pseudocount.metrics.means import Measurements
 from pseudocount.metrics.shares import CATEGORY
+from pseudocount.metrics.studies import Studies
 from pseudocount.numerics.arrays import Floats, Indices
 from pseudocount.ranking.fits import Asked, Fit
 from pseudocount.ranking.forecasts import forecast
@@ -150,7 +152,7 @@ def estimate_rates(
     if fit.prior_mean is not None:
         fields["prior_by"] = covariate_of(grouped, grouping)
         fields["prior_mean"] = fit.prior_mean[fit.entry]
-    if CATEGORY not in grouping.columns:
+    if grouping.category is None:
         ranks = RankPosterior(posterior, fit.entry)
         fields["rank_lower"], fields["rank_upper"] = ranks.rank_interval(
             lower, upper, coverage.mass
@@ -196,13 +198,13 @@ def _check_options(grouping: Grouping, is_forecast: bool) -> None:
         raise InputError("`prior_by=` goes with `successes=` or `outcome=` or `events=`.")
     if is_forecast and not isinstance(metric.FAMILY, ConjugateFamily):
         raise InputError(f"`ahead=` forecasts counts, so it goes with {counts}.")
-    if grouping.ahead and CATEGORY in grouping.columns:
+    if grouping.ahead and grouping.category:
         raise InputError("With `category=`, `ahead=` takes a number.")
-    if grouping.within and (grouping.prior_by or CATEGORY in grouping.columns):
+    if grouping.within and (grouping.prior_by or grouping.category):
         raise InputError("`within=` goes without `prior_by=` and `category=`.")
     if grouping.within and grouping.keys in ((), (grouping.within,)):
         raise InputError("`within=` names the categories of the groups, which `by=` names.")
-    if "se" in grouping.columns and not grouping.by:
+    if isinstance(metric, Studies) and not grouping.by:
         raise InputError("With `se=`, name the column of studies with `by=`.")
 
 
@@ -210,7 +212,10 @@ def _within_range(
     posterior: Intervals, mean: Floats, grouped: Grouped, grouping: Grouping
 ) -> Intervals:
     # Where the noise is given, the values may be averages already.
-    singles = EXTREMES in grouped.stats and "noise_sd" not in grouping.metric.given
+    metric = grouping.metric
+    singles = (
+        EXTREMES in grouped.stats and isinstance(metric, Measurements) and metric.noise_sd is None
+    )
     if not singles or grouped.stats[METRIC].count.sum() < _SEEN_ENOUGH:
         return posterior
     ends = grouped.stats[EXTREMES].lowest.min(), grouped.stats[EXTREMES].highest.max()

@@ -105,7 +105,7 @@ def fit_shares(metric: shares.Shares, grouped: Grouped, grouping: Grouping, aske
 
 def covariate_of(grouped: Grouped, grouping: Grouping) -> Floats:
     """Each group's value of `prior_by`: its total if that is the size, and otherwise its mean."""
-    sized = grouping.prior_by in map(grouping.columns.get, ("trials", "exposure"))
+    sized = grouping.prior_by == grouping.metric.size_column
     return floats(grouped.stats[METRIC].size if sized else grouped.stats[COVARIATE].mean)
 
 

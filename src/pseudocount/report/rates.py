@@ -10,6 +10,7 @@ import pyarrow.compute as arrow
 from pseudocount import formats
 from pseudocount.errors import spelled
 from pseudocount.formats import capitalised, compact, counted, shortened
+from pseudocount.metrics.studies import Studies
 from pseudocount.ranking.rates import Rates
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
 from pseudocount.report.plots.forest import draw_forest
@@ -28,7 +29,7 @@ class RatesReport(ResultReport[Rates]):
 
     @property
     def _pools_studies(self) -> bool:
-        return "se" in self.result.grouping.columns
+        return isinstance(self.result.grouping.metric, Studies)
 
     @cached_property
     def _population(self) -> PopulationReport:
@@ -36,7 +37,7 @@ class RatesReport(ResultReport[Rates]):
 
     @property
     def _category(self) -> str | None:
-        return self.result.grouping.columns.get("category")
+        return self.result.grouping.category
 
     @property
     def sentence(self) -> str:

@@ -82,8 +82,8 @@ def test_a_column_that_turns_to_text_is_the_same_in_any_order():
     np.testing.assert_allclose(
         first.predict_proba({"x": cells}), second.predict_proba({"x": cells})
     )
-    with pytest.raises(pc.InputError, match="row 102: 'many'"):
-        pc.TableClassifier(numeric=["x"]).fit({"x": cells}, labels)
+    with pytest.raises(pc.InputError, match="row 102: '7 or more'"):
+        pc.TableClassifier(numeric=["x"]).fit({"x": [*cells[:-1], "7 or more"]}, labels)
 
 
 @both

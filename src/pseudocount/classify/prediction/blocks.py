@@ -24,7 +24,7 @@ from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart, p
 from pseudocount.classify.statistics.priors import log_shares
 from pseudocount.classify.statistics.sample import Sample, Sampler, joined, unjoined
 from pseudocount.classify.statistics.weights import Floats
-from pseudocount.compat import format_1, format_2
+from pseudocount.compat import format_1, format_2, format_3
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads, pieces
@@ -115,7 +115,8 @@ class BlockClassifier(Classifier[BlockSettings]):
 
     def _blocks(self) -> list[Block]:
         blocks = (format_1.counting_block(block, self.origin) for block in self.settings.blocks)
-        return [format_2.dating_block(block, self.origin) for block in blocks]
+        blocks = (format_2.dating_block(block, self.origin) for block in blocks)
+        return [format_3.numbering_block(block, self.origin) for block in blocks]
 
     @property
     def counting(self) -> BlockSettings:

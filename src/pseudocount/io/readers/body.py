@@ -28,6 +28,8 @@ _COMPARED = 20
 """A row is no header if one of its cells comes again within this many rows."""
 _YEAR = re.compile(r"(19|20)\d\d")
 _NUMBER = re.compile(r"(?i)<?[-+−$€£¥₹]*[.,]?\d[\d.,'’ \u00a0\u202f]*(e[-+]?\d+)?[%$€£¥₹]?")
+_NEGATIVE = re.compile(r"[$€£¥₹]? ?\( ?(?!\W?000\b)([^()]+?) ?\) ?[%$€£¥₹]?")
+"""An amount in brackets. But ``($000)`` is a unit."""
 _ANSWERS = ("true", "false", "yes", "no")
 _SENTENCE = re.compile(r"\S+\s+\S+\s+\S|:")
 _HEADING = re.compile(r".*\?|[(\[].*[)\]]|(Open-Ended )?Response")
@@ -50,7 +52,20 @@ def extent(row: Row) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.strip())) or cell.strip().lower() in _ANSWERS
+    return _is_number(cell) or cell.strip().lower() in _ANSWERS
+
+
+def _is_number(cell: str) -> bool:
+    negative = _NEGATIVE.fullmatch(cell := cell.strip())
+    return bool(
+        _NUMBER.fullmatch(re.sub(r"\s*([$€£¥₹])\s*", r"\1", negative[1]) if negative else cell)
+    )
+
+
+def _numbers_the_columns(row: Row) -> bool:
+    """Whether it is ``(1), (2), (3)``, as under the header of an official table."""
+    cells = _filled(row)
+    return len(cells) > 1 and cells == [f"({number})" for number in range(1, len(cells) + 1)]
 
 
 def _is_word(cell: str) -> bool:
@@ -72,7 +87,7 @@ def numeric_columns(rows: Sequence[Row], answers: bool = False) -> list[int]:
         at
         for at, cells in enumerate(_columns(rows[: min(first, 20)]))
         if sum(map(_is_value, cells)) > 4 * sum(map(_is_word, cells))
-        and (answers or any(_NUMBER.fullmatch(cell.strip()) for cell in cells))
+        and (answers or any(map(_is_number, cells)))
     ]
 
 
@@ -111,10 +126,10 @@ def marks_in(rows: Sequence[Row]) -> set[str]:
 def extra_header_rows(rows: Sequence[Row]) -> int:
     """How many of these first rows describe the columns, as units or a survey's questions do."""
     for count in range(min(_MOST_EXTRA, len(rows) - 1), 0, -1):
-        extra, rest = rows[:count], rows[count:]
+        extra, rest = [row for row in rows[:count] if not _numbers_the_columns(row)], rows[count:]
         if any(not _filled(row) or any(map(_is_value, row)) for row in extra):
             continue
-        if _all_json(extra[-1]) and not _all_json(rest[0]):
+        if _all_json(rows[count - 1]) and not _all_json(rest[0]):
             return count
         if all(_describes_columns(row, rest) for row in extra):
             return count

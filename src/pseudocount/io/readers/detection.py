@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -21,7 +22,7 @@ from pseudocount.io.readers.delimited import read_delimited
 from pseudocount.io.readers.documents import FILE, LABEL, document_batches, fasttext_lines
 from pseudocount.io.readers.folders import documents_in, mailbox_name
 from pseudocount.io.readers.sequences import holds_sequences, read_sequences
-from pseudocount.io.streams import decoding, line_batches, open_bytes, utf8_blocks
+from pseudocount.io.streams import decoding, encoding_of, line_batches, open_bytes, utf8_blocks
 from pseudocount.io.total_rows import data_rows, noting_totals
 
 JSON_LINES, JSON_ARRAY, FASTTEXT, MAIL = "JSON Lines", "JSON", "a fastText file", "mail"
@@ -68,8 +69,9 @@ def _read(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> Iter
     else:
         with (
             open_bytes(part.path, wanted.form is Form.TAXONOMY) as stream,
-            decoding(part.name, options.encoding),
+            decoding(part.name, encoding := encoding_of(stream, options.encoding)),
         ):
+            options = replace(options, encoding=encoding)
             if _is_sequences(stream, wanted, options):
                 yield from read_sequences(stream, part.name, wanted, options.encoding)
             elif wanted.form is Form.LINES:

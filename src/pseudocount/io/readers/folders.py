@@ -10,7 +10,7 @@ from pseudocount.errors import InputError
 from pseudocount.io import limits
 from pseudocount.io.readers import mail
 from pseudocount.io.readers.documents import FILE, LABEL, TEXT
-from pseudocount.io.streams import decoding, open_bytes, utf8_blocks
+from pseudocount.io.streams import decoding, encoding_of, open_bytes, utf8_blocks
 
 _DELIVERED = ("cur", "new")
 
@@ -43,7 +43,7 @@ def documents_in(folder: str, encoding: str, undecoded: bool) -> Iterator[dict[s
         delivered = file.parent.name in _DELIVERED and _is_maildir(file.parent.parent)
         with open_bytes(str(file)) as stream:
             if undecoded or not (delivered or mail.is_mail(stream.peek(), file.name)):
-                yield place | {TEXT: _read_text(stream, str(file), encoding)}
+                yield place | {TEXT: _read_text(stream, str(file), encoding_of(stream, encoding))}
                 continue
             if delivered:
                 place[LABEL] = parts[0].lstrip(".") if parts[2:] else Path(folder).resolve().name

@@ -257,7 +257,7 @@ class ColumnFeatures(Features):
         return {
             each.name: (
                 each.type_name if self.block.tuned else str(each.kind),
-                rows - round(each.filled[classes].sum()),
+                rows - round(each.present[classes].sum()),
             )
             for each in self.columns
         }

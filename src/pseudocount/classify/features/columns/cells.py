@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
-from pseudocount.classify.features.columns.quantities import with_minus_signs
 from pseudocount.classify.statistics.weights import Floats
+from pseudocount.compat import format_3
 from pseudocount.counting.spans import PADDING, Ids, Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Words64, content_hashes
-from pseudocount.io.batch import Batch
+from pseudocount.io.batch import Batch, Numbers
 from pseudocount.io.numbers import is_missing
 from pseudocount.io.options import Wanted
-from pseudocount.io.spelling import respelled
+from pseudocount.io.spelling import MIXED, is_text, respelled
 
 BOOLEANS = ("true", "false", "yes", "no")
 
@@ -142,6 +142,8 @@ class ColumnEncoder:
     date_format: str | None = None
     format_2_cells: bool = False
     """Whether dates are as `compat.format_2` has them, and units, brackets and ranks unread."""
+    format_3_cells: bool = False
+    """Whether cells with no digit count against a column of numbers; see `compat.format_3`."""
 
     def find(self, batch: Batch) -> dict[int, str]:
         """The batch's name for each of the columns that it has."""
@@ -156,17 +158,16 @@ class ColumnEncoder:
         ids = np.full(numbers.shape, -1, np.int32)
         for column, name in names.items():
             wanted = self.columns[column]
-            signed = batch if self.format_2_cells else with_minus_signs(batch, name)
             if wanted in self.numeric:
-                values = signed.numbers(name)
-                texts = np.zeros(len(batch), np.bool_)
+                texts = batch.digitless(name)
+                values = batch.with_survey([name]).numbers(name)
             elif wanted in (*self.categorical, *self.date) or pa.types.is_boolean(
                 batch.columns[name].type
             ):
                 values = np.full(len(batch), np.nan)
                 texts = np.ones(len(batch), np.bool_)
             else:
-                values, texts = signed.numbers_and_others(name)
+                values, texts = self._numbers_and_texts(batch, name)
             finite = np.isfinite(values)
             numbers[column, finite] = values[finite] + 0.0  # −0 is 0
             ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
@@ -176,6 +177,14 @@ class ColumnEncoder:
                 numbers[column].view(np.uint64)[rows] = text_keys(terms)[codes]
                 ids[column, rows] = identify(terms)[codes]
         return Encoded(numbers, ids, {}, frozenset(range(len(numbers))) - names.keys())
+
+    def _numbers_and_texts(self, batch: Batch, name: str) -> Numbers:
+        values, texts = batch.numbers_and_others(name)
+        column = batch.columns[name]
+        if not self.format_3_cells or not (is_text(column) or column.type == MIXED):
+            return values, texts
+        unread = format_3.unread_brackets(batch.text(name), is_format_2=self.format_2_cells)
+        return np.where(unread, np.nan, values), texts | unread
 
 
 def _text_terms(

@@ -26,13 +26,14 @@ from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints
+from pseudocount.io.numbers import is_digitless
 from pseudocount.numerics.arrays import log_softmax
 
 VIEWS = 4
 """Of a numeric column. Any other has the first two."""
 
 _MOSTLY = 0.8
-"""The share of a column's cells that must be numbers for it to be numeric."""
+"""The share of a column's cells with a digit that must be numbers for it to be numeric."""
 _FEWEST_IDENTIFIERS = 20
 """With fewer rows, distinct values are no sign that a column is an identifier."""
 _RANK = r"(?i:(?<![a-z])rank)|Rank"
@@ -134,6 +135,11 @@ class LearnedColumn:
         """The rows of each class that have a value here."""
         return np.asarray(self.cells[self.terms].sum(axis=0), np.float64)
 
+    @property
+    def present(self) -> Floats:
+        """As `filled`, less any text among numbers."""
+        return self.cumulative[-1] if self.kind is ColumnType.NUMERIC else self.filled
+
     @cached_property
     def cumulative(self) -> Floats:
         """The rows of each class below each bin, and in all of them."""
@@ -234,12 +240,12 @@ def columns_of(settings: ColumnEncoder, stats: ClassStats) -> list[LearnedColumn
         ids = order[bounds[at] : bounds[at + 1]]
         bins = terms.numbers[ids][~np.isnan(terms.numbers[ids])]
         spread = stats.parts["moments"].standardised(at)
-        kind = _kind(values, ids, bins, spread)
+        kind = _kind(values, ids, bins, spread, settings)
         if kind is ColumnType.IDENTIFIER and spread and not settings.format_2_cells:
             # The counts of ranks are just those of row numbers, so only the name can tell.
             kind = ColumnType.NUMERIC if re.search(_RANK, name) else kind
         if kind not in (ColumnType.EMPTY, ColumnType.CONSTANT):
-            kind = ColumnType.NUMERIC if name in settings.numeric else kind
+            kind = ColumnType.NUMERIC if name in settings.numeric and spread else kind
             kind = ColumnType.CATEGORICAL if name in settings.categorical else kind
         dated = len(ids) > 1 and not len(bins) and name not in settings.categorical
         dates = dates_of(name, values.terms.strings(ids), settings) if dated else None
@@ -251,7 +257,11 @@ def columns_of(settings: ColumnEncoder, stats: ClassStats) -> list[LearnedColumn
 
 
 def _kind(
-    values: TermCounts, ids: Ints, bins: Floats, spread: tuple[Standardiser, ClassMoments] | None
+    values: TermCounts,
+    ids: Ints,
+    bins: Floats,
+    spread: tuple[Standardiser, ClassMoments] | None,
+    settings: ColumnEncoder,
 ) -> ColumnType:
     counts = values.documents[ids]
     if len(ids) < 2 and not spread:
@@ -259,8 +269,11 @@ def _kind(
     if len(ids) <= 2 and set(term_texts(values.terms.strings(ids))) <= {*BOOLEANS, "0", "1"}:
         return ColumnType.BOOLEAN
     counts = fixed_point(counts) // np.gcd.reduce(fixed_point(counts))
-    rows = counts.sum()
-    if spread and counts[: len(bins)].sum() >= _MOSTLY * rows:
+    rows, numbers, codes = counts.sum(), counts[: len(bins)].sum(), 0
+    if spread and not settings.format_3_cells:
+        texts = texts_of(values.terms.strings(ids[len(bins) :]))
+        codes = counts[len(bins) :][np.asarray(is_digitless(texts))].sum()
+    if spread and numbers >= _MOSTLY * (rows - codes) and numbers > codes:
         # Row numbers: whole, all different, and with few gaps. Large ones share bins, but then
         # only consecutive numbers have just this variance.
         n = spread[1].rows.sum()

@@ -1,6 +1,7 @@
 """Signs that a table was not read as its user meant, in words."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from pseudocount.classify.features.columns.cells import ColumnEncoder, Encoded, missing, term_texts
 from pseudocount.classify.features.columns.columns import ColumnType, LearnedColumn
 from pseudocount.classify.statistics.term_counts import TermCounts
+from pseudocount.errors import InputError
+from pseudocount.formats import counted, tallied
 from pseudocount.io.lookalikes import likenesses, lookalikes
 
 _WORDS_IN_A_SENTENCE = 6
@@ -27,6 +30,12 @@ def training_warnings(
 ) -> Iterator[str]:
     used = [column for column in columns if column.view_count and not column.dates]
     for column in columns:
+        if column.name in settings.numeric and len(column.terms) and not len(column.bins):
+            word = term_texts(values.terms.strings(column.terms[:1]))[0]
+            raise InputError(
+                f"Column {column.name!r} has words, such as {word[:40]!r}, and no number. "
+                "Check `numeric=`."
+            )
         if column.name in settings.date and len(column.terms) > 1 and not column.dates:
             yield (
                 f"Column {column.name!r} was not read as dates. Write them as 2026-01-31 14:30, or "
@@ -56,9 +65,11 @@ def training_warnings(
             spelled = term_texts(values.terms.strings(bins)) + texts
         own_names += name in spelled or name.lower() in spelled
         if column.kind is ColumnType.NUMERIC and texts:
+            sizes = np.rint(column.cells[others].sum(axis=1)).astype(np.int64).tolist()
+            found = Counter(dict(zip(texts, sizes, strict=True)))
             yield (
-                f"Column {name!r} is numeric, but {len(texts):,} of its values are text, "
-                f"such as {texts[0][:40]!r}. They are not read as numbers."
+                f"Column {name!r} is numeric, but {counted(found.total(), 'cell')} of text in it "
+                f"had no number: {tallied(found)}. If they are categories, use `categorical=`."
             )
         elif column.kind is ColumnType.NUMERIC and named and name in ("1", "Unnamed: 0"):
             yield f"Column {name!r} has no name. If it only numbers the rows, `drop=` it."

@@ -1,4 +1,4 @@
-"""Numbers that a table writes as text: with a unit, as ``4500 kg``, or negative, as ``(120)``."""
+"""Numbers that a table writes with a unit, as ``4500 kg``."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.classify.statistics.weights import Floats
-from pseudocount.io.batch import Batch
 from pseudocount.io.numbers import Spellings
-from pseudocount.io.spelling import MIXED, is_text
 
 _QUANTITY = (
     r"^(?P<number>[-+−]?[.,]?\d(?:[\d.,' ]*\d)?)[\s\pZ]*(?P<unit>(?:[\pL°][\pL°/²³. ]*[23]?)?)$"
 )
-_BRACKETED = r"^\s*([$€£¥₹]?)\s*\(([$€£¥₹]?\d[\d.,' ]*%?)\)\s*$"
 _MOSTLY = 0.9
 """The share of a column's distinct texts that must be numbers with the unit, as for dates."""
 _FEWEST_VALUES = 5
@@ -55,17 +52,3 @@ def unit_form(texts: pa.Array) -> UnitForm | None:
     form = UnitForm(distinct[0], Spellings(numbers).shown_mark() or ".")
     read = np.isfinite(form.seconds(texts)).sum()
     return form if read >= max(_MOSTLY * len(texts), _FEWEST_VALUES) else None
-
-
-def with_minus_signs(batch: Batch, name: str) -> Batch:
-    """The batch with ``-120`` for each ``(120)`` in this column."""
-    column = batch.columns[name]
-    mixed = column.type == MIXED
-    texts = column.field("text") if mixed else column
-    if not is_text(texts) or not arrow.match_substring(texts, "(").true_count:
-        return batch
-    signed = arrow.replace_substring_regex(texts, _BRACKETED, r"-\1\2")
-    if mixed:
-        parts = [signed if each.name == "text" else column.field(each.name) for each in MIXED]
-        signed = pa.StructArray.from_arrays(parts, fields=list(MIXED), mask=column.is_null())
-    return batch.with_column(name, signed)

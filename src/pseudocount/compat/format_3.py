@@ -1,0 +1,33 @@
+"""How a table classifier that began in format 3, or earlier, reads numbers.
+
+A model works out each column's type from the cells that it counted, each time that it is opened.
+Its tuning holds only for the reading that it was made with.
+"""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+_BRACKETED = r"^\s*[$€£¥₹]?\s*\([$€£¥₹]?\d[\d.,' ]*%?\)\s*$"
+"""The negative amounts that format 3 knew. Formats 1 and 2 knew none."""
+
+
+def numbering_block(block: T, origin: Any) -> T:
+    """A feature block as it must read numbers for a model with this origin."""
+    if origin.version > 3 or not hasattr(block, "format_3_cells"):
+        return block
+    return replace(block, format_3_cells=True)  # type: ignore[type-var]
+
+
+def unread_brackets(texts: pa.Array, *, is_format_2: bool) -> NDArray[np.bool_]:
+    """The cells with brackets that such a model has always counted as text."""
+    unread = arrow.match_substring(texts, "(")
+    if unread.true_count and not is_format_2:
+        unread = arrow.and_not(unread, arrow.match_substring_regex(texts, _BRACKETED))
+    return np.asarray(unread.fill_null(False))

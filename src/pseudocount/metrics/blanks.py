@@ -1,0 +1,77 @@
+"""Blank cells: filling them as the user says, and asking where they may stand for zero."""
+
+from dataclasses import dataclass
+from typing import Any, Final, Literal, Self, TypeAlias
+
+import numpy as np
+
+from pseudocount.errors import InputError
+from pseudocount.formats import counted
+from pseudocount.io.batch import Batch
+from pseudocount.metrics.base import Estimand, Taken
+from pseudocount.metrics.percentages import number_of
+from pseudocount.numerics.arrays import Mask
+
+SKIP: Final = "skip"
+Fill: TypeAlias = float | Literal["skip"]
+"""What a blank cell stands for; or `SKIP`, if it is unknown and its row is to be left out."""
+
+
+def fill_for(estimand: Estimand[Any] | None, given: object) -> Fill | None:
+    """The keyword ``fill``, checked against what it is to fill."""
+    if given is None:
+        return None
+    if str(given).strip().lower() == SKIP:
+        return SKIP
+    try:
+        fill = number_of("fill", given)[0]
+    except InputError:
+        raise InputError(f"`fill=` takes a number or {SKIP}, not {given!r}.") from None
+    if estimand is None or estimand.filled_column is None:
+        raise InputError("`fill=` is for a column of outcomes, counts or values. Name one.")
+    if estimand.RELATIVE and fill != 0:
+        raise InputError(f"{estimand.filled_column!r} is a count, so `fill=` is 0 or {SKIP}.")
+    return fill
+
+
+def filled(batch: Batch, estimand: Estimand[Any] | None, fill: Fill | None) -> Batch:
+    """With the blanks of the estimand's main column filled. A code such as ``SUPP`` is no blank."""
+    if estimand is None or estimand.filled_column is None or fill is None or fill == SKIP:
+        return batch
+    return batch.filled(estimand.filled_column, fill)
+
+
+def possible_zeros(estimand: Estimand[Any], batch: Batch) -> Mask:
+    """The rows whose count is empty, and whose trials or exposure would make a 0 matter."""
+    name = estimand.filled_column
+    if name is None or not (estimand.of if isinstance(estimand, Taken) else estimand).RELATIVE:
+        return np.zeros(len(batch), np.bool_)
+    empty = batch.empty(name)
+    if empty.any():
+        for size, is_count in estimand.amounts.items():
+            if size != name:
+                empty = empty & (batch.numbers_and_others(size, counts=is_count)[0] > 0)
+    return empty
+
+
+@dataclass(frozen=True)
+class Blanks:
+    """Many exports leave a count of 0 blank. Only a 0 elsewhere shows that this one does not."""
+
+    possible_zeros: int = 0
+    has_zero: bool = False
+
+    @classmethod
+    def of(cls, estimand: Estimand[Any], batch: Batch) -> Self:
+        return cls(int(possible_zeros(estimand, batch).sum()), estimand.has_zero(batch))
+
+    def __add__(self, other: Self) -> "Blanks":
+        return Blanks(self.possible_zeros + other.possible_zeros, self.has_zero or other.has_zero)
+
+    def check(self, estimand: Estimand[Any]) -> None:
+        if self.possible_zeros and not self.has_zero:
+            raise InputError(
+                f"Column {estimand.filled_column!r} has {counted(self.possible_zeros, 'blank')} "
+                "and no zeros, so a blank may stand for 0. If it does, give `fill=0`; to leave "
+                f"such rows out, `fill={SKIP}`."
+            )
