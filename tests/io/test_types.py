@@ -17,19 +17,19 @@ from commanding import answer, run, start, written
 
 import pseudocount as pc
 from pseudocount.io import streams
-from pseudocount.io.options import Wanted
+from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.source import Source
 
 pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("error::UserWarning")]
 
 
 def numbers(data, name="x", **options):
-    batches = Source.of(data, options).batches(Wanted({name: "x"}))
+    batches = Source(data, ReadOptions(**options)).batches(Wanted({name: "x"}))
     return np.concatenate([batch.numbers(name) for batch in batches]).tolist()
 
 
 def labels(data, **options):
-    batches = Source.of(data, options).batches(Wanted({"x": "by"}))
+    batches = Source(data, ReadOptions(**options)).batches(Wanted({"x": "by"}))
     return [label for batch in batches for label in batch.labels("x").to_pylist()]
 
 

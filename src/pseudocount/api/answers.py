@@ -11,7 +11,7 @@ from pseudocount import __version__
 from pseudocount.errors import InputError, MissingExtraError
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.frames import as_column, frame_batch, frame_like
-from pseudocount.io.options import Wanted
+from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.spelling import spelled
 from pseudocount.report.base import Report, ResultReport
 from pseudocount.report.page import save_pictures, summary_html
@@ -235,7 +235,7 @@ class CurveAnswer(_ReportedAnswer):
 
         if not isinstance(self._report, ResultReport):
             raise InputError("This answer has only its fields. Call `curve` again to predict.")
-        source = Source.of(frame, {"all_rows": True})
+        source = Source(frame, ReadOptions(all_rows=True))
         return frame_like(predictions(self._report.result, source), source.template)
 
 

@@ -5,7 +5,7 @@ from typing import Unpack
 import pseudocount as pc
 from pseudocount.api.functions import public
 from pseudocount.api.keywords import Data, Labelled, Several, within
-from pseudocount.api.models import Given, opened
+from pseudocount.api.models import Given, inputs_of, opened
 
 
 @public
@@ -27,14 +27,13 @@ def audit(
         List the N most suspect rows. By default, up to 100 for which another label is likelier.
     """
     from pseudocount.classify.assessment import audit
-    from pseudocount.classify.data.inputs import Inputs
     from pseudocount.classify.dna.audit import reference_judge
     from pseudocount.classify.prediction.blocks import BlockClassifier
     from pseudocount.report.audit import AuditReport
 
     within("top", top, 1)
     model = opened(classifier)
-    inputs, source = Inputs.of(model, data, options)
+    inputs, source = inputs_of(model, data, options)
     inputs = inputs.relabelling(relabel, model.classes)
     examples = inputs.examples(audit.numbered(source.batches(inputs.wanted())))
     if isinstance(model, BlockClassifier):

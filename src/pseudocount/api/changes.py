@@ -6,6 +6,7 @@ import pseudocount as pc
 from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Series
 from pseudocount.api.keywords import within as check_range
+from pseudocount.api.reading import source_of
 from pseudocount.errors import UnusualPeriodError
 
 
@@ -60,7 +61,6 @@ def changes(
     """
     from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
     from pseudocount.changepoints.panel import Watch, read_panel
-    from pseudocount.io.source import Source
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.percentages import share_of
@@ -76,7 +76,7 @@ def changes(
     by, within = (None if each is None else str(each) for each in (by, within))
     metric = metric_for(options) if named else None
     watch = Watch(metric, str(over), by, within, every, take, fill_for(metric, fill))
-    source = Source.of(frame, options)
+    source = source_of(frame, options)
     panel = read_panel(watch, source)
     found = findings_of(panel, question)
     report = (

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import pseudocount as pc
 from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Measuring, Several, Values
+from pseudocount.api.reading import source_of
 
 
 @tabled
@@ -138,11 +139,10 @@ def compare(
     given = {**locals(), **options}
     from pseudocount.experiments.experiment import run_experiment
     from pseudocount.experiments.preparation import prepared
-    from pseudocount.io.source import Source
     from pseudocount.report.experiment import ExperimentReport, check_table
 
     check_table(table, given)
-    source = Source.of(frame, options)
+    source = source_of(frame, options)
     design, rows = prepared(source, given)
     report = ExperimentReport(run_experiment(design, rows, given), table)
     labels = {**design.keys, "category": design.metrics[0].columns.get("category")}

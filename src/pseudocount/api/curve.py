@@ -6,6 +6,7 @@ from typing import Unpack
 import pseudocount as pc
 from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Pictured, Several
+from pseudocount.api.reading import source_of
 from pseudocount.errors import InputError, warn
 
 _MAX_DEGREE = 8
@@ -52,13 +53,12 @@ def curve(
     from pseudocount.curves.design import is_category
     from pseudocount.curves.selection import SelectionModel
     from pseudocount.io.frames import coded_columns
-    from pseudocount.io.source import Source
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.survey import Survey
     from pseudocount.report.curve import CurveReport
     from pseudocount.report.selection import SelectionReport
 
-    source, coverage = Source.of(frame, options), Coverage(mass)
+    source, coverage = source_of(frame, options), Coverage(mass)
     names, labelled = list(dict.fromkeys(x or [])), list(categorical or [])
     if not names:
         raise InputError("Name a column to predict from, with `x=`.")

@@ -5,7 +5,7 @@ from typing import Unpack
 import pseudocount as pc
 from pseudocount.api.functions import public
 from pseudocount.api.keywords import Data, Pictured, Several, within
-from pseudocount.api.models import Given, opened
+from pseudocount.api.models import Given, inputs_of, opened
 from pseudocount.errors import InputError
 
 
@@ -32,7 +32,6 @@ def drift(
         The input is plain text, one to a line.
     """
     from pseudocount.classify.assessment.drift.monitor import find_drift
-    from pseudocount.classify.data.inputs import Inputs
     from pseudocount.classify.prediction.blocks import BlockClassifier
     from pseudocount.report.drift import DriftReport
 
@@ -40,7 +39,7 @@ def drift(
     model = opened(classifier)
     if not isinstance(model, BlockClassifier):
         raise InputError("Drift is measured for models of texts and tables, not of sequences.")
-    inputs, source = Inputs.of(model, data, {**options, "text": text, "lines": lines})
+    inputs, source = inputs_of(model, data, {**options, "text": text, "lines": lines})
     batches = inputs.bare(source).batches(inputs.wanted(labelled=False, lines=lines))
     found = find_drift(model, map(inputs.prepared, batches), min_distance)
     return pc.Drift(DriftReport(found), source.template)

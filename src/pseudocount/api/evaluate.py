@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import pseudocount as pc
 from pseudocount.api.functions import public
 from pseudocount.api.keywords import Data, File, Several, Training, within
-from pseudocount.api.models import opened
+from pseudocount.api.models import opened, plan_like, plan_to_train
 from pseudocount.errors import InputError
 
 
@@ -58,7 +58,6 @@ def evaluate(
     from pseudocount.classify.data.kinds import DNA
     from pseudocount.classify.dna.evaluation import RankScores
     from pseudocount.classify.prediction.prediction_sets import SetCoverage
-    from pseudocount.classify.training import TrainingPlan
     from pseudocount.io.container import kind_of
     from pseudocount.io.source import Source, names_a_file
     from pseudocount.report.evaluation import EvaluationReport
@@ -74,9 +73,9 @@ def evaluate(
     if classifier is None:
         if relabel:
             raise InputError("`relabel=` maps labels to those of a model, and no model was given.")
-        plan = TrainingPlan.of(data, options)
+        plan = plan_to_train(data, options)
     else:
-        plan = TrainingPlan.like(model := opened(classifier), data, options, relabel)
+        plan = plan_like(model := opened(classifier), data, options, relabel)
     scores = (LabelSetScores if plan.inputs.several else Scores)(
         weighted=bool(options.get("weight"))
     )

@@ -5,7 +5,7 @@ from typing import Unpack
 import pseudocount as pc
 from pseudocount.api.functions import public
 from pseudocount.api.keywords import Data, Reading, Several, within
-from pseudocount.api.models import Given, opened
+from pseudocount.api.models import Given, inputs_of, opened
 
 
 @public
@@ -32,11 +32,10 @@ def explain(
     top : K
         List the K largest contributions, and sum the rest. The command's table shows 12 by default.
     """
-    from pseudocount.classify.data.inputs import Inputs
 
     within("row", row, 1)
     within("top", top, 1)
     model = opened(classifier)
-    inputs, source = Inputs.of(model, data, {**options, "text": text})
+    inputs, source = inputs_of(model, data, {**options, "text": text})
     found = model.explain(inputs.one_row(source, row), positive)
     return found if top is None else found.shortened(top)

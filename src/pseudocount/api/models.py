@@ -1,16 +1,21 @@
 """Classifiers on their way in and out of the functions."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pseudocount as pc
-from pseudocount.api.keywords import File
+from pseudocount.api.keywords import Data, File
+from pseudocount.api.reading import from_keywords, source_of
 from pseudocount.errors import InputError
 from pseudocount.io.atomic import transaction
 
 if TYPE_CHECKING:
+    from pseudocount.classify.data.inputs import Inputs
     from pseudocount.classify.prediction.model import Classifier
+    from pseudocount.classify.training import TrainingPlan
+    from pseudocount.io.source import Source
 
 Learned: TypeAlias = "Classifier[Any]"
 Fitted: TypeAlias = "pc.TextClassifier | pc.TableClassifier | pc.SequenceClassifier"
@@ -25,12 +30,42 @@ def opened(given: Any) -> Learned:
     return model
 
 
+def inputs_of(model: Learned, data: Data, options: Mapping[str, Any]) -> "tuple[Inputs, Source]":
+    """Where a model's inputs are in the data."""
+    from pseudocount.classify.data.inputs import Inputs
+    from pseudocount.classify.data.roles import Roles
+
+    return Inputs.of(model, source_of(data, options), from_keywords(Roles, options))
+
+
+def plan_to_train(data: Data, options: Mapping[str, Any]) -> "TrainingPlan":
+    from pseudocount.classify.choices import Choices
+    from pseudocount.classify.data.roles import Roles
+    from pseudocount.classify.training import TrainingPlan
+
+    roles, choices = from_keywords(Roles, options), from_keywords(Choices, options)
+    return TrainingPlan.of(source_of(data, options), roles, choices)
+
+
+def plan_like(
+    model: Learned, data: Data, options: Mapping[str, Any], relabel: Sequence[str] | None
+) -> "TrainingPlan":
+    from pseudocount.classify.choices import Choices
+    from pseudocount.classify.data.roles import Roles
+    from pseudocount.classify.training import TrainingPlan
+
+    if from_keywords(Choices, options).made():
+        raise InputError(
+            "The model's settings are fixed. To try others, drop the model and use `folds=K`."
+        )
+    roles = from_keywords(Roles, options)
+    return TrainingPlan.like(model, source_of(data, options), roles, relabel)
+
+
 def opened_or_trained(given: Any, taxonomy: File | None, primers: str | None) -> Learned:
     """The same, but a file of reference sequences is learned on the spot."""
     if not hasattr(given, "fit") and _holds_sequences(given):
-        from pseudocount.classify.training import TrainingPlan
-
-        plan = TrainingPlan.of(given, {"taxonomy": taxonomy, "primers": primers})
+        plan = plan_to_train(given, {"taxonomy": taxonomy, "primers": primers})
         model = plan.model(plan.count())
         if mistake := model.label_mistake():
             raise InputError(mistake)

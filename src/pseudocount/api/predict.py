@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Column, Data, File, Reading, Several, within
-from pseudocount.api.models import Given, opened_or_trained
+from pseudocount.api.models import Given, inputs_of, opened_or_trained
 from pseudocount.errors import InputError, warn
 
 _FOR_READS = "confidence", "error_rate", "novel_share", "ranks", "table", "rank", "krona", "plot"
@@ -130,7 +130,6 @@ def predict(
     biom : FILE
         Sequences: write the counts and their taxonomy as BIOM, for phyloseq or QIIME 2.
     """
-    from pseudocount.classify.data.inputs import Inputs
     from pseudocount.classify.prediction.blocks import BlockClassifier
     from pseudocount.classify.prediction.class_shares import read_shares, shift_for
     from pseudocount.classify.prediction.doubtful import MOST_DOUBTFUL, Doubtful
@@ -150,7 +149,7 @@ def predict(
     given |= {"min_probability": min_probability or None, "coverage": coverage, "known": known}
     given |= {"positive": positive, "threshold": threshold, "doubtful": doubtful}
     used = {name for name, value in given.items() if value is not None and value is not False}
-    inputs, source = Inputs.of(model, data, given)
+    inputs, source = inputs_of(model, data, given)
     if lines and inputs.keep.keys() - set(inputs.origin.inputs):
         raise InputError(
             f"With `lines=`, the only column to `keep=` is {inputs.origin.inputs[0]!r}."
@@ -175,9 +174,17 @@ def predict(
     shift = None if shares is None else shift_for(shares, model)
     sets = None if coverage is None else sets_for(model, coverage, each_class)
     label = Labeller(
-        model, list(inputs.keep), top, min_probability, shift, sets, known, positive, threshold
+        model,
+        list(inputs.keep),
+        top,
+        min_probability,
+        shift,
+        sets,
+        known,
+        positive,
+        threshold,
+        filtered=source.options.where is not None,
     )
-    label = replace(label, filtered=source.options.where is not None)
     tables = inputs.bare(source).map(lambda some: label(map(inputs.prepared, some)), wanted)
     return Predictions(tables, source.template, False)
 

@@ -6,6 +6,7 @@ import pseudocount as pc
 from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, File, Ranked, Several
 from pseudocount.api.keywords import within as check_range
+from pseudocount.api.reading import source_of
 
 
 @tabled
@@ -72,7 +73,6 @@ def rates(
     decay : SHARE
         Keep this share of the saved counts.
     """
-    from pseudocount.io.source import Source
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.grouping import Grouping
@@ -87,7 +87,7 @@ def rates(
 
     check_range("top_k", top_k, 1)
     size, column = size_or_column(ahead)
-    source = Source.of(frame, options)
+    source = source_of(frame, options)
     report, given = (
         RatesReport,
         {**options, "by": by, "prior_by": prior_by, "within": within, "ahead": column},

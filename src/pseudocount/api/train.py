@@ -5,7 +5,7 @@ from typing import Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Data, File, Training
-from pseudocount.api.models import Learned, check_output, estimator, saved
+from pseudocount.api.models import Learned, check_output, estimator, plan_to_train, saved
 from pseudocount.errors import InputError
 
 
@@ -33,10 +33,9 @@ def train(
     any_labels
         Allow a single class, as in a shard, or one row a class.
     """
-    from pseudocount.classify.training import TrainingPlan
 
     check_output(output)
-    plan = TrainingPlan.of(data, {**options, "scheduler": scheduler})
+    plan = plan_to_train(data, {**options, "scheduler": scheduler})
     plan = replace(plan, inputs=replace(plan.inputs, typed=not plan.source.paths))
     model = plan.model(plan.count())
     if not any_labels and (mistake := model.label_mistake()):

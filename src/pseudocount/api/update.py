@@ -6,7 +6,16 @@ from typing import Any, Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Data, File, Labelled, Several
-from pseudocount.api.models import Given, Learned, check_output, estimator, hold, opened, saved
+from pseudocount.api.models import (
+    Given,
+    Learned,
+    check_output,
+    estimator,
+    hold,
+    inputs_of,
+    opened,
+    saved,
+)
 
 
 class Changing(Labelled, total=False):
@@ -64,13 +73,12 @@ def merge(
 def _changed(
     given: Any, data: Data, options: Mapping[str, Any], change: Callable[[Learned, Any], Learned]
 ) -> Learned:
-    from pseudocount.classify.data.inputs import Inputs
 
     output = options.get("output") or (None if hasattr(given, "fit") else given)
     check_output(options.get("output"))
     hold(output)
     model = opened(given)
-    inputs, source = Inputs.of(model, data, options)
+    inputs, source = inputs_of(model, data, options)
     inputs = inputs.relabelling(options.get("relabel"), model.classes)
     changed = change(model, inputs.examples(source.batches(inputs.wanted())))
     return saved(changed, output, options.get("no_sample", False))

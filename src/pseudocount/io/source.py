@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pseudocount.io import cluster
@@ -38,15 +38,6 @@ class Source:
     options: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
     scheduler: str | None = None
     steps: tuple[Step, ...] = field(default=(), kw_only=True)
-
-    @classmethod
-    def of(cls, data: Any, given: Mapping[str, Any]) -> Self:
-        """Read as the keywords of a function say. Those that are for other things are ignored."""
-        names = (each.name for each in fields(ReadOptions))
-        options = ReadOptions(
-            **{name: given[name] for name in names if given.get(name) is not None}
-        )
-        return cls(data, options, given.get("scheduler"))
 
     @property
     def paths(self) -> list[str]:

@@ -16,10 +16,12 @@ from pseudocount.classify.data.labels import Label
 from pseudocount.classify.data.origin import Origin
 from pseudocount.classify.data.places import placed
 from pseudocount.classify.data.redating import Redating
+from pseudocount.classify.data.roles import Roles
 from pseudocount.compat import format_1, format_2
 from pseudocount.errors import InputError, command_line, warn
 from pseudocount.formats import listed
 from pseudocount.io import archives
+from pseudocount.io.atomic import StrPath
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import Floats, form_for
 from pseudocount.io.frames import SOURCE, as_column, is_column
@@ -77,18 +79,17 @@ class Inputs:
     """Of the column that gives the rows' times."""
 
     @classmethod
-    def of(cls, model: Trained, data: Any, options: Mapping[str, Any]) -> tuple[Self, Source]:
-        """The columns that the model remembers, unless the options name others."""
-        text = options.get("text") or []
-        label = options.get("label")
+    def of(cls, model: Trained, source: Source, roles: Roles) -> tuple[Self, Source]:
+        """The columns that the model remembers, unless `roles` name others, and their source."""
+        text, label = roles.text, roles.label
         origin = model.origin.labelled_by(label)
         if origin.indicators and not model.several:
             raise InputError("The model has one label a row, so `label=` takes one column.")
-        if model.kind != TEXT and (text or options.get("lines")):
+        if model.kind != TEXT and (text or roles.lines):
             raise InputError(
                 f"`text=` and `lines=` are for text models, and this is a {model.kind} model."
             )
-        if sequence := options.get("sequence"):
+        if sequence := roles.sequence:
             if model.kind != DNA:
                 raise InputError(f"`sequence=` has no use in a {model.kind} model.")
             text = [sequence]
@@ -97,25 +98,28 @@ class Inputs:
         renamed = any(
             not name.isdecimal() for name in [*text, *(origin.label_columns if label else ())]
         )
-        header = not options.get("no_header") and (origin.header or renamed)
-        if model.kind == DNA and (options.get("unit") or options.get("over")):
+        header = not source.options.no_header and (origin.header or renamed)
+        if model.kind == DNA and (roles.unit or roles.over):
             raise InputError("`unit=` and `over=` are not for sequences.")
-        if options.get("label_sep") and not model.several:
+        if roles.label_sep and not model.several:
             raise InputError("`label_sep=` is for a model with several labels a row.")
-        named = {
-            name: options[name]
-            for name in ("weight", "label_sep", "unit", "over")
-            if options.get(name)
-        }
-        origin = replace(origin, **named, inputs=tuple(text or origin.inputs), header=header)
-        source = Source.of(data, {**options, "no_header": not header})
-        keep = dict.fromkeys(options.get("keep") or (), "keep")
-        keep |= {named[flag]: flag for flag in ("unit", "over") if flag in named}
+        origin = replace(
+            origin,
+            inputs=tuple(text or origin.inputs),
+            header=header,
+            weight=roles.weight or origin.weight,
+            label_sep=roles.label_sep or origin.label_sep,
+            unit=roles.unit or origin.unit,
+            over=roles.over or origin.over,
+        )
+        source = replace(source, options=replace(source.options, no_header=not header))
+        keep = dict.fromkeys(roles.keep, "keep")
+        keep |= {name: flag for name, flag in ((roles.unit, "unit"), (roles.over, "over")) if name}
         spare = tuple(set(origin.inputs) - set(model.needed)) if model.kind == TABLE else ()
         found = cls(model.kind, origin, keep, spare=spare, several=model.several)
         found = replace(
             found,
-            weight_is_optional="weight" not in named,
+            weight_is_optional=not roles.weight,
             vectors=getattr(model.settings, "vector", ()),
         )
         date_format = source.options.date_format
@@ -126,11 +130,11 @@ class Inputs:
             if model.kind != TABLE:
                 raise InputError(f"`date_format=` has no use in a {model.kind} model.")
             found = replace(found, redating=Redating(form_for(date_format), model.date_readers()))
-        return found.with_taxonomy(source, options), source
+        return found.with_taxonomy(source, roles.taxonomy), source
 
-    def with_taxonomy(self, source: Source, options: Mapping[str, Any]) -> Self:
+    def with_taxonomy(self, source: Source, given: StrPath | None) -> Self:
         packed = next(filter(archives.has_taxonomy, source.paths[:1]), None)
-        if not (path := options.get("taxonomy") or packed):
+        if not (path := given or packed):
             return self
         if self.kind not in (None, DNA):
             raise InputError(

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pseudocount.classify.data.inputs import Inputs
 from pseudocount.classify.data.kinds import Examples
+from pseudocount.classify.data.roles import Roles
 from pseudocount.classify.dna.index import FULL_WEIGHT, Index
 from pseudocount.classify.dna.profiles import Profiles, profiles_of
 from pseudocount.classify.dna.settings import bases_of, record_pieces
@@ -18,6 +19,7 @@ from pseudocount.counting.spans import Ids, Ints
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
 from pseudocount.io.readers.sequences import IDENTIFIER
+from pseudocount.io.source import Source
 
 _CANDIDATES = 8
 """The references with the most words of a read, which are aligned with it."""
@@ -72,7 +74,7 @@ class References:
 
     @classmethod
     def read(cls, model: Any, data: Any, taxonomy: Any = None) -> Self:
-        inputs, source = Inputs.of(model, data, {"taxonomy": taxonomy})
+        inputs, source = Inputs.of(model, Source(data), Roles(taxonomy=taxonomy))
         return cls.of(model.settings.k, inputs.examples(source.batches(inputs.wanted())))
 
     @classmethod

@@ -70,12 +70,11 @@ class TermSettings(BlockSettings):
     """In rows."""
 
     @classmethod
-    def of(cls, **given: Any) -> Self:
+    def of(cls, *, model: str = "auto", char_ngrams: int | None = None, **others: Any) -> Self:
         """From a user's keywords, among which a `char_ngrams` of 0 means none at all."""
-        return cls(
-            **given,
-            tries_characters=given.get("char_ngrams") != 0 or given.get("model", "auto") != "auto",
-        )
+        tries = char_ngrams != 0 or model != "auto"
+        given = {"model": model, "char_ngrams": char_ngrams, **others}
+        return cls(**given, tries_characters=tries)
 
     @property
     def has_vectors(self) -> bool:

@@ -20,6 +20,7 @@ from pseudocount.experiments.metrics_file import (
     MetricsFile,
     length_of,
 )
+from pseudocount.io.options import ReadOptions
 from pseudocount.io.source import Source
 from pseudocount.io.spelling import label_of
 from pseudocount.metrics.lifetimes import Lifetimes
@@ -48,9 +49,9 @@ def study_of(
     measures = file_measures(file, options) if file else _measures_of_flags(options)
     measures = [replace(each, endpoint=replace(each.endpoint, fill=SKIP)) for each in measures]
     design = Design.of(options, [each.endpoint for each in measures])
-    reading = {name: options.get(name) for name in _SHARED_WITH_THE_LOG}
+    reading = {name: getattr(source.options, name) for name in _SHARED_WITH_THE_LOG}
     data = options["log"] if is_given(options["log"]) else source.data
-    events = Source.of(data, reading | {"query": options["log_query"]})
+    events = Source(data, ReadOptions(**reading, query=options["log_query"]))
     exclude = options["exclude"] if is_given(options["exclude"]) else []
     excluded = list(map(label_of, exclude if isinstance(exclude, list | tuple) else [exclude]))
     log = Log(events, options["unit"], logged_at, measures)
