@@ -11,7 +11,7 @@ from pseudocount.io.batch import Batch
 from pseudocount.io.frames import SOURCE, frame_batch, is_stream
 from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
-from pseudocount.io.steps import Pipeline, Step, Tallied, Tallies
+from pseudocount.io.steps import Pipeline, Step, StepTallies, Tallied
 from pseudocount.io.total_rows import END_ROWS, data_rows, has_plain_ends, noting_totals
 
 if TYPE_CHECKING:
@@ -94,15 +94,15 @@ class Source:
         if self.scheduler is None or not self.is_shared:
             yield from work(self.batches(wanted))
             return
-        pipeline, total = self._pipeline(wanted), Tallies({})
+        pipeline, total = self._pipeline(wanted), StepTallies({})
 
-        def work_on_part(read: Iterable[Batch]) -> Iterator[T | Tallies]:
+        def work_on_part(read: Iterable[Batch]) -> Iterator[T | StepTallies]:
             batches, tallies = pipeline.run(read)
             yield from work(batches)
             yield tallies
 
         for result in self._files().map(work_on_part, pipeline.to_read, self.scheduler):
-            if isinstance(result, Tallies):
+            if isinstance(result, StepTallies):
                 total += result
             else:
                 yield result

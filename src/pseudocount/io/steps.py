@@ -33,15 +33,15 @@ class Step(ABC):
 
 
 @dataclass(frozen=True)
-class Tallies:
+class StepTallies:
     """Each step's tally, by its place in the pipeline."""
 
     by_step: dict[int, Any]
 
-    def __add__(self, other: "Tallies") -> "Tallies":
+    def __add__(self, other: "StepTallies") -> "StepTallies":
         both = self.by_step.keys() & other.by_step.keys()
         sums = {at: self.by_step[at] + other.by_step[at] for at in both}
-        return Tallies(self.by_step | other.by_step | sums)
+        return StepTallies(self.by_step | other.by_step | sums)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Tallied:
     """What was counted in a part of the data, and the steps' tallies of that part."""
 
     counted: Any
-    tallies: Tallies
+    tallies: StepTallies
 
     def __add__(self, other: "Tallied") -> "Tallied":
         return Tallied(self.counted + other.counted, self.tallies + other.tallies)
@@ -65,9 +65,9 @@ class Pipeline:
             wanted = step.wanted(wanted)
         self.to_read = wanted
 
-    def run(self, batches: Iterable[Batch]) -> tuple[Iterable[Batch], Tallies]:
+    def run(self, batches: Iterable[Batch]) -> tuple[Iterable[Batch], StepTallies]:
         """The mapped batches, and tallies that are filled once those have all been taken."""
-        tallies = Tallies({})
+        tallies = StepTallies({})
 
         def stage(at: int, below: Iterable[Batch]) -> Iterator[Batch]:
             step, wanted = self._stages[at]
@@ -79,6 +79,6 @@ class Pipeline:
             batches = stage(at, batches)
         return batches, tallies
 
-    def finish(self, tallies: Tallies) -> None:
+    def finish(self, tallies: StepTallies) -> None:
         for at in sorted(tallies.by_step):
             self._stages[at][0].finish(tallies.by_step[at])
