@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from commanding import start, warns, written
+from commanding import answer, by_group, start, warns, written
 
 import pseudocount as pc
 from pseudocount.io.options import ReadOptions, Wanted
@@ -33,7 +33,55 @@ def test_a_file_as_people_save_it(here):
 
 def test_codes_stay_text_and_blanks_are_null(here):
     path = written(here / "a.csv", "zip,n\n01234,1\n10115,\n,3\n")
-    assert rows(path, "SELECT * FROM data") == [("01234", 1), ("10115", None), (None, 3)]
+    assert rows(path, "SELECT zip || '', n + 1 FROM data") == [
+        ("01234", 2),
+        ("10115", None),
+        (None, 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM data WHERE n > 0",
+        "SELECT version, passed, sum(n) AS n FROM data GROUP BY ALL",
+    ],
+)
+def test_a_column_that_is_only_passed_on_is_read_as_without_a_query(here, query):
+    path = written(here / "a.csv", "version,passed,n\n1.1,50%,20\n1.10,25%,40\n1.2,SUPP,3\n")
+    flags = ["--by", "version", "--successes", "passed", "--trials", "n"]
+    found = by_group(answer("rates", path, *flags, "--query", query)["groups"])
+    assert {name: row["successes"] for name, row in found.items()} == {"1.1": 10, "1.10": 10}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT g FROM data ORDER BY n DESC LIMIT 1",
+        "SELECT g, n FROM data ORDER BY 2 DESC LIMIT 1",
+        "SELECT g, n AS m FROM data ORDER BY m DESC LIMIT 1",
+        "SELECT * RENAME (n AS m) FROM data ORDER BY m DESC LIMIT 1",
+        "SELECT g FROM (SELECT g, n AS m FROM data) ORDER BY m DESC LIMIT 1",
+        "WITH t(g, m) AS (FROM data) SELECT g FROM t ORDER BY m DESC LIMIT 1",
+        "SELECT g FROM data WHERE COLUMNS('n') > 6",
+    ],
+)
+def test_numbers_are_numbers_however_a_query_comes_by_them(here, query):
+    assert [row[0] for row in rows(written(here / "a.csv", "g,n\nx,5\ny,12\n"), query)] == ["y"]
+
+
+def test_a_word_among_numbers_is_null_where_the_query_needs_numbers(here):
+    path = written(here / "a.csv", "g,n\nx,5\ny,SUPP\nz,12\n")
+    with warns("'SUPP' for NULL"):
+        assert rows(path, "SELECT max(n), sum(n), count(n) FROM data") == [(12, 17, 2)]
+    assert rows(path, "SELECT g FROM data WHERE n = 'SUPP'") == [("y",)]
+    with pytest.raises(pc.InputError, match="row 3: '7 kg' in column 'n' is not a number"):
+        rows(written(path, "g,n\nx,5\ny,7 kg\nz,12\n"), "SELECT max(n) FROM data")
+
+
+def test_a_number_that_is_compared_with_text_is_text(here):
+    path = written(here / "a.csv", "g,version\nx,1.1\ny,1.10\n")
+    assert rows(path, "SELECT * FROM data WHERE version = '1.10'") == [("y", "1.10")]
 
 
 def test_the_last_cell_of_a_long_file_has_a_say_in_its_type(here):
@@ -41,9 +89,9 @@ def test_the_last_cell_of_a_long_file_has_a_say_in_its_type(here):
     body = "".join(f"{at},{at},{'x' * 30}\n" for at in range(count))
     path = written(here / "a.csv", f"a,b,c\n{body}0.5,late,x\n")
     assert len(list(Source(path).batches(Wanted(rest=True)))) > 1
-    found = rows(path, "SELECT sum(a), max(b), count(*) FROM data")
-    assert found == [(count * (count - 1) / 2 + 0.5, "late", count + 1)]
-    assert [a for (a,) in rows(path, "SELECT a FROM data")] == [*range(count), 0.5]
+    found = rows(path, "SELECT sum(a), count_if(b = 'late'), count(*) FROM data")
+    assert found == [(count * (count - 1) / 2 + 0.5, 1, count + 1)]
+    assert [a for (a,) in rows(path, "SELECT a + 0 FROM data")] == [*range(count), 0.5]
 
 
 def test_several_files_are_one_table_that_can_be_read_twice(here):
@@ -109,7 +157,7 @@ def test_a_query_installs_nothing():
     [
         ("SELEC n FROM data", "query= is not valid SQL"),
         ("SELECT n FROM sales", "FROM data"),
-        ("SELECT n, m FROM data", r'"m" not found.* columns of data are .n. BIGINT, .g.'),
+        ("SELECT n + m FROM data", r'"m" not found.* columns of data are .n. BIGINT, .g.'),
         ("SELECT m FROM data", "Its columns are 'g', 'n'"),
         ("SELECT g::INT FROM data", "query= failed: Could not convert"),
         ("SELECT n FROM data WHERE n > 5", "gives no row"),

@@ -81,11 +81,32 @@ def test_a_row_fares_the_same_alone_as_among_others(sql, cells, expected):
 
 
 def test_columns_are_compared_as_what_they_hold():
-    batch = batch_of(a=["9", "10"], b=["10", "9"], c=["x", "9"])
+    batch = batch_of(a=["9", "10"], b=["10", "9"], c=["1x", "9"])
     assert Condition("a < b").holds(batch).tolist() == [True, False]
     assert Condition("b = c").holds(batch).tolist() == [False, True]
-    with pytest.raises(pc.InputError, match="row 2: 'x' in column 'c' is not a number"):
+    with pytest.raises(pc.InputError, match="row 2: '1x' in column 'c' is not a number"):
         Condition("c < a").holds(batch)
+
+
+def test_a_word_among_numbers_is_null_with_a_note():
+    with pytest.warns(pc.PseudocountWarning, match=r"took '\*' and 'SUPP' for NULL"):
+        holds = Condition("NOT x > 6").holds(batch_of(x=["5", "*", "12", "SUPP", "NA"]))
+    assert holds.tolist() == [True, False, False, False, False]
+    with pytest.raises(pc.InputError, match="'north' in column 'x' is not a number"):
+        Condition("x > 6").holds(batch_of(x=["north", "south"]))
+
+
+@pytest.mark.parametrize("sql", ["x > '20/02/2024'", "x > 'Feb 2024'"])
+def test_dates_are_never_put_in_order_as_text(sql):
+    with pytest.raises(pc.InputError, match="YYYY-MM-DD"):
+        Condition(sql).holds(batch_of(x=["25/01/2024", "13/03/2024"]))
+
+
+def test_a_duration_is_its_seconds_and_any_float_a_number():
+    columns = {"d": pa.array([1, 3], pa.duration("s")), "f": pa.array(np.float16([1, 2]))}
+    batch = Batch("", columns, np.arange(2))
+    for sql in "d > 2", "f > 1":
+        assert Condition(sql).holds(batch).tolist() == [False, True]
 
 
 def test_a_condition_names_its_columns():

@@ -2,14 +2,14 @@
 
 A column's type depends on all its cells, and a pipe can be read only once. So the rows go to a
 temporary file as they come, and then with their types to a Parquet file, which DuckDB scans.
+A column that the query only passes on is left as it was written, for the command to read.
 """
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import chain, groupby
 from pathlib import Path
-from typing import IO, Self
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -19,13 +19,22 @@ from pseudocount.errors import InputError
 from pseudocount.formats import shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import Timestamps
+from pseudocount.io.mentions import Mentions
 from pseudocount.io.notation import Notation
 from pseudocount.io.options import Form, ReadOptions, Wanted
 from pseudocount.io.parts import Part
 from pseudocount.io.readers.databases import read_relation
 from pseudocount.io.readers.sequences import SequenceBatch
-from pseudocount.io.sql import TABLE, Node, complaint, connect, nodes_of, parsed
-from pseudocount.io.sql_types import Kind, common_type, converted, type_of, without_nan
+from pseudocount.io.spelling import is_text
+from pseudocount.io.sql import TABLE, complaint, connect
+from pseudocount.io.sql_types import (
+    Kind,
+    common_type,
+    converted,
+    has_identifiers,
+    type_of,
+    without_nan,
+)
 from pseudocount.io.total_rows import data_rows
 
 Read = Callable[[Wanted], Iterator[Batch]]
@@ -34,48 +43,13 @@ _LISTED = 30
 """The most columns that an error lists."""
 
 
-@dataclass(frozen=True)
-class _Mentions:
-    """What a query says of its table's columns. Some of the names may be its own aliases."""
-
-    names: Mapping[str, str]
-    """By their lower case, since SQL makes no difference."""
-    summed: frozenset[str]
-    takes_all: bool
-    """Whether it can use a column without naming it."""
-
-    @classmethod
-    def of(cls, sql: str) -> Self:
-        nodes = list(nodes_of(parsed(sql, "query")))
-        if not any(str(node.get("table_name")).lower() == TABLE for node in nodes):
-            raise InputError(f"`query=` must select FROM {TABLE}, which has the rows of the input.")
-        names = _names_in(nodes)
-        sums = [node for node in nodes if node.get("function_name") in ("sum", "avg")]
-        tables = {TABLE, *(node["alias"].lower() for node in nodes if "table_name" in node)}
-        takes_all = not names or any(_takes_any_column(node, tables) for node in nodes)
-        return cls(names, frozenset(_names_in(nodes_of(sums))), takes_all)
-
-
-def _names_in(nodes: Iterable[Node]) -> dict[str, str]:
-    return {name.lower(): name for node in nodes for name in node.get("column_names", ())}
-
-
-def _takes_any_column(node: Node, tables: set[str]) -> bool:
-    return (
-        node.get("type") in ("STAR", "PIVOT", "POSITIONAL_REFERENCE")
-        or node.get("ref_type") == "NATURAL"
-        or bool(node.get("using_columns") or node.get("column_name_alias"))
-        or node.get("column_names", ["*"])[-1].lower() in tables
-    )
-
-
 def read_query(read: Read, source: str, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
     """The rows of `options.query`, in which those that `read` gives are the table ``data``."""
     import duckdb
 
     if wanted.form is Form.LINES:
         raise InputError("`query=` is for tables. To choose among lines, use `where=`.")
-    mentions = _Mentions.of(sql := str(options.query))
+    mentions = Mentions.of(sql := str(options.query))
     needed = Wanted(
         optional=() if mentions.takes_all else tuple(mentions.names.values()),
         rest=mentions.takes_all,
@@ -84,14 +58,15 @@ def read_query(read: Read, source: str, wanted: Wanted, options: ReadOptions) ->
     amounts = dict.fromkeys(mentions.summed, False) | {
         name.lower(): is_count for name, is_count in wanted.amounts.items()
     }
+    labels = {name.lower() for name in wanted.required if name not in wanted.amounts}
     with tempfile.TemporaryDirectory(prefix="pseudocount-") as folder:
         path = str(Path(folder, "data.parquet"))
         with tempfile.TemporaryFile(dir=folder) as file:
-            table = _SpooledTable(file, options.date_format)
+            table = _SpooledTable(file, mentions, options.date_format)
             for batch in _without_totals(read(needed), amounts, options):
                 table.add(batch)
-            table.check_columns(mentions, source, needed)
-            table.write(path, mentions)
+            table.check_columns(source, needed)
+            table.write(path, labels)
         # The file is read once or twice, so to cache it would only take memory.
         with connect(files=[path], settings={"enable_external_file_cache": False}) as database:
             data = database.read_parquet(path, hive_partitioning=False).create_view(TABLE)
@@ -127,14 +102,15 @@ def _without_totals(
 class _SpooledTable:
     """Batches that wait in a file, and the types that their columns have shown."""
 
-    def __init__(self, file: IO[bytes], date_format: str | None) -> None:
-        self._file, self._date_format = file, date_format
+    def __init__(self, file: IO[bytes], mentions: Mentions, date_format: str | None) -> None:
+        self._file, self._mentions, self._date_format = file, mentions, date_format
         self._origins: list[tuple[str, int]] = []
         """Each batch's source, and its size in the file."""
         self._notations: dict[str, Notation] = {}
         self._names: dict[str, str] = {}
         """By their lower case."""
-        self._types: dict[str, set[Kind | pa.DataType]] = {}
+        self._typed: set[str] = set()
+        """The columns that have come as anything but text."""
         self._by_source: dict[str, set[str]] = {}
 
     def add(self, batch: Batch) -> None:
@@ -147,9 +123,8 @@ class _SpooledTable:
                     "Rename one, or name the columns in `query=`."
                 )
             columns[own] = column
-            shown = self._types.setdefault(own, set())
-            if Kind.TEXT not in shown and (kind := type_of(batch, name, self._date_format)):
-                shown.add(kind)
+            if not is_text(column):
+                self._typed.add(own)
         self._by_source.setdefault(batch.source, set()).update(columns)
         table, start = pa.table([batch.rows, *columns.values()], ["", *columns]), self._file.tell()
         with pa.ipc.new_stream(self._file, table.schema) as writer:
@@ -157,27 +132,28 @@ class _SpooledTable:
         self._origins.append((batch.source, self._file.tell() - start))
         self._notations[batch.source] = batch.notation
 
-    def check_columns(self, mentions: _Mentions, source: str, read: Wanted) -> None:
+    def check_columns(self, source: str, read: Wanted) -> None:
         """Every file must have the columns that the query names, or its rows would be NULL."""
         if not self._names:
             known = ", ".join(repr(shortened(name)) for name in list(read.passed_over)[:_LISTED])
             if not self._origins and not known:
                 raise InputError(f"{source} has no rows.")
             raise InputError(f"`query=` names no column of {source}. Its columns are {known}.")
-        named = {name for key, name in self._names.items() if key in mentions.names}
+        named = {name for key, name in self._names.items() if key in self._mentions.names}
         for file, columns in self._by_source.items():
             if absent := named - columns:
                 raise InputError(f"{file} has no column {min(absent)!r}. Check `query=`.")
 
-    def write(self, path: str, mentions: _Mentions) -> None:
-        types = {name: common_type(shown) for name, shown in self._types.items()}
+    def write(self, path: str, labels: Set[str]) -> None:
+        """`labels` are the columns, in lower case, that the command will not add up."""
+        types = self._types(labels)
         dates = {}
         for name, kind in types.items():
             if kind in (Kind.DATE, Kind.TIMESTAMP):
                 try:
                     dates[name] = self._date_readers(name)
                 except InputError:  # day and month could be either way round
-                    if name.lower() in mentions.names:
+                    if name.lower() in self._mentions.names:
                         raise
                     types[name] = Kind.TEXT
         schema = pa.schema({n: t.value if isinstance(t, Kind) else t for n, t in types.items()})
@@ -193,6 +169,38 @@ class _SpooledTable:
         with pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=False) as writer:
             for batch in self._batches():
                 writer.write_table(pa.table([column(batch, name) for name in types], schema=schema))
+
+    def _types(self, labels: Set[str]) -> dict[str, Kind | pa.DataType]:
+        mentions, names = self._mentions, self._names.values()
+        # Files with different separators may differ in their decimal marks too.
+        are_alike = len({each.separator for each in self._notations.values()}) == 1
+        shown: dict[str, set[Kind | pa.DataType]] = {name: set() for name in names}
+        for name in names:
+            if are_alike and name not in self._typed and mentions.only_passes_on(name):
+                shown[name].add(Kind.TEXT)
+        for batch in self._batches():
+            for name in batch.columns:
+                if Kind.TEXT not in shown[name] and (
+                    kind := type_of(batch, name, self._date_format)
+                ):
+                    shown[name].add(kind)
+        types = {name: common_type(each) for name, each in shown.items()}
+        for key, name in self._names.items():
+            if key not in mentions.as_numbers:
+                if key in mentions.as_text and types[name] is Kind.NUMBER:
+                    types[name] = Kind.TEXT  # as numbers, the versions 1.1 and 1.10 would be equal
+            elif key not in labels and types[name] is Kind.TEXT and self._has_amounts(name):
+                types[name] = Kind.NUMBER  # as text, 5 would come after 12
+        return types
+
+    def _has_amounts(self, name: str) -> bool:
+        found = False
+        for batch in self._batches():
+            if name in batch.columns:
+                if has_identifiers(batch.text(name)):
+                    return False
+                found = found or bool(np.isfinite(batch.numbers_and_others(name)[0]).any())
+        return found
 
     def with_notation(self, batch: Batch) -> Batch:
         """Text that comes out of the query has the decimal mark of the file that it came from."""

@@ -199,7 +199,8 @@ class Condition:
 
     So that no row's fate depends on its batch, the condition says what its columns are, where it
     can: one that is compared with ``50`` holds numbers, with ``'2024-03-01'`` dates, and with
-    ``'A12'`` text. A cell that cannot be read so is an error that names its row.
+    ``'A12'`` text. Among numbers a cell with no digit is NULL, with a note. Any other cell that
+    cannot be read so is an error that names its row.
 
     >>> batch = Batch("sales.csv", {"amount": pa.array(["9", "$60", ""])}, np.arange(2, 5))
     >>> large = Condition("amount > 50")
@@ -269,20 +270,27 @@ class Condition:
     def _kinds(self, batch: Batch, name: str, key: str) -> list[Kind | None]:
         """What a column may be, the likeliest first. None leaves it as it came."""
         cells, implied = batch.columns[key], self._implied.get(name.lower())
+        if pa.types.is_duration(cells.type):
+            return [None, Kind.NUMBER]
         if not is_untyped(cells):
             # JSON's numbers come typed, until a batch has text among them.
             is_code = implied is Kind.TEXT and pa.types.is_integer(cells.type)
             return [Kind.TEXT] if is_code else [None, Kind.TEXT]
-        if implied in (Kind.TEXT, Kind.TIMESTAMP):
+        is_ordered = name.lower() in self._ordered
+        if implied is Kind.TIMESTAMP or (implied is Kind.TEXT and not is_ordered):
             return [implied]
         found = kind_of(batch, key, self.date_format)
+        if is_ordered and found in (Kind.DATE, Kind.TIMESTAMP):
+            return [found]
+        if implied is Kind.TEXT:
+            return [implied]
         if implied is Kind.NUMBER:
             return [found if found in (Kind.INTEGER, Kind.BOOLEAN) else implied]
         if found is None:
             return [Kind.INTEGER, Kind.TEXT, Kind.DATE]
         if found is not Kind.TEXT:
             return [found, Kind.TEXT]
-        if name.lower() in self._ordered and np.isfinite(batch.numbers_and_others(key)[0]).any():
+        if is_ordered and np.isfinite(batch.numbers_and_others(key)[0]).any():
             return [Kind.NUMBER]
         return [Kind.TEXT, Kind.NUMBER, Kind.TIMESTAMP]
 

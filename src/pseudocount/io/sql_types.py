@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, warn
+from pseudocount.formats import listed, shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import DAY, DAY_FORMS, Timestamps, candidates, form_for
 from pseudocount.io.numbers import Spellings
@@ -100,7 +101,7 @@ def _numbers(batch: Batch, name: str, codes: pa.DictionaryArray) -> NDArray[np.f
     """The numbers of the cells that are filled, unless to take them for numbers would lose some."""
     if not Spellings(codes.dictionary.drop_null()[:1]).all_numbers():
         return None  # most text shows itself at once
-    if arrow.match_substring_regex(codes.dictionary, _IDENTIFIER).true_count:
+    if has_identifiers(codes.dictionary):
         return None
     try:
         values = batch.numbers_and_others(name)[0]
@@ -110,11 +111,16 @@ def _numbers(batch: Batch, name: str, codes: pa.DictionaryArray) -> NDArray[np.f
     return None if np.isnan(values).any() else values
 
 
+def has_identifiers(cells: pa.Array) -> bool:
+    return bool(arrow.match_substring_regex(cells, _IDENTIFIER).true_count)
+
+
 def without_nan(column: pa.Array) -> pa.Array:
     """NaN is a missing number, and SQL would take it for one above all others."""
     if not pa.types.is_floating(column.type):
         return column
-    return pa.array(np.asarray(column), from_pandas=True)
+    values = np.asarray(column)  # DuckDB has no floats of 16 bits
+    return pa.array(values.astype(np.result_type(values, np.float32), copy=False), from_pandas=True)
 
 
 def converted(batch: Batch, name: str, kind: Kind, dates: Timestamps | None) -> pa.Array:
@@ -126,13 +132,28 @@ def converted(batch: Batch, name: str, kind: Kind, dates: Timestamps | None) -> 
         case Kind.BOOLEAN:
             return arrow.equal(batch.categories(name), "true")
         case Kind.NUMBER:
-            return pa.array(batch.numbers(name), from_pandas=True)
+            return pa.array(_amounts(batch, name), from_pandas=True)
         case Kind.INTEGER:
             return _integers(batch, name)
         case Kind.DATE | Kind.TIMESTAMP:
             seconds = (dates or Timestamps(name)).seconds(batch)
             microseconds = pa.array(np.rint(seconds * 1e6), from_pandas=True)
             return microseconds.cast(pa.int64()).cast(Kind.TIMESTAMP.value).cast(kind.value)
+
+
+def _amounts(batch: Batch, name: str) -> NDArray[np.float64]:
+    """Among numbers, a cell with no digit is missing. A note names any that is not a plain gap."""
+    values, others = batch.numbers_and_others(name)
+    if not others.any():
+        return values
+    words = others & batch.digitless(name)
+    if not (words.any() and np.isfinite(values).any()):
+        return batch.numbers(name)
+    values = batch.with_survey([name]).numbers(name)
+    spellings = sorted(batch.text(name).filter(words).unique().to_pylist())
+    named = listed([repr(shortened(each)) for each in spellings])
+    warn(f"{batch.source}: among the numbers of column {name!r}, SQL took {named} for NULL.")
+    return values
 
 
 def _integers(batch: Batch, name: str) -> pa.Array:
