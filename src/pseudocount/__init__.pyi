@@ -72,6 +72,7 @@ from .inference.monte_carlo import reweight as reweight
 from .inference.monte_carlo import simulate as simulate
 from .inference.planning import forecast as forecast
 from .inference.planning import trials_needed as trials_needed
+from .metrics.metric import Metric as Metric
 from .models.binomial import BinomialModel as BinomialModel
 from .models.exponential import ExponentialModel as ExponentialModel
 from .models.gamma import GammaModel as GammaModel

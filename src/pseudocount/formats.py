@@ -1,8 +1,9 @@
 """Numbers and labels as people read them, the same in messages, tables and figures."""
 
+import difflib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 _MOST_DIGITS = 15
 
@@ -193,3 +194,10 @@ def shortened(label: str, width: int = 60) -> str:
     'a rather …'
     """
     return label if len(label) <= width else f"{label[: width - 1]}…"
+
+
+def suggestion(word: object, known: Collection[str]) -> str:
+    """A question to end a message with, if one of the `known` words is close to this one."""
+    by_lower_case = {each.casefold(): each for each in known}
+    close = difflib.get_close_matches(str(word).casefold()[:200], by_lower_case, 1)
+    return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""

@@ -75,7 +75,7 @@ def test_an_improper_prior_has_no_bayes_factor(tmp_path):
         ("1/5 2/5 --min-lift 2", "meant as 2%"),
         ("1/5 2/5 --split 1,2,3", "a weight for each"),
         ("1/5 2/5 --over day", "go with a file"),
-        ("1/5 2/5 --table trace", "goes with --over"),
+        ("1/5 2/5 --table trace", "needs --over"),
         ("1/5 2/5 --lift-prior 5", "such as 5%"),
     ],
 )

@@ -122,12 +122,12 @@ def test_each_metric_can_have_its_own_least_lift(given):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"margin": "5%"}, "goes with"),
+        ({"margin": "5%"}, "is for a guardrail"),
         ({"guardrail": "x", "margin": "5%"}, "what harm is"),
-        ({"guardrail": "x", "minimise": "x", "margin": "y=5%"}, "one of x, not 'y'"),
+        ({"guardrail": "x", "minimise": "x", "margin": "y=5%"}, "one of bought, x, not 'y'"),
         ({"guardrail": "x", "minimise": "x", "margin": "-5%"}, "negative"),
         ({"guardrail": "x", "min_lift": ["1%", "2%", "3%"]}, "3 times, for 2 metrics"),
-        ({"secondary": "bought"}, "means to move"),
+        ({"secondary": "bought"}, "No metric is a goal"),
         ({"secondary": "x"}, "not 'x'"),
         ({"fill": 3}, "is a count"),
         ({"fill": "none"}, "a number or skip"),

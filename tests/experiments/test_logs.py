@@ -303,7 +303,8 @@ def test_a_user_who_was_also_in_an_excluded_arm_is_in_two():
         ({}, {"at": None}, "log= needs at="),
         ({}, {"at": "time,when"}, "no column 'when'.*Check at="),
         ({}, {"unit": None}, "log= needs unit="),
-        ({}, {"value": "amount"}, "value= does not go with metrics="),
+        ({}, {"as_of": "soon"}, "as_of= takes a time"),
+        ({}, {"as_of": "2020-01-01"}, "No row of the log has a time up to the present"),
     ],
 )
 def test_a_join_that_cannot_be_right_is_an_error(change, options, message, tmp_path):
@@ -314,9 +315,7 @@ def test_a_join_that_cannot_be_right_is_an_error(change, options, message, tmp_p
 
 def test_a_doubtful_join_gets_a_note():
     assigned, log = tables(11)
-    assert not any("match" in note or "log starts" in note for note in compare(assigned, log).notes)
+    assert not any("match" in note for note in compare(assigned, log).notes)
     few = log.assign(user=log.user.where(log.user < 60, log.user + 1000))
     assert any("Few ids match" in note for note in compare(assigned, few).notes)
-    recent = log[log.time > START + 70 * HOUR]
-    assert any("part of the log missing" in note for note in compare(assigned, recent).notes)
     assert any("more than one arm" in note for note in compare(assigned, log).notes)

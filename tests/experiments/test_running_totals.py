@@ -125,7 +125,7 @@ def test_an_impossible_total_names_its_row(tmp_path, orders, fault):
     [
         (ORDERS, "needs .?over"),
         ({"over": "day", "per_period": True, **ORDERS}, "not both"),
-        ({"over": "day", "outcome": "orders"}, "not a total"),
+        ({"over": "day", "outcome": "orders"}, "not a plain total"),
     ],
 )
 def test_what_cumulative_cannot_go_with(options, fault):

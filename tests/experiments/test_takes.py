@@ -86,7 +86,6 @@ def test_the_answer_names_another_take_only_if_it_tells_another_story(visits):
     [
         ({"value": "ms", "take": "most", "unit": "user"}, "any, count, sum, mean"),
         ({"value": "ms", "take": "p100"}, "any, count, sum, mean"),
-        ({"value": "ms", "take": "sum"}, "Give unit="),
         ({"outcome": "bought", "take": "p50"}, "one measurement in each row"),
         ({"value": "ms", "take": "p99.9"}, "needs 5,000 rows in each arm"),
         ({"duration": "ms"}, "goes with observed="),

@@ -59,12 +59,13 @@ def changes(
     independent
         Allow for no noise but that of the counts or the rows, and for no pattern or outlier.
     """
+    from pseudocount.api.metric_flags import metric_for
     from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
     from pseudocount.changepoints.panel import Watch, read_panel
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.percentages import share_of
-    from pseudocount.metrics.registry import ROLES, metric_for
+    from pseudocount.metrics.registry import ROLES
     from pseudocount.report.changes import ChangesReport
     from pseudocount.report.watchlist import WatchlistReport
 

@@ -17,13 +17,14 @@ def compare(
     exclude: Values = None,
     unit: Column = None,
     take: Several = None,
-    log: Data = None,
+    log: Values = None,
     log_query: str | None = None,
     at: Any = None,
     window: Any = None,
+    as_of: Any = None,
     metrics: Any = None,
     adjust: Several = None,
-    cap: float | str | None = None,
+    cap: Values = None,
     independent: bool = False,
     within: Column = None,
     over: Column = None,
@@ -85,23 +86,26 @@ def compare(
     unit : COL
         The users, whose rows are added up first.
     take : [METRIC=]HOW
-        What to make of a user's rows: any, count, sum, mean, or a percentile such as p95.
+        What to make of a user's rows: any, count, sum, mean, time, or a percentile such as p95.
     log : FILE
-        A log of events to join to the users, who are then the rows of the first table. Python also
-        takes a frame.
+        A log of events to join to the users, who are then the rows of the first table. Repeat it
+        for several. Python also takes frames.
     log_query : SQL
         The log's rows, from the database of `log=` or else that of the first table.
     at : COL[,COL]
         The time of an assignment, and of an event if that column has another name.
-    window : LENGTH
-        How long after assignment a user's events count, such as 7d or 12h.
+    window : [FROM,]TO
+        How long after assignment a user's events count, such as 7d or 12h; or 7d,8d for one day.
+    as_of : TIME
+        The present. Later events do not count. Now by default.
     metrics : FILE.toml
         A file that names each metric, with its filter, role and margin. Python also takes a
-        mapping.
-    adjust : COL
-        What was known before the test, to take its part of the noise out.
-    cap : VALUE|PERCENTILE%
-        Lower larger values or events to this, such as 500 or 99.9%.
+        `Metric` for each name.
+    adjust : [METRIC=]COL
+        What was known before the test, to take its part of the noise out. With `log=`, a length
+        such as 14d is the same metric for that long before assignment.
+    cap : [METRIC=]X
+        Lower larger values or events to this, such as 500 or 99.9%. Guardrails only if named.
     independent
         Take every trial and event as independent, and values as normal.
     within : COL
@@ -137,14 +141,22 @@ def compare(
         `noise_sd=`, MEAN,SD. Python also takes a distribution.
     """
     given = {**locals(), **options}
-    from pseudocount.experiments.experiment import run_experiment
-    from pseudocount.experiments.preparation import prepared
+    from pseudocount.api.studies import study_of
+    from pseudocount.api.typed_counts import COUNTS, typed_arms
+    from pseudocount.experiments.experiment import Request, run_experiment
+    from pseudocount.experiments.lift_prior import LiftPrior
+    from pseudocount.metrics.coverage import Coverage
     from pseudocount.report.experiment import ExperimentReport, check_table
 
-    check_table(table, given)
     source = source_of(frame, options)
-    design, rows = prepared(source, given)
-    report = ExperimentReport(run_experiment(design, rows, given), table)
+    if not by:
+        source, given = typed_arms(source, given), given | COUNTS | {"by": "arm"}
+    study = study_of(source, given)
+    design = study.design
+    check_table(table, design)
+    shrinking = None if lift_prior is None else LiftPrior.of(lift_prior)
+    request = Request(Coverage(mass, hdi), control, split, prior, shrinking, independent)
+    report = ExperimentReport(run_experiment(study, request), table)
     labels = {**design.keys, "category": design.metrics[0].columns.get("category")}
     if report.experiment.accounts:  # the looks are calendar days, and no column's labels
         labels.pop("period", None)

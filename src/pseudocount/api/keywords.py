@@ -233,7 +233,7 @@ class Measuring(Pictured, total=False):
     count: Several
     duration: Several
     observed: Several
-    horizon: float | None
+    horizon: float | str | None
     guardrail: Several
     category: Column
     paired_by: Column

@@ -73,11 +73,11 @@ def rates(
     decay : SHARE
         Keep this share of the saved counts.
     """
+    from pseudocount.api.metric_flags import metric_for
+    from pseudocount.api.typed_counts import COUNTS, has_typed_counts, typed_rows
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.grouping import Grouping
-    from pseudocount.metrics.registry import metric_for
-    from pseudocount.metrics.typed_counts import COUNTS, has_typed_counts, typed_rows
     from pseudocount.ranking.fits import Asked
     from pseudocount.ranking.forecasts import size_or_column
     from pseudocount.ranking.rates import Listing, estimate_rates

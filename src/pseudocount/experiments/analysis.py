@@ -194,7 +194,7 @@ class Analysis:
             has_units=bool(design.unit),
             has_strata=bool(design.within or design.over),
             has_periods=bool(design.over),
-            adjusted=bool(design.adjust),
+            adjusted=bool(self.rules.covariates),
             independent=self.rules.independent,
             tail=(1 - self.rules.mass) / 2,
         )

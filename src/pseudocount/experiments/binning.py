@@ -45,17 +45,19 @@ class Bins:
     def sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values[self.order], self.starts)
 
-    def grouped(self, stats: Any) -> Grouped:
+    def grouped(self, stats: Mapping[str, Any]) -> Grouped:
         """With the cells in order of first appearance."""
         firsts = self.order[self.starts]
         order = np.argsort(firsts)
         labels = {name: key.take(firsts[order]) for name, key in self.keys.items()}
-        return Grouped.of(labels, {METRIC: stats[order]}, self.sizes[order])
+        return Grouped.of(labels, {n: each[order] for n, each in stats.items()}, self.sizes[order])
 
 
 def co_moments(
     cells: Bins, rows: Observations, covariates: Sequence[Floats], cap: Cap | None
 ) -> Grouped:
+    """A missing covariate is 0, and whether it is missing is a covariate too."""
+    covariates = [z for x in covariates for z in (np.nan_to_num(x), np.isnan(x).astype(np.float64))]
     if cap:
         cells = cells.split(cap.bands(rows.values), BAND)
     # Rows that lack a value, or have no weight, get cells of their own, which are then dropped.
@@ -68,5 +70,5 @@ def co_moments(
     if len(cells.starts) * (3 + len(covariates)) ** 3 > MOST_NUMBERS:
         raise InputError(f"{len(cells.starts):,} cells are too many. Is `within=` an identifier?")
     ordered = [x.take(cells.order) for x in covariates]
-    grouped = cells.grouped(CoMoments.of(rows.take(cells.order), ordered, cells.starts))
+    grouped = cells.grouped({METRIC: CoMoments.of(rows.take(cells.order), ordered, cells.starts)})
     return grouped.take(np.flatnonzero(grouped.stats[METRIC].weight() > 0))

@@ -1,7 +1,6 @@
 """Limiting the largest values, in one pass even where the limit is a percentile."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,6 @@ import pyarrow as pa
 from pseudocount.errors import InputError
 from pseudocount.metrics.co_moments import CoMoments
 from pseudocount.metrics.grouped import METRIC, Grouped, numbered
-from pseudocount.metrics.percentages import number_of
 from pseudocount.numerics.arrays import Floats, Indices, Ints
 
 BAND = "band"
@@ -28,18 +26,15 @@ class Cap:
 
     number: float
     is_percentile: bool
-
-    @classmethod
-    def of(cls, given: object) -> Self:
-        cap = cls(*number_of("cap", given))
-        if cap.is_percentile and not 0.5 <= cap.number <= 1:
-            raise InputError(f"`cap=` takes a percentile from 50% to 100%, not {given}.")
-        return cap
+    keeps_ratio: bool
+    """Whether a capped row's size shrinks with its value, so that its own ratio stays the same."""
 
     def bands(self, values: Floats) -> Ints:
+        fine = np.ascontiguousarray(values).view(np.int64) >> _DROPPED_BITS
         if self.is_percentile:
-            return np.ascontiguousarray(values).view(np.int64) >> _DROPPED_BITS
-        return (values > self.number).astype(np.int64)
+            return fine
+        is_over = values > self.number
+        return np.where(is_over, fine, 0) if self.keeps_ratio else is_over.astype(np.int64)
 
     def coarsened(self, grouped: Grouped, period: Indices) -> Grouped:
         """With one band for all those that are below the percentile at the end of every period."""
@@ -69,5 +64,6 @@ class Cap:
         over = stats.highest > limit
         if over.any() and limit <= stats.origin[:, 1].min():
             raise InputError(f"`cap=` would make every value of {subject!r} {limit:g}. Raise it.")
-        winsorised = replace(grouped, stats={METRIC: stats.winsorised(over, limit)})
+        capped = stats.winsorised(over, limit, keep_ratio=self.keeps_ratio)
+        winsorised = replace(grouped, stats={METRIC: capped})
         return winsorised.without(BAND), Capped(limit, float(stats.weight()[over].sum()))

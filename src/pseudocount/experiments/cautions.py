@@ -18,7 +18,7 @@ _IMBALANCED = 4.0
 def allowances(analysis: Analysis) -> list[str]:
     design = analysis.design
     notes = analysis.variance.allowances(analysis.sums, "Users" if design.unit else "Rows")
-    if design.adjust:
+    if analysis.rules.covariates:
         notes.append(f"Adjusting reduced the variance by {analysis.cells.explained:.1%}.")
     return notes
 
@@ -32,10 +32,10 @@ def caution(analysis: Analysis, findings: Findings) -> None:
         )
     if cells.imbalance is not None:
         scores = cells.imbalance.reshape(-1, 2).max(axis=1)
-        for name, score in zip(analysis.design.adjust, scores, strict=True):
+        for name, score in zip(analysis.rules.covariates, scores, strict=True):
             if score > _IMBALANCED:
                 warn(
-                    f"Column {name!r} differs between the arms by more than chance. If the test "
+                    f"{name} differs between the arms by more than chance. If the test "
                     "could affect it, `adjust=` hides part of the lift."
                 )
     if np.isnan(findings.standings["relative_lift"].astype(float)).any():
@@ -46,7 +46,7 @@ def caution(analysis: Analysis, findings: Findings) -> None:
                     "0, so it has no lift in per cent."
                 )
     if _few_decide(analysis, findings):
-        advice = "A lower `cap=`" if analysis.design.cap else "`cap=99.9%`"
+        advice = "A lower `cap=`" if analysis.rules.cap else "`cap=99.9%`"
         warn(
             f"A few large values of {subject!r}, up to {compact(analysis.stats.highest.max())}, "
             f"decide much of the answer. {advice} would limit them."

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.endpoints import GOAL, GUARDRAIL
 from pseudocount.experiments.standings import BETTER, HIGHER, LOWER, UNDECIDED, WORSE
+from pseudocount.metrics.metric import GOAL, GUARDRAIL
 
 
 class Outcome(Enum):

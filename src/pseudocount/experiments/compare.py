@@ -84,8 +84,8 @@ def compare_arms(
         findings, labels = _cell_by_cell(metric, grouped, prior, rules), {**grouped.keys}
     else:
         uncapped = grouped
-        if design.cap and design.is_capped(metric):
-            grouped, more["capped"] = design.cap.applied(grouped, metric.subject)
+        if rules.cap:
+            grouped, more["capped"] = rules.cap.applied(grouped, metric.subject)
         analysis = Analysis(metric, grouped, design, rules, prior)
         findings = analysis.findings()
         findings.notes.extend(allowances(analysis))

@@ -1,8 +1,8 @@
 """Reading a table of running totals as what is new in each period."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,17 +10,16 @@ import pyarrow.compute as arrow
 
 from pseudocount.errors import InputError, warn
 from pseudocount.experiments.design import PERIOD, Design
+from pseudocount.experiments.endpoints import Endpoint
 from pseudocount.experiments.tallies import check_size
 from pseudocount.formats import counted, shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.periods import read_periods
-from pseudocount.io.source import Source, Work
+from pseudocount.io.steps import Step
 from pseudocount.metrics.base import Estimand, Taken
 from pseudocount.metrics.grouped import jointly_numbered
 from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
-
-T = TypeVar("T")
 
 _SUMMED = {"successes", "trials", "events", "exposure", "value", "per"}
 _ROUNDED_SQUARES = 0.8
@@ -35,6 +34,10 @@ def totalled_columns(metric: Estimand[Any]) -> list[str]:
     if metric.IS_SUMMARY or set(columns) <= _SUMMED:
         return list(columns.values())
     return [columns["count"]] if "count" in columns else []
+
+
+def can_be_totals(endpoint: Endpoint) -> bool:
+    return bool(totalled_columns(endpoint.metric)) and not (endpoint.cap or endpoint.where)
 
 
 @dataclass(frozen=True)
@@ -74,33 +77,26 @@ class HeldRows:
 
 
 @dataclass(frozen=True)
-class Differenced(Source):
-    """The rows of `totals`, each less the one before it in its arm, segment and unit."""
+class Difference(Step):
+    """Each row less the one before it in its arm, segment and unit."""
 
-    totals: Source = field(kw_only=True)
-    design: Design = field(kw_only=True)
+    IN_PARTS = False
 
-    @classmethod
-    def around(cls, source: Source, design: Design, options: Mapping[str, Any]) -> Source:
-        if options.get("per_period"):
-            raise InputError("Give `cumulative=True` or `per_period=True`, and not both.")
-        if not design.over:
+    design: Design
+    date_format: str | None
+
+    def __post_init__(self) -> None:
+        if not self.design.over:
             raise InputError("`cumulative=True` needs `over=`, to put the totals in order of time.")
-        if unfit := [name for name in ("cap", "take", "metrics") if options.get(name)]:
-            raise InputError(f"`{unfit[0]}=` does not go with `cumulative=True`.")
-        if unfit := [each.name for each in design.endpoints if not totalled_columns(each.metric)]:
+        if unfit := [each.name for each in self.design.endpoints if not can_be_totals(each)]:
             raise InputError(
-                f"{unfit[0]!r} is not a total. `cumulative=True` reads columns such as those of "
-                "`successes=` and `trials=`, `events=`, or `mean=`, `sd=` and `count=`."
+                f"{unfit[0]!r} is not a plain total. `cumulative=True` reads columns such as those "
+                "of `successes=` and `trials=`, `events=`, or `mean=`, `sd=` and `count=`, with no "
+                "`cap=` or `take=`."
             )
-        return cls(source.data, source.options, totals=source, design=design)
 
-    def total(self, count: Work[T], wanted: Wanted) -> T:
-        """Never on a cluster, since a row needs the one before it."""
-        return count(self.batches(wanted))
-
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        rows = HeldRows(list(self.totals.batches(wanted)), self.design, self.options.date_format)
+    def __call__(self, batches: Iterable[Batch], wanted: Wanted) -> Iterator[Batch]:
+        rows = HeldRows(list(batches), self.design, self.date_format)
         if not any(map(len, rows.batches)):
             return
         for batch in rows.batches:

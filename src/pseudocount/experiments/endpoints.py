@@ -1,23 +1,49 @@
-"""An experiment's metrics, each with its part in the decision."""
+"""A `Metric` as a test uses it: with its name, its settings parsed, and a way to read its rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pseudocount.errors import InputError
+from pseudocount.experiments.caps import Cap
+from pseudocount.experiments.filters import Among
 from pseudocount.io.batch import Batch
+from pseudocount.io.sql import Condition
+from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
+from pseudocount.metrics.blanks import Fill, fill_for, filled
 from pseudocount.metrics.co_moments import Observations
-from pseudocount.metrics.guardrail import Guardrail
+from pseudocount.metrics.metric import (
+    GUARDRAIL,
+    Metric,
+    covariates_of,
+    estimand,
+)
 from pseudocount.metrics.percentages import number_of, share_of
-from pseudocount.metrics.registry import metrics_for
-from pseudocount.metrics.takes import taken
+from pseudocount.metrics.takes import TIME
+from pseudocount.metrics.windows import Window, as_length, length_of
+from pseudocount.numerics.arrays import Floats, Mask
 
-GOAL, SECONDARY, GUARDRAIL = ROLES = "goal", "secondary", "guardrail"
-SKIP = "skip"
-"""As a `fill`: blanks are meant, so rows that have one are left out without question."""
+
+@dataclass(frozen=True)
+class Setting:
+    """What a metric's meaning depends on, besides its own fields."""
+
+    by_unit: bool = False
+    has_log: bool = False
+    window: Window | None = None
+    """For a metric that has none of its own."""
+    date_format: str | None = None
+
+
+class Reading(NamedTuple):
+    """A batch's rows, as one metric reads them."""
+
+    observed: Observations
+    matching: Mask | None
+    """The rows that pass its filter, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -26,138 +52,136 @@ class Endpoint:
 
     name: str
     metric: Estimand[Any]
-    role: str = GOAL
-    lower_is_better: bool | None = None
+    role: str
+    lower_is_better: bool | None
     """None for a guardrail whose direction was not given."""
-    margin: float | None = None
+    margin: float | None
     """The harm that a guardrail must rule out, as a share of the control's mean."""
-    min_lift: float | None = None
-    fill: float | str | None = None
-    """What a blank cell stands for, or `SKIP`."""
-    title: str | None = None
-    """What answers call it, if the user has named it."""
+    min_lift: float | None
+    fill: Fill | None
+    cap: Cap | None
+    where: Among | Condition | None
+    is_total: bool
+    """Whether a user with no matching row has 0, and not an unknown value."""
+    is_timed: bool
+    """Whether it is the time to a user's first event in a log."""
+    window: Window
+    after: str | None
+    adjust: tuple[str, ...]
+    """The columns that are its covariates."""
+    earlier: tuple[timedelta, ...]
+    """The lengths of time before assignment over which it is its own covariate."""
+    place: str | None
+    """Where the user defined it, such as ``metrics.revenue``. None for one made of keywords."""
 
-    def __post_init__(self) -> None:
-        if self.margin is not None and self.role != GUARDRAIL:
-            raise InputError(f"`margin=` is for a guardrail, which {self.name!r} is not.")
-        if self.margin is not None and self.lower_is_better is None:
+    @classmethod
+    def of(cls, name: str, metric: Metric, setting: Setting, *, is_named: bool = False) -> Self:
+        kind = estimand(metric, name, by_unit=setting.by_unit)
+        place = f"metrics.{name}" if is_named else None
+        covariates = covariates_of(metric)
+        earlier = [each for each in covariates if setting.has_log and as_length(each) is not None]
+        is_summed = setting.by_unit and not (metric.take or kind.is_ratio or kind.NEEDS_ROWS)
+        endpoint = cls(
+            name=name,
+            metric=kind,
+            role=metric.role,
+            lower_is_better=metric.better == "lower"
+            if metric.better or metric.role != GUARDRAIL
+            else None,
+            margin=None if metric.margin is None else share_of("margin", metric.margin),
+            min_lift=None if metric.min_lift is None else share_of("min_lift", metric.min_lift),
+            fill=fill_for(kind, metric.fill) if kind.columns else None,
+            cap=None if metric.cap is None else Cap(*number_of("cap", metric.cap), kind.is_ratio),
+            where=_filter(metric, f"{place}.where", setting.date_format),
+            is_total=is_summed or metric.take in ("any", "count", "sum"),
+            is_timed=metric.take == TIME,
+            window=Window.of(metric.window) if metric.window else setting.window or Window(),
+            after=metric.after,
+            adjust=tuple(str(each) for each in covariates if each not in earlier),
+            earlier=tuple(length_of("adjust", each) for each in earlier),
+            place=place,
+        )
+        endpoint._check(metric, setting)
+        return endpoint
+
+    def _check(self, metric: Metric, setting: Setting) -> None:
+        if self.cap and not self.metric.CAN_BE_CAPPED:
             raise InputError(
-                f"`margin=` needs to know what harm is. Give `minimise={self.name}` or "
-                f"`maximise={self.name}`."
+                f"{self.key('cap')} limits totals of `value=` or `events=`, and "
+                f"{self.metric.described().rstrip(',')} is none."
             )
-        for option in "margin", "min_lift":
-            if (getattr(self, option) or 0) < 0:
-                raise InputError(f"`{option}=` is a size, so it cannot be negative.")
-        if self.fill is not None and (role := self.metric.own_model):
-            raise InputError(f"`fill=` does not go with `{role}=`.")
-        if self.metric.RELATIVE and self.fill not in (None, SKIP, 0):
-            raise InputError(f"{self.name!r} is a count, so `fill=` is 0 or {SKIP}.")
+        if setting.has_log:
+            if metric.duration:
+                raise InputError("With `log=`, the time to an event is `take=time`.")
+            return
+        of_logs = {"window": metric.window, "after": metric.after, "take": self.is_timed}
+        if option := next((option for option, given in of_logs.items() if given), None):
+            advice = " For a column of durations, see `duration=`." if self.is_timed else ""
+            raise InputError(f"{self.key(option)} needs the times of events, from `log=`.{advice}")
+
+    def key(self, option: str) -> str:
+        """What a message calls one of its settings."""
+        return f"{self.place}.{option}" if self.place else f"`{option}=`"
+
+    @property
+    def value_columns(self) -> dict[str, str]:
+        """The column that plays each part in a row's value."""
+        return {} if self.is_timed else self.metric.columns
+
+    @property
+    def required(self) -> dict[str, str]:
+        """The columns of its values and its filter, as `Wanted.required` has them."""
+        own = {name: self.key(role) for role, name in self.value_columns.items()}
+        if self.role == GUARDRAIL and not self.place:
+            own[self.column] = "guardrail"
+        return (self.where.required if self.where else {}) | own
 
     @property
     def column(self) -> str:
-        return column_of(self.metric)
+        return next(iter(self.value_columns.values()), self.name)
 
     @property
     def subject(self) -> str:
-        return self.title or self.metric.subject
+        """What answers call it."""
+        return self.metric.subject if self.name == self.column and not self.place else self.name
 
-    def observations(self, batch: Batch) -> Observations:
-        rows = self.metric.observations(batch)
-        if self.fill is None or self.fill == SKIP:
-            return rows
-        return rows._replace(values=np.where(np.isnan(rows.values), self.fill, rows.values))
+    @property
+    def is_adjusted(self) -> bool:
+        return bool(self.adjust or self.earlier)
 
+    def values(self, batch: Batch) -> Observations:
+        """Of rows that pass the filter."""
+        return self.metric.observations(filled(batch, self.metric, self.fill))
 
-def column_of(metric: Estimand[Any]) -> str:
-    return next(iter(metric.columns.values()))
+    def read(self, batch: Batch, matching: Mask | None = None) -> Reading:
+        """The cells of rows outside the filter are not read, as a column may serve many events.
 
+        `matching` is the rows that pass it, if they are known already.
+        """
+        if self.where is None:
+            return Reading(self.values(batch), None)
+        keep = self.where.holds(batch) if matching is None else matching
 
-def endpoints_of(options: Mapping[str, Any]) -> tuple[Endpoint, ...]:
-    """Those that the keywords of `compare` ask for."""
-    metrics, guardrails = metrics_for(options), options.get("guardrail") or ()
-    for name in dict.fromkeys(guardrails):
-        if name not in map(column_of, metrics):
-            metrics.append(Guardrail(name, count=metrics[0].columns.get("count")))
-    columns = list(map(column_of, metrics))
-    directions, secondary = _directions(columns, options), options.get("secondary") or ()
-    if strays := [name for name in secondary if name not in columns or name in guardrails]:
-        raise InputError(f"`secondary=` names one of the metrics' columns, not {strays[0]!r}.")
-    endpoints = []
-    for column, metric in zip(columns, metrics, strict=True):
-        role = GUARDRAIL if column in guardrails else SECONDARY if column in secondary else GOAL
-        usual = options.get("lower_is_better") or (None if role == GUARDRAIL else False)
-        name = column if columns.count(column) == 1 else metric.subject
-        endpoints.append(Endpoint(name, metric, role, directions.get(column, usual)))
-    return with_settings(_with_takes(endpoints, options), options)
+        def spread(kept: Floats | None, outside: Floats | float) -> Floats | None:
+            if kept is None:
+                return None
+            whole = np.full(len(keep), outside)
+            whole[keep] = kept
+            return whole
 
-
-def _with_takes(endpoints: list[Endpoint], options: Mapping[str, Any]) -> list[Endpoint]:
-    """Several takes of a single metric are a metric each."""
-    takes = options.get("take") or []
-    if len(endpoints) == 1 and len(set(takes)) > 1 and not any("=" in take for take in takes):
-        takes = list(dict.fromkeys(takes))
-        names = [f"{take} of {endpoints[0].name}" for take in takes]
-        endpoints = [replace(endpoints[0], name=name, title=name) for name in names]
-    given, found = for_each("take", takes, endpoints), []
-    for each in endpoints:
-        metric = taken(each.metric, given[each.name]) if each.name in given else each.metric
-        if each.name in given and not metric.NEEDS_ROWS and not options.get("unit"):
-            raise InputError(f"`take={given[each.name]}` is of a user's rows. Give `unit=`.")
-        found.append(replace(each, metric=metric))
-    return found
-
-
-def with_settings(
-    endpoints: Sequence[Endpoint], options: Mapping[str, Any]
-) -> tuple[Endpoint, ...]:
-    """With the keywords that may differ from one metric to the next."""
-    found = {each.name: each for each in endpoints}
-    for option, read in ("min_lift", share_of), ("margin", share_of), ("fill", fill_of):
-        takers = [each for each in endpoints if option != "margin" or each.role == GUARDRAIL]
-        if option == "margin" and options.get(option) not in (None, []) and not takers:
-            raise InputError("`margin=` goes with `guardrail=`.")
-        for name, given in for_each(option, options.get(option), takers).items():
-            found[name] = replace(found[name], **{option: read(option, given)})  # type: ignore[arg-type]
-    return tuple(found.values())
-
-
-def for_each(option: str, given: Any, endpoints: Sequence[Endpoint]) -> dict[str, Any]:
-    """By name, from one value for all, one for each in order ("" for none), or ``NAME=X``."""
-    if isinstance(given, Mapping):
-        given = [f"{name}={value}" for name, value in given.items()]
-    values = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    names = [each.name for each in endpoints]
-    plain = [each for each in values if "=" not in str(each)]
-    if len(plain) not in (0, 1, len(names)):
-        raise InputError(
-            f"`{option}=` is given {len(plain)} times, for {len(names)} metrics. Give one for all, "
-            f"one for each, or name the metric, as in {names[0]}={plain[0]}."
+        rows, count = self.values(batch.filter(keep)), self.value_columns.get("count")
+        observed = Observations._make(
+            [
+                spread(rows.values, 0.0 if self.is_total else np.nan),
+                spread(rows.sizes, 0.0),
+                spread(rows.weights, cells.whole_counts(batch, count) if count else 1.0),
+                spread(rows.squares, 0.0),
+            ]
         )
-    found = {name: plain[at % len(plain)] for at, name in enumerate(names) if plain}
-    for name, value in (str(each).rsplit("=", 1) for each in values if "=" in str(each)):
-        named = [each.name for each in endpoints if name in (each.name, each.column)]
-        if not named:
-            raise InputError(f"`{option}=` takes one of {', '.join(names)}, not {name!r}.")
-        found |= dict.fromkeys(named, value)
-    return {name: value for name, value in found.items() if value != ""}
+        return Reading(observed, keep)
 
 
-def fill_of(option: str, given: object) -> float | str:
-    if str(given).strip().lower() == SKIP:
-        return SKIP
-    try:
-        return number_of(option, given)[0]
-    except InputError:
-        raise InputError(f"`{option}=` takes a number or {SKIP}, not {given!r}.") from None
-
-
-def _directions(columns: Sequence[str], options: Mapping[str, Any]) -> dict[str, bool]:
-    """Whether lower is better, for the columns that were given a direction of their own."""
-    lowest: dict[str, bool] = {}
-    for option in "minimise", "maximise":
-        for name in options.get(option) or ():
-            if name not in columns:
-                raise InputError(f"`{option}=` names a metric or guardrail, which {name!r} is not.")
-            if lowest.setdefault(name, option == "minimise") != (option == "minimise"):
-                raise InputError(f"`minimise=` and `maximise=` both name {name!r}.")
-    return lowest
+def _filter(metric: Metric, place: str, date_format: str | None) -> Among | Condition | None:
+    if isinstance(metric.where, str):
+        return Condition(metric.where, place, date_format)
+    return Among.of(metric.where, place) if metric.where else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pseudocount.errors import InputError, noted, warn
 from pseudocount.experiments.arms import (
@@ -19,26 +19,35 @@ from pseudocount.experiments.blanks import doubts_about_blanks
 from pseudocount.experiments.choice import Choice
 from pseudocount.experiments.compare import Comparison, compare_arms
 from pseudocount.experiments.design import PERIOD, Design
-from pseudocount.experiments.endpoints import GOAL, Endpoint
+from pseudocount.experiments.endpoints import Endpoint
 from pseudocount.experiments.history import History
 from pseudocount.experiments.lift_prior import LiftPrior
 from pseudocount.experiments.logs.accounts import Accounts
-from pseudocount.experiments.measures import Measured
-from pseudocount.experiments.running_totals import doubts_about_totals, minding_totals
 from pseudocount.experiments.split import Split, checked_split
 from pseudocount.experiments.standings import Rules
-from pseudocount.experiments.tallies import check_size, tally
+from pseudocount.experiments.studies import Study, TableStudy
+from pseudocount.experiments.tallies import check_size
 from pseudocount.formats import shortened
-from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
-from pseudocount.metrics.grouping import Grouping, review_labels
+from pseudocount.metrics.grouping import review_labels
+from pseudocount.metrics.metric import GOAL
 from pseudocount.metrics.priors import PriorChoice
+from pseudocount.metrics.windows import described
 from pseudocount.numerics.arrays import Floats
 
-if TYPE_CHECKING:
-    from pseudocount.experiments.logs.study import LogStudy
+
+@dataclass(frozen=True)
+class Request:
+    """How the analyst wants the arms to be compared."""
+
+    coverage: Coverage
+    control: object = None
+    split: Any = None
+    prior: PriorChoice = None
+    lift_prior: LiftPrior | None = None
+    independent: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,56 +73,56 @@ class Experiment:
         return Choice.among(self.comparisons)
 
 
-def run_experiment(
-    design: Design, source: "Source | LogStudy", options: Mapping[str, Any]
-) -> Experiment:
-    """`options` are the keywords of `compare`. Warnings are also kept in the result."""
+def run_experiment(study: Study, request: Request) -> Experiment:
+    """Warnings are also kept in the result."""
     cautions: list[str] = []
     try:
         with noted(cautions):
-            experiment = _run(design, source, options)
+            experiment = _run(study, request)
     finally:
         for caution in (cautions := list(dict.fromkeys(cautions))):
             warn(caution)
     return replace(experiment, cautions=cautions)
 
 
-def _run(design: Design, source: "Source | LogStudy", options: Mapping[str, Any]) -> Experiment:
-    coverage, settings = Coverage(options["mass"], options["hdi"]), _settings(design, options)
-    source = minding_totals(source, design, options)
-    assigned, accounts, histories = None, None, dict[str, History]()
-    if design.own_model and isinstance(source, Source):
-        grouping = Grouping(design.metrics[0], (design.by,))
-        parts = [grouping.reviewed(grouping.total(source))]
+def _run(study: Study, request: Request) -> Experiment:
+    design, tallies, accounts = study.design, None, None
+    doubts, histories = list[str](), dict[str, History]()
+    if design.own_model and isinstance(study, TableStudy):
+        if request.lift_prior:
+            raise InputError(f"`lift_prior=` is not available with `{design.own_model}=`.")
+        parts: Sequence[Grouped] = [study.grouped()]
     else:
-        if isinstance(source, Source):
-            tallies = tally(design, source)
-        else:
-            tallies, accounts = source.tallied()
-        *parts, assigned = tallies.parts
-        if isinstance(source, Measured):
-            parts = source.without_filtered(parts)
+        tallies, doubts, accounts = study.tallied()
+        parts = tallies.parts
         histories = dict(zip((e.name for e in design.endpoints), tallies.histories, strict=False))
-        settings["periods"] = tallies.periods
         _review(design, parts)
+    assigned = tallies.assigned if tallies else None
     all_arms = (assigned or parts[0]).keys[GROUP].unique().to_pylist()
     check_size(design, GROUP, len(all_arms))
-    control = control_among(all_arms, options["control"])
+    control = control_among(all_arms, request.control)
     arms = arms_with_data(design, parts, all_arms, control) if assigned else all_arms
     if len(arms) < 2:
         raise InputError(f"There is only one arm, {shortened(arms[0])!r}. Check `by=`.")
-    rules = Rules(arms, arms.index(control), coverage.mass, **settings)
+    rules = Rules(
+        arms,
+        arms.index(control),
+        request.coverage.mass,
+        lift_prior=request.lift_prior,
+        independent=request.independent,
+        periods=tallies.periods if tallies else (),
+    )
     comparisons = [
-        _compared(
-            endpoint, only(grouped, arms), design, rules, options["prior"], coverage, histories
-        )
+        _compared(endpoint, only(grouped, arms), design, rules, request, histories)
         for endpoint, grouped in zip(design.endpoints, parts, strict=True)
     ]
-    doubts, split = _doubts(design, parts, assigned, rules), None
-    doubts += doubts_about_totals(source, design)
-    if options["split"] is not None:
+    if tallies:
+        in_log = accounts is not None
+        doubts += doubts_about_blanks(design.endpoints, tallies.blanks, rules, in_log=in_log)
+    split = None
+    if request.split is not None:
         seen = _assigned(design, parts[0], assigned, all_arms)
-        split = checked_split(options["split"], all_arms, all_arms.index(control), *seen)
+        split = checked_split(request.split, all_arms, all_arms.index(control), *seen)
     experiment = Experiment(design, comparisons, split, doubts, accounts=accounts)
     if experiment.is_sound:
         return experiment
@@ -125,13 +134,13 @@ def _compared(
     grouped: Grouped,
     design: Design,
     rules: Rules,
-    prior: PriorChoice,
-    coverage: Coverage,
+    request: Request,
     histories: Mapping[str, History],
 ) -> Comparison:
     """Under the endpoint's own rules, and with each arm's users."""
-    if endpoint.metric.as_seen(grouped.stats[METRIC]).KIND != design.metrics[0].KIND:
-        prior = None
+    is_like_first = endpoint.metric.as_seen(grouped.stats[METRIC]).KIND == design.metrics[0].KIND
+    prior = request.prior if is_like_first else None
+    earlier = [f"{endpoint.name!r} in the {described(each)} before" for each in endpoint.earlier]
     rules = replace(
         rules,
         lower_is_better=bool(endpoint.lower_is_better),
@@ -139,43 +148,22 @@ def _compared(
         min_lift=endpoint.min_lift,
         margin=endpoint.margin,
         goals=design.goals if endpoint.role == GOAL else 1,
+        cap=endpoint.cap,
+        covariates=[*(f"Column {name!r}" for name in endpoint.adjust), *earlier],
     )
     users, totalled = users_of(design, endpoint.metric, grouped, rules.arms)
     with naming_a_stray_control(users, rules):
         history = histories.get(endpoint.name)
-        result = compare_arms(endpoint, grouped, design, rules, prior, coverage, history)
+        result = compare_arms(endpoint, grouped, design, rules, prior, request.coverage, history)
     return replace(result, table=with_users(result.table, users, totalled, rules.arms))
 
 
-def _doubts(
-    design: Design, parts: Sequence[Grouped], assigned: Grouped | None, rules: Rules
-) -> list[str]:
-    if assigned is None:
-        return []
-    # Rows were counted by the first metric's weights, and a summary is no single user.
-    counts = design.metrics[0].columns.get("count")
-    used = {
-        endpoint: by_arm(part, part.stats[METRIC].weight(), rules.arms)
-        for endpoint, part in zip(design.endpoints, parts, strict=True)
-        if endpoint.metric.columns.get("count") == counts and not endpoint.metric.IS_SUMMARY
-    }
-    rows = by_arm(assigned, assigned.stats[METRIC].hits, rules.arms)
-    return doubts_about_blanks(list(used), list(used.values()), rows, rules)
-
-
-def _settings(design: Design, options: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {"independent": options["independent"]}
-    if options["lift_prior"] is not None:
-        if design.own_model:
-            raise InputError(f"`lift_prior=` does not go with `{design.own_model}=`.")
-        settings["lift_prior"] = LiftPrior.of(options["lift_prior"])
-    return settings
-
-
 def _review(design: Design, parts: Sequence[Grouped]) -> None:
-    for metric, grouped in zip(design.metrics, parts, strict=True):
+    for endpoint, grouped in zip(design.endpoints, parts, strict=True):
         if not len(grouped):
-            needed = {*design.keys.values(), *metric.columns.values()}
+            if endpoint.where and not grouped.left_out:
+                raise InputError(f"No row with a value passes {endpoint.key('where')}.")
+            needed = {*design.keys.values(), *endpoint.value_columns.values()}
             required = {name: "" for name in design.wanted.required if name in needed}
             raise cells.no_rows(grouped.left_out, replace(design.wanted, required=required))
     for key, name in design.keys.items():

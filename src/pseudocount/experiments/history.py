@@ -11,6 +11,7 @@ import pyarrow as pa
 from pseudocount.errors import InputError
 from pseudocount.experiments.arms import by_arm, only
 from pseudocount.experiments.binning import Bins, co_moments
+from pseudocount.experiments.caps import Cap
 from pseudocount.experiments.design import PERIOD, SEGMENT, Design
 from pseudocount.experiments.units import UnitRows, Units
 from pseudocount.formats import shortened
@@ -27,11 +28,11 @@ _ALONE = 1e-6
 class History:
     design: Design
     metric: Estimand[Any]
+    cap: Cap | None
     units: Units
     rows: UnitRows
     periods: Sequence[str]
     bins: Bins
-    covariates: Sequence[Floats]
 
     @cached_property
     def settled(self) -> Estimand[Any]:
@@ -58,7 +59,7 @@ class History:
 
     def taken_as(self, metric: Estimand[Any]) -> Grouped:
         """The same rows, as another metric would sum them."""
-        return replace(self, metric=metric).tallied()
+        return replace(self, metric=metric, cap=None).tallied()
 
     def by_segment(self) -> Grouped:
         """With each segment's own percentile or curve, rather than its part in the arm's."""
@@ -169,8 +170,7 @@ class History:
 
     def _tallied(self, metric: Estimand[Any], rows: UnitRows, group: Indices) -> Grouped:
         observed = metric.per_unit(rows.observed, rows.user, group)
-        cap = self.design.cap if self.design.is_capped(metric) else None
-        return co_moments(self.bins, observed, self.covariates, cap)
+        return co_moments(self.bins, observed, self.rows.covariates, self.cap)
 
     def _require(self, least: int) -> None:
         arm, user = self.units.arm.astype(np.uint8), self.rows.user

@@ -47,16 +47,16 @@ def analysed(like: Analysis, grouped: Grouped, prior: PriorChoice) -> Analysis |
     rules = replace(rules, arms=arms, control=arms.index(control))
     try:
         with noted([]):  # What is worth a warning is so of the whole.
-            if design.cap and design.is_capped(metric):
-                grouped = design.cap.applied(grouped, metric.subject)[0]
+            if rules.cap:
+                grouped = rules.cap.applied(grouped, metric.subject)[0]
             return Analysis(metric, grouped, design, rules, prior)
     except InputError:
         return None
 
 
 def _prefixes(whole: Analysis, grouped: Grouped) -> Iterator[tuple[int, Grouped | None]]:
-    periods, cap = whole.rules.periods, whole.design.cap
-    if cap and cap.is_percentile and whole.design.is_capped(whole.metric):
+    periods, cap = whole.rules.periods, whole.rules.cap
+    if cap and cap.is_percentile:
         grouped = cap.coarsened(grouped, positions(grouped.keys[PERIOD], periods))
     period = positions(grouped.keys[PERIOD], periods)
     for look in np.unique(period).tolist():

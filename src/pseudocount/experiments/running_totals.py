@@ -5,26 +5,21 @@ the last one, so its rate barely moves. A period's own row is a fresh sample. do
 the model.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from pseudocount.errors import InputError, noted
-from pseudocount.experiments.cumulative import Differenced, HeldRows, totalled_columns
+from pseudocount.errors import noted
+from pseudocount.experiments.cumulative import HeldRows, totalled_columns
 from pseudocount.experiments.design import Design
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
-from pseudocount.io.source import Source, Work
+from pseudocount.io.steps import Step
 from pseudocount.metrics.base import Estimand
 from pseudocount.numerics.arrays import Floats, Indices, divide
-
-if TYPE_CHECKING:
-    from pseudocount.experiments.logs.study import LogStudy
-
-T = TypeVar("T")
 
 MOST_ROWS = 100_000
 """A longer table is taken to be of users, and is not checked."""
@@ -65,58 +60,38 @@ class _Series(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Watched(Source):
-    """The rows of `rows`, which are kept as they pass, since a stream can be read only once."""
+class _Held:
+    batches: list[Batch]
+    rows: int
 
-    rows: Source = field(kw_only=True)
-    kept: list[Batch] = field(default_factory=list)
+    def __add__(self, other: "_Held") -> "_Held":
+        rows = self.rows + other.rows
+        return _Held(self.batches + other.batches if rows <= MOST_ROWS else [], rows)
 
-    def total(self, count: Work[T], wanted: Wanted) -> T:
-        if not self.rows.is_shared:
-            return self.rows.total(lambda batches: count(self._keeping(batches)), wanted)
-        total = self.rows.total(count, wanted)
-        with noted([]):
-            for _ in self.batches(wanted):
-                if not self.kept:
-                    break
-        return total
 
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        return self._keeping(self.rows.batches(wanted))
+@dataclass(frozen=True)
+class HoldRows(Step):
+    """Keeps a short table as it passes, since a stream can be read only once."""
 
-    def _keeping(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        self.kept.clear()
-        seen = 0
+    held: list[Batch] = field(default_factory=list)
+
+    def __call__(self, batches: Iterable[Batch], wanted: Wanted) -> Generator[Batch, None, _Held]:
+        held = _Held([], 0)
         for batch in batches:
-            seen += len(batch)
-            self.kept.append(batch)
-            if seen > MOST_ROWS:
-                self.kept.clear()
+            held += _Held([replace(batch, everything=None)], len(batch))
             yield batch
+        return held
+
+    def finish(self, tally: _Held) -> None:
+        self.held[:] = tally.batches
 
 
-def minding_totals(
-    source: "Source | LogStudy", design: Design, options: Mapping[str, Any]
-) -> "Source | LogStudy":
-    """The source as `cumulative=` or `per_period=` says to read it. With neither, it is watched."""
-    if not isinstance(source, Source):
-        if options.get("cumulative"):
-            raise InputError("`log=` holds events, and does not go with `cumulative=True`.")
-        return source
-    if options.get("cumulative"):
-        return Differenced.around(source, design, options)
-    if options.get("per_period") or not _suspects(design):
-        return source
-    return Watched(source.data, source.options, source.scheduler, rows=source)
-
-
-def doubts_about_totals(source: "Source | LogStudy", design: Design) -> list[str]:
-    """For a source from `minding_totals`, once it has been read."""
-    if not isinstance(source, Watched) or not source.kept:
+def doubts_about_totals(rows: HeldRows) -> list[str]:
+    design = rows.design
+    if not rows.batches:
         return []
-    rows = HeldRows(source.kept, design, source.options.date_format)
     with noted([]):
-        found = {metric: _series_of(rows, metric) for metric in _suspects(design)}
+        found = {metric: _series_of(rows, metric) for metric in suspects(design)}
     least = np.log(_ODDS_WITH_PERIODS if design.over else _ODDS_WITHOUT)
     for metric, series in found.items():
         if series and log_bayes_factor(series, can_fall=metric.IS_SUMMARY) > least:
@@ -207,10 +182,14 @@ def _sums_before(values: Floats, series: Indices) -> Floats:
     return sums - values
 
 
-def _suspects(design: Design) -> list[Estimand[Any]]:
+def suspects(design: Design) -> list[Estimand[Any]]:
     """Without periods, only a row that has a size of its own can be put in order."""
     least = 1 if design.over else 2
-    return [each for each in design.metrics if len(totalled_columns(each)) >= least]
+    return [
+        each.metric
+        for each in design.endpoints
+        if len(totalled_columns(each.metric)) >= least and not each.where
+    ]
 
 
 def _series_of(rows: HeldRows, metric: Estimand[Any]) -> _Series | None:

@@ -12,6 +12,7 @@ from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import StudentT
 from pseudocount.errors import InputError
+from pseudocount.experiments.caps import Cap
 from pseudocount.experiments.lift_prior import LiftPrior
 from pseudocount.inference.arms import contest_of
 from pseudocount.inference.lifts import Lifts
@@ -50,6 +51,9 @@ class Rules:
     """Whether it is known which way is better."""
     goals: int = 1
     """How many metrics share the risk of a wrong decision with this one."""
+    cap: Cap | None = None
+    covariates: Sequence[str] = ()
+    """What each is called."""
 
     @property
     def variants(self) -> Mask:

@@ -12,6 +12,7 @@ from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.experiments.binning import Bins, co_moments
 from pseudocount.experiments.design import PERIOD, Design
+from pseudocount.experiments.endpoints import Reading
 from pseudocount.experiments.history import History
 from pseudocount.experiments.units import Units, gather, units_of
 from pseudocount.io.batch import Batch
@@ -21,11 +22,13 @@ from pseudocount.metrics.cells import no_batch, numbers_or_outcomes
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.grouped import (
     GROUP,
+    METRIC,
     Grouped,
     RunningSum,
     joined,
 )
 from pseudocount.metrics.sums import Sums
+from pseudocount.metrics.survey import Survey
 from pseudocount.numerics.arrays import Floats
 
 MOST_ARMS, MOST_PERIODS = 100, 1000
@@ -34,46 +37,65 @@ MOST_ARMS, MOST_PERIODS = 100, 1000
 
 @dataclass(frozen=True)
 class Tallies:
-    """Stats that add side by side: one `Grouped` for each metric, and last the rows of each arm."""
+    """Stats that add side by side."""
 
     parts: Sequence[Grouped]
+    """One for each metric."""
+    assigned: Grouped
+    """The rows or users of each cell."""
+    blanks: Grouped
+    """By each metric's name, those that lack a value, out of those that should have one."""
     periods: Sequence[str] = ()
     """In order of time, once all the rows have been read."""
     histories: Sequence[History] = ()
     """For each metric, where the users or rows were kept."""
 
-    def __add__(self, other: Self) -> "Tallies":
-        return Tallies([a + b for a, b in zip(self.parts, other.parts, strict=True)])
+    @classmethod
+    def of(cls, stats: Sequence[Grouped], periods: Sequence[str] = ()) -> Self:
+        return cls(stats[:-2], stats[-2], stats[-1], periods)
+
+    @property
+    def stats(self) -> list[Grouped]:
+        return [*self.parts, self.assigned, self.blanks]
+
+    def __add__(self, other: Self) -> Self:
+        return self.of([a + b for a, b in zip(self.stats, other.stats, strict=True)])
 
 
 def tally(design: Design, source: Source) -> Tallies:
+    # Outside a filter, a column may hold anything, so only the cells that pass it are read.
+    unfiltered = [(each.metric, each.fill) for each in design.endpoints if not each.where]
+    survey = Survey.of(unfiltered, design.covariates)
     if not design.unit and not design.needs_rows:
-        found = source.total(lambda batches: _add_up(design, batches), design.wanted)
-        return _in_time_order(found.parts, design, source)
-    entries = joined(source.total(lambda batches: gather(design, batches), design.wanted))
-    ordered = _in_time_order([entries], design, source)
-    units = units_of(design, ordered.parts[0], ordered.periods)
-    return tally_units(design, units, ordered.periods)
+        found = survey.total(source, lambda batches: _add_up(design, batches), design.wanted)
+        return Tallies.of(*_in_time_order(found.stats, design, source))
+    entries = joined(survey.total(source, lambda batches: gather(design, batches), design.wanted))
+    [entries], periods = _in_time_order([entries], design, source)
+    return tally_units(design, units_of(design, entries, periods), periods)
 
 
 def tally_units(design: Design, units: Units, periods: Sequence[str] = ()) -> Tallies:
     """`periods` are the labels of `over`, in order of time."""
     _check_keys(design, units.keys)
-    by_cell, covariates = Bins(units.keys), _with_indicators(units.covariates)
-    parts, histories = [], []
-    for metric, rows in zip(design.metrics, units.rows, strict=True):
-        history = History(design, metric, units, rows, periods, by_cell, covariates)
+    by_cell = Bins(units.keys)
+    parts, histories, blanks = [], [], {}
+    for endpoint, rows in zip(design.endpoints, units.rows, strict=True):
+        history = History(design, endpoint.metric, endpoint.cap, units, rows, periods, by_cell)
         part = history.tallied()
         used, left_out = rows.counts or (part.rows, part.left_out)
         parts.append(replace(part, rows=used, left_out=left_out))
         histories.append(history)
-    return Tallies([*parts, _assigned(by_cell, units.rows[0].observed)], periods, histories)
+        blanks[endpoint.name] = _blanks(by_cell, rows.blank, rows.observed.weights)
+    assigned = _assigned(by_cell, units.rows[0].observed)
+    return Tallies(parts, assigned, by_cell.grouped(blanks), periods, histories)
 
 
-def _in_time_order(parts: Sequence[Grouped], design: Design, source: Source) -> Tallies:
-    """With one label for each moment. The last part has every period, in the file's order."""
+def _in_time_order(
+    parts: Sequence[Grouped], design: Design, source: Source
+) -> tuple[Sequence[Grouped], Sequence[str]]:
+    """With one label for each moment; and those labels. The last part has every period."""
     if not design.over or not len(parts[-1]):
-        return Tallies(parts)
+        return parts, ()
     labels = parts[-1].keys[PERIOD].unique()
     check_size(design, PERIOD, len(labels))
     periods = read_periods(labels.to_pylist(), design.over, source.options.date_format)
@@ -84,8 +106,7 @@ def _in_time_order(parts: Sequence[Grouped], design: Design, source: Source) -> 
         part = replace(part, keys={**part.keys, PERIOD: names.take(places)})
         return part if design.needs_rows else part.combined()
 
-    parts = list(map(respelled, parts)) if len(names) < len(labels) else parts
-    return Tallies(parts, names.to_pylist())
+    return list(map(respelled, parts)) if len(names) < len(labels) else parts, names.to_pylist()
 
 
 def _add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
@@ -97,32 +118,39 @@ def _add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
     for each in parts:
         for total, part in zip(totals, each, strict=True):
             total.add(part)
-    return Tallies([total.total() for total in totals])
+    return Tallies.of([total.total() for total in totals])
 
 
 def _parsed(
     design: Design, batch: Batch
-) -> tuple[dict[str, pa.DictionaryArray], list[Observations], list[Floats]]:
+) -> tuple[dict[str, pa.DictionaryArray], list[Reading], dict[str, Floats]]:
     return (
         {key: batch.codes(name) for key, name in design.keys.items()},
-        [endpoint.observations(batch) for endpoint in design.endpoints],
-        [numbers_or_outcomes(batch, name) for name in design.adjust],
+        [endpoint.read(batch) for endpoint in design.endpoints],
+        {name: numbers_or_outcomes(batch, name) for name in design.covariates},
     )
 
 
 def _of_rows(
     design: Design,
     keys: Mapping[str, pa.DictionaryArray],
-    observed: Sequence[Observations],
-    covariates: Sequence[Floats],
+    readings: Sequence[Reading],
+    covariates: Mapping[str, Floats],
 ) -> list[Grouped]:
     _check_keys(design, keys)
-    by_cell, covariates = Bins(keys), _with_indicators(covariates)
-    parts = [
-        co_moments(by_cell, rows, covariates, design.cap if design.is_capped(metric) else None)
-        for metric, rows in zip(design.metrics, observed, strict=True)
-    ]
-    return [*parts, _assigned(by_cell, observed[0])]
+    by_cell, parts, blanks = Bins(keys), [], {}
+    for endpoint, (rows, matching) in zip(design.endpoints, readings, strict=True):
+        part = co_moments(by_cell, rows, [covariates[x] for x in endpoint.adjust], endpoint.cap)
+        blank = None
+        if matching is not None:
+            missing = rows.missing()
+            blank, filtered = np.where(matching, missing, np.nan), int(np.sum(missing & ~matching))
+            part = replace(part, left_out=max(part.left_out - filtered, 0))
+        elif part.left_out or rows.weights is not None:
+            blank = rows.missing().astype(np.float64)
+        parts.append(part)
+        blanks[endpoint.name] = _blanks(by_cell, blank, rows.weights)
+    return [*parts, _assigned(by_cell, readings[0].observed), by_cell.grouped(blanks)]
 
 
 def _check_keys(design: Design, keys: Mapping[str, pa.DictionaryArray]) -> None:
@@ -131,15 +159,18 @@ def _check_keys(design: Design, keys: Mapping[str, pa.DictionaryArray]) -> None:
             check_size(design, key, len(keys[key].dictionary.drop_null().unique()))
 
 
-def _with_indicators(covariates: Sequence[Floats]) -> list[Floats]:
-    """A missing covariate is 0, and whether it is missing is a covariate too."""
-    return [z for x in covariates for z in (np.nan_to_num(x), np.isnan(x).astype(np.float64))]
-
-
 def _assigned(cells: Bins, rows: Observations) -> Grouped:
     sizes = cells.sizes.astype(np.float64)
     seen = sizes if rows.weights is None else cells.sums(np.nan_to_num(rows.weights))
-    return cells.grouped(Sums(seen, sizes))
+    return cells.grouped({METRIC: Sums(seen, sizes)})
+
+
+def _blanks(cells: Bins, blank: Floats | None, weights: Floats | None) -> Sums:
+    """`blank` is 1 for a row that lacks its value, and NaN for one that needs none."""
+    if blank is None:
+        return Sums(np.zeros(len(cells.sizes)), cells.sizes.astype(np.float64))
+    counted = ~np.isnan(blank) * (1.0 if weights is None else np.nan_to_num(weights))
+    return Sums(cells.sums(counted * np.nan_to_num(blank)), cells.sums(counted))
 
 
 def check_size(design: Design, key: str, size: int) -> None:

@@ -38,14 +38,17 @@ class UnitRows(NamedTuple):
     """For durations, when each began, so that a look can censor it at the end of its period."""
     counts: tuple[int, int] | None = None
     """The rows that were used and left out, if these stand for others."""
+    covariates: Sequence[Floats] = ()
+    """For each user."""
+    blank: Floats | None = None
+    """For each user, the share of their rows that lack a value; NaN if none should have one."""
 
 
 @dataclass(frozen=True)
 class Units:
-    """Each user's arm, segment and first period, their covariates, and each metric's rows."""
+    """Each user's arm, segment and first period, and each metric's rows."""
 
     keys: Mapping[str, pa.DictionaryArray]
-    covariates: Sequence[Floats]
     rows: Sequence[UnitRows]
     period_ends: Floats | None = None
     """On the clock of `UnitRows.entered`."""
@@ -78,23 +81,34 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
             order = np.lexsort([period, user])
             first = order[first_places(user[order])]
         _note_crossers(design, entries, len(first))
+
+    def of_users(sums: Sums) -> tuple[Floats, Floats]:
+        if user is None:
+            return sums.hits, sums.size
+        return 1.0 * np.bincount(user, sums.hits), 1.0 * np.bincount(user, sums.size)
+
+    covariates = {
+        name: divide(*of_users(entries.stats[f"covariate {name}"]), np.nan)
+        for name in design.covariates
+    }
     rows = []
-    for at in range(len(design.metrics)):
+    for at, endpoint in enumerate(design.endpoints):
         sums, seen = entries.stats[f"sums {at}"], entries.stats[f"rows {at}"]
         observed = Observations(np.where(seen.hits, sums.hits, np.nan), sums.size)
         if user is None and np.any(seen.size != seen.hits):
             means = (divide(each, seen.size, np.nan) for each in (sums.hits, sums.size))
             observed = Observations(*means)._replace(weights=seen.size)
         used = int(seen.hits.sum())
-        counts = used, entries.rows + entries.left_out - used
-        rows.append(UnitRows(user, observed, period, counts=counts))
-    covariates = []
-    for name in design.adjust:
-        sums = entries.stats[f"covariate {name}"]
-        totals = (x if user is None else np.bincount(user, x) for x in (sums.hits, sums.size))
-        covariates.append(divide(next(totals), next(totals), np.nan))
+        if endpoint.where:
+            blanks = entries.stats[f"blanks {at}"]
+            blank = divide(*of_users(blanks), np.nan)
+            left_out = entries.left_out + blanks.hits.sum()
+        else:  # a column may be blank in all but one kind of a user's rows
+            blank, left_out = 1.0 * (of_users(seen)[0] == 0), entries.rows + entries.left_out - used
+        own = [covariates[name] for name in endpoint.adjust]
+        rows.append(UnitRows(user, observed, period, None, (used, int(left_out)), own, blank))
     keys = {key: entries.keys[key].take(first).dictionary_encode() for key in design.keys}
-    return Units(keys, covariates, rows)
+    return Units(keys, rows)
 
 
 def _entries(design: Design, batch: Batch) -> Grouped:
@@ -102,13 +116,15 @@ def _entries(design: Design, batch: Batch) -> Grouped:
     keys = {key: batch.labels(name) for key, name in columns.items()}
     stats = {}
     for at, endpoint in enumerate(design.endpoints):
-        rows = endpoint.observations(batch)
+        rows, matching = endpoint.read(batch)
         present = (~rows.missing()).astype(np.float64)
         weights = present if rows.weights is None else present * np.nan_to_num(rows.weights)
         sizes = 1 if rows.sizes is None else np.nan_to_num(rows.sizes)
         stats[f"sums {at}"] = Sums(weights * np.nan_to_num(rows.values), weights * sizes)
         stats[f"rows {at}"] = Sums(present, weights)
-    for name in design.adjust:
+        if matching is not None:
+            stats[f"blanks {at}"] = Sums(matching * (1 - present), matching.astype(np.float64))
+    for name in design.covariates:
         values = cells.numbers_or_outcomes(batch, name)
         stats[f"covariate {name}"] = Sums(np.nan_to_num(values), 1.0 - np.isnan(values))
     return Grouped.of(keys, stats)

@@ -1,4 +1,4 @@
-"""A metric names its columns, and gives their stats, a posterior and an evidence."""
+"""An estimand is a kind of data: its columns, their stats, a posterior and an evidence."""
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field
@@ -23,7 +23,7 @@ S = TypeVar("S", bound=Stats)
 
 @dataclass(frozen=True)
 class Estimand(ABC, Generic[S]):
-    """Its fields are keywords of `rates` and `compare`, and the first one chooses it.
+    """Its fields are among those of a `Metric`, and the first one chooses it.
 
     All that the commands know of a kind of data, they know from these attributes and methods.
     """
@@ -46,7 +46,6 @@ class Estimand(ABC, Generic[S]):
     CAN_BE_CAPPED: ClassVar[bool] = False
     IS_SUMMARY: ClassVar[bool] = False
     """Whether a row sums up values that are not given, so that their shape is unknown."""
-    IS_GUARDRAIL: ClassVar[bool] = False
     HAS_CURVE: ClassVar[bool] = False
     NEEDS_ROWS: ClassVar[bool] = False
     """Whether it depends on all of an arm's rows at once, so that they cannot be summed first."""
@@ -76,7 +75,7 @@ class Estimand(ABC, Generic[S]):
     @property
     def filled_column(self) -> str | None:
         """The column whose blanks a fill stands for, if it can have one."""
-        return next(iter(self.columns.values()))
+        return next(iter(self.columns.values()), None)
 
     @property
     def size_column(self) -> str | None:

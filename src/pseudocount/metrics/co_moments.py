@@ -120,9 +120,17 @@ class CoMoments(Stats):
         means[:, ONE] = 0
         return _moved(self.sums, -means)
 
-    def winsorised(self, cells: Mask, value: float) -> Self:
-        """As if every value in these cells had been the one given."""
+    def winsorised(self, cells: Mask, value: float, *, keep_ratio: bool = False) -> Self:
+        """As if every value in these cells had been the one given.
+
+        To `keep_ratio`, their sizes are multiplied by what their mean value was multiplied by.
+        """
         origin, sums = self.origin.copy(), self.sums.copy()
+        if keep_ratio:
+            scale = np.ones_like(origin)
+            scale[cells, SIZE] = value * self.weight()[cells] / self.totals()[cells, VALUE]
+            origin *= scale
+            sums *= np.einsum("ci,cj,ck->cijk", scale, scale, scale)
         origin[cells, VALUE] = value
         sums[cells, VALUE] = sums[cells, :, VALUE] = sums[cells, :, :, VALUE] = 0
         return type(self)(origin, sums, np.where(cells, value, self.highest))

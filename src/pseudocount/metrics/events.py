@@ -91,3 +91,23 @@ class Events(Rate):
             "chosen": self.prior(shape, rate, method, remark),
             "stronger": self.prior(STRONGER * shape, STRONGER * shape * unit, GIVEN, remark),
         }
+
+
+@dataclass(frozen=True)
+class MatchingRows(Events):
+    """Each row is one event, as in a log. `events` is only their name."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def subject(self) -> str:
+        return self.events
+
+    @property
+    def size_may_be_users(self) -> bool:
+        return False
+
+    def observations(self, batch: Batch) -> Observations:
+        return Observations(np.ones(len(batch)))

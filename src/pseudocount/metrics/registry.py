@@ -1,4 +1,4 @@
-"""Every metric, and which of them some keywords ask for."""
+"""Every kind of estimand, and which of them a metric's columns ask for."""
 
 from collections.abc import Mapping
 from dataclasses import MISSING, fields
@@ -25,14 +25,13 @@ _ALL: list[type[Estimand[Any]]] = [
 ]
 
 METRICS = {fields(kind)[0].name: kind for kind in _ALL}
-"""By the keyword that chooses each."""
+"""By the field that chooses each."""
 
 ROLES = {each.name: None for kind in _ALL for each in fields(kind)}
 
 
-def metric_for(options: Mapping[str, Any]) -> Estimand[Any]:
-    """The metric whose keywords are among these. Those that no metric has are ignored."""
-    given = {role: options[role] for role in ROLES if options.get(role) is not None}
+def estimand_of(given: Mapping[str, Any]) -> Estimand[Any]:
+    """The one kind that has these fields, and needs no others."""
     chosen = [role for role in METRICS if role in given]
     taken = {each.name for role in chosen for each in fields(METRICS[role])[1:]}
     chosen = [role for role in chosen if role not in taken]
@@ -54,38 +53,3 @@ def metric_for(options: Mapping[str, Any]) -> Estimand[Any]:
             hint = " For a standard error, `rates` takes `se=`." * (chosen[0] == "mean")
             raise InputError(f"`{chosen[0]}=` goes with `{each.name}=`.{hint}")
     return kind(**given)
-
-
-def metrics_for(options: Mapping[str, Any]) -> list[Estimand[Any]]:
-    """Every metric, where a keyword may be a list.
-
-    The keywords that go with it pair off by position, with "" for none, or one serves for all.
-
-    >>> [each.subject for each in metrics_for({"value": ["a", "b"], "per": ["", "c"]})]
-    ['a', 'b per c']
-    """
-    given = {
-        role: each if isinstance(each, list) else [each]
-        for role in ROLES
-        if (each := options.get(role)) is not None and not (isinstance(each, list) and not each)
-    }
-    chosen = {role: METRICS[role] for role in METRICS if role in given}
-    used = {name for kind in chosen.values() for name in kind.__dataclass_fields__}
-    strays = {role: values[0] for role, values in given.items() if role not in used}
-    if strays or not chosen:
-        metric_for(strays)  # which says what they go with
-    if "count" in given and "mean" not in given and {"successes", "events"} & set(chosen):
-        raise InputError("`count=` cannot weigh `successes=` or `events=`. Compare those apart.")
-    metrics = []
-    for role, kind in chosen.items():
-        own = {name: given[name] for name in kind.__dataclass_fields__ if name in given}
-        for name, values in own.items():
-            if len(values) not in (1, len(own[role])):
-                raise InputError(
-                    f"`{name}=` is given {len(values)} times, for {len(own[role])} of `{role}=`. "
-                    "Give one for all, or one for each in order, with '' for none."
-                )
-        for at in range(len(own[role])):
-            paired = {name: values[at % len(values)] for name, values in own.items()}
-            metrics.append(metric_for({name: v for name, v in paired.items() if v != ""}))
-    return list(dict.fromkeys(metrics))

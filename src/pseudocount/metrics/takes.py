@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pseudocount.errors import InputError
+from pseudocount.formats import suggestion
 from pseudocount.io.batch import Batch
 from pseudocount.metrics.base import Estimand, Taken
 from pseudocount.metrics.co_moments import Observations
@@ -17,25 +18,39 @@ from pseudocount.metrics.percentiles import Percentile
 from pseudocount.metrics.sums import Sums
 from pseudocount.numerics.arrays import Indices
 
+TIME = "time"
+"""The take that is the time to a user's first event."""
 
-def taken(metric: Estimand[Any], take: str) -> Estimand[Any]:
-    """The metric that `take` makes of this one's rows.
+_WORDS = ("any", "count", "sum", "mean", TIME)
+
+
+def take_of(given: object) -> str:
+    """
+    >>> take_of("Sum"), take_of("median")
+    ('sum', 'p50')
+    """
+    word = str(given).strip().lower().replace("median", "p50")
+    if word in _WORDS or (re.fullmatch(r"p\d\d?(\.\d+)?", word) and float(word[1:]) > 0):
+        return word
+    raise InputError(
+        f"`take=` is {', '.join(_WORDS)} or a percentile such as p95, not {given!r}."
+        + suggestion(given, _WORDS)
+    )
+
+
+def taken(metric: Estimand[Any], word: str) -> Estimand[Any]:
+    """What a take makes of these rows.
 
     >>> taken(Events("clicks"), "any").described("user")
     'the share of users with any clicks'
     """
-    word, column = str(take).strip().lower(), next(iter(metric.columns.values()))
-    percent = re.fullmatch(r"p(\d\d?(\.\d+)?)", "p50" if word == "median" else word)
-    if word not in ("any", "count", "sum", "mean") and not (percent and float(percent[1]) > 0):
-        raise InputError(
-            f"`take=` is any, count, sum, mean or a percentile such as p95, not {take!r}."
-        )
+    column = next(iter(metric.columns.values()), metric.subject)
     if metric.own_model or metric.IS_SUMMARY or metric.NEEDS_ROWS:
         raise InputError(f"`take=` needs plain rows of outcomes, counts or values, not {column!r}.")
-    if percent:
+    if word not in _WORDS:
         if metric.is_ratio or "count" in metric.columns:
             raise InputError(f"`take={word}` needs one measurement in each row. See `value=`.")
-        return Percentile(float(percent[1]), of=metric)
+        return Percentile(float(word[1:]), of=metric)
     if word == "any":
         return AnyRow(of=metric)
     if word == "mean":

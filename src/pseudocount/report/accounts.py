@@ -4,7 +4,8 @@ from datetime import timedelta
 from typing import Any
 
 from pseudocount.experiments.logs.accounts import Accounts, Fate
-from pseudocount.formats import compact, counted, listed, shortened
+from pseudocount.formats import counted, listed, shortened
+from pseudocount.metrics.windows import Window, described
 
 _USERS = {
     Fate.IN_TWO_ARMS: "in two arms",
@@ -14,6 +15,7 @@ _USERS = {
 }
 _EVENTS = {
     Fate.BLANK: "with no user or time",
+    Fate.FUTURE: "after the present",
     Fate.UNASSIGNED: "of unassigned users",
     Fate.EARLY: "before assignment",
     Fate.LATE: "after the window",
@@ -27,8 +29,9 @@ def account_fields(accounts: Accounts) -> dict[str, Any]:
     def with_total(counts: dict[Fate, int]) -> dict[str, int]:
         return {"total": sum(counts.values())} | {f.name.lower(): n for f, n in counts.items()}
 
+    days = [each.end / timedelta(days=1) for each in accounts.windows if each.end]
     return {
-        "window_days": accounts.window / timedelta(days=1) if accounts.window else None,
+        "window_days": max(days) if len(days) == len(accounts.windows) else None,
         "last_event": accounts.last_event.isoformat(),
         "assignments": {
             "total": accounts.assignment_rows,
@@ -39,7 +42,7 @@ def account_fields(accounts: Accounts) -> dict[str, Any]:
         "users": with_total(accounts.users),
         "events": with_total(accounts.events),
         "blank_values": accounts.blank_values,
-        "censored": accounts.users[Fate.OPEN_WINDOW] if accounts.timed else 0,
+        "censored": accounts.censored,
     }
 
 
@@ -48,27 +51,37 @@ def account_sentences(accounts: Accounts) -> list[str]:
 
 
 def _window(accounts: Accounts) -> str:
-    if accounts.window is None:
+    (usual, _), *others = sorted(accounts.windows.items(), key=lambda pair: -len(pair[1]))
+    if usual.end is None:
         rule = "With no `window=`, all events after assignment count, so early users had longer."
     else:
-        rule = f"Events count for {_length(accounts.window)} from assignment."
-    rule += f" The log ends at {accounts.last_event:%Y-%m-%d %H:%M} UTC."
+        rule = f"Events count {_span(usual)}."
+    for window, names in others:
+        rule += f" Those of {listed(list(map(shortened, names)))} count {_span(window)}."
+    if others:
+        rule += " Each metric has the users whose window for it has closed."
+    if accounts.has_only_dates:
+        rule += f" The log has only dates, up to {accounts.last_event:%Y-%m-%d}, so all of the day"
+        rule += " of assignment counts."
+    else:
+        rule += f" The log ends at {accounts.last_event:%Y-%m-%d %H:%M} UTC."
     if accounts.timed:
         rule += f" Times to an event ({listed(list(map(shortened, accounts.timed)))}) are in days."
     return rule
 
 
-def _length(window: timedelta) -> str:
-    for unit in "day", "hour", "minute":
-        if not window % (one := timedelta(**{f"{unit}s": 1})):
-            return counted(window // one, unit)
-    return f"{compact(window.total_seconds())} seconds"
+def _span(window: Window) -> str:
+    if window.end is None:
+        return "at any time after assignment"
+    if not window.start:
+        return f"for {described(window.end)} from assignment"
+    return f"from {described(window.start)} to {described(window.end)} after assignment"
 
 
 def _users(accounts: Accounts) -> str:
     reasons = [(accounts.users[fate], words) for fate, words in _USERS.items()]
     sentence = _used(accounts.users, "user", reasons)
-    if accounts.timed and accounts.users[Fate.OPEN_WINDOW]:
+    if accounts.censored:
         sentence += " Times to an event keep those with an open window, as censored."
     rows = [
         (accounts.repeated_assignments, "repeated assignment"),
@@ -81,7 +94,7 @@ def _users(accounts: Accounts) -> str:
 
 def _events(accounts: Accounts) -> str:
     reasons = [(accounts.events[fate], words) for fate, words in _EVENTS.items()]
-    reasons.insert(2, (sum(accounts.events[fate] for fate in _USERS), "of users left out"))
+    reasons.insert(3, (sum(accounts.events[fate] for fate in _USERS), "of users left out"))
     sentence = _used(accounts.events, "event", reasons)
     for name, count in accounts.blank_values.items():
         if count:

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.endpoints import GUARDRAIL
 from pseudocount.experiments.standings import ENDS, UNDECIDED
 from pseudocount.formats import change, compact, counted, from_log, number, probability
+from pseudocount.metrics.metric import GUARDRAIL
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
 from pseudocount.report.phrases import Row, name_of, variants
 from pseudocount.report.verdicts import standings

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.errors import InputError, spelled
+from pseudocount.experiments.design import Design
 from pseudocount.experiments.experiment import Experiment
 from pseudocount.report.accounts import account_fields, account_sentences
 from pseudocount.report.base import Report, Summary
@@ -20,11 +21,11 @@ _TABLES = {"arms": None, "segments": "within", "trace": "over", "curves": None}
 _SHARED = ("control", "mass", "interval")
 
 
-def check_table(name: str, options: dict[str, Any]) -> None:
+def check_table(name: str, design: Design) -> None:
     if name not in _TABLES:
         raise InputError(f"`table=` is arms, segments, trace or curves, not {name!r}.")
-    if (needed := _TABLES[name]) and not options.get(needed):
-        raise InputError(f"`table={name}` goes with `{needed}=`.")
+    if (needed := _TABLES[name]) and not getattr(design, needed):
+        raise InputError(f"`table={name}` needs `{needed}=`.")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class ExperimentReport(Report):
         results = self.experiment.comparisons
         pairs = [(each.endpoint.name, getattr(each, name)) for each in results]
         if not (pairs := [pair for pair in pairs if pair[1] is not None]):
-            raise InputError(f"`table={name}` goes with `duration=`.")
+            raise InputError(f"`table={name}` needs `duration=`.")
         if len(results) == 1:
             return pairs[0][1]
         named = [

@@ -21,6 +21,8 @@ def name_of(result: Comparison, group: str) -> str:
 def measure_of(result: Comparison) -> str:
     """What was measured, with how rows became it."""
     measure = result.metric.described(result.design.unit)
+    if result.endpoint.place and result.endpoint.value_columns:
+        measure = f"the metric {result.endpoint.name} ({measure.rstrip(',')})"
     if result.capped:
         return f"{measure.rstrip(',')}, capped at {formats.compact(result.capped.limit)},"
     return measure

@@ -2,8 +2,8 @@
 
 from pseudocount import formats
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.endpoints import GUARDRAIL, SECONDARY
 from pseudocount.experiments.experiment import Experiment
+from pseudocount.metrics.metric import GUARDRAIL, SECONDARY
 from pseudocount.report.base import Table
 from pseudocount.report.comparison import lift_cells
 from pseudocount.report.phrases import lift_of, variants

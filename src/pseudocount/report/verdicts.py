@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pseudocount import formats
 from pseudocount.experiments.choice import Case, Choice, Outcome
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.endpoints import GUARDRAIL, SECONDARY
 from pseudocount.experiments.experiment import Experiment
 from pseudocount.experiments.split import Split
 from pseudocount.experiments.standings import BETTER, ENDS, SAME, UNDECIDED, WORSE
 from pseudocount.formats import capitalised, compact, listed, probability, shortened
+from pseudocount.metrics.metric import GUARDRAIL, SECONDARY
 from pseudocount.report.base import count_cells
 from pseudocount.report.phrases import (
     Row,

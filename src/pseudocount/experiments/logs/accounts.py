@@ -1,14 +1,17 @@
 """What became of every row of the assignments, every user and every event."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import IntEnum, auto
+
+from pseudocount.metrics.windows import Window
 
 
 class Fate(IntEnum):
     """Of an event or a user. Where several apply, it is the first."""
 
     BLANK = 0
+    FUTURE = auto()
     UNASSIGNED = auto()
     IN_TWO_ARMS = auto()
     EXCLUDED = auto()
@@ -26,7 +29,8 @@ LEFT_OUT = (Fate.IN_TWO_ARMS, Fate.EXCLUDED, Fate.NO_SEGMENT, Fate.OPEN_WINDOW)
 
 @dataclass(frozen=True)
 class Accounts:
-    window: timedelta | None
+    windows: dict[Window, list[str]]
+    """Each with the names of the metrics that have it."""
     last_event: datetime
     assignment_rows: int
     blank_assignments: int
@@ -36,6 +40,8 @@ class Accounts:
     """For each metric, the events that would have counted if they had a value."""
     timed: list[str]
     """The metrics that are times to an event. They keep users whose window is open, as censored."""
+    censored: int
+    has_only_dates: bool
 
     @property
     def repeated_assignments(self) -> int:

@@ -23,7 +23,7 @@ class Assignments:
     in_two_arms: Mask
     labels: dict[str, pa.DictionaryArray]
     """By column: the arms, and any others that were asked for."""
-    covariates: list[Floats]
+    covariates: dict[str, Floats]
     rows: int
     blank_rows: int
     """Those with no user, arm or time."""
@@ -67,7 +67,7 @@ def read_assignments(
         starts[first],
         in_two_arms[order],
         {name: each.take(first) for name, each in codes.items()},
-        [np.asarray(column(f"covariate {name}"))[first] for name in adjust],
+        {name: np.asarray(column(f"covariate {name}"))[first] for name in adjust},
         rows=len(whole),
         blank_rows=len(whole) - len(table),
     )

@@ -27,6 +27,14 @@ def timed_batches(source: Source, wanted: Wanted, at: str) -> Iterator[tuple[Bat
         yield batch, times.cast(pa.int64(), safe=False)
 
 
+def dated(moment: int) -> str:
+    """
+    >>> dated(90 * 10**6)
+    '1970-01-01 00:01'
+    """
+    return str(np.datetime64(moment, "us").astype("datetime64[m]")).replace("T", " ")
+
+
 def is_whole(kind: pa.DataType) -> bool:
     """Whether every value of this type is a 64-bit integer."""
     return bool(pa.types.is_integer(kind) and kind != pa.uint64())

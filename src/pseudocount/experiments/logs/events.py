@@ -7,6 +7,7 @@ Users' words never become SQL: columns go by position, and paths and values by v
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,15 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from pseudocount.errors import InputError
-from pseudocount.experiments.filters import FilterReview, is_among, matching
+from pseudocount.experiments.endpoints import Endpoint
+from pseudocount.experiments.filters import Among, SeenLabels, is_among
 from pseudocount.experiments.logs.columns import as_numbers, ids_of, is_whole, timed_batches
-from pseudocount.experiments.measures import RowMeasure, wanted_by
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import as_column
 from pseudocount.io.options import Wanted
 from pseudocount.io.parts import PARQUET, parts_of, starts_with
 from pseudocount.io.source import Source
+from pseudocount.io.sql import Condition
 from pseudocount.metrics.co_moments import Observations
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
@@ -34,19 +36,25 @@ class NotPlainError(Exception):
 
 @dataclass(frozen=True)
 class Log:
-    source: Source
+    sources: Sequence[Source]
     unit: str
     at: str
-    measures: Sequence[RowMeasure]
+    endpoints: Sequence[Endpoint]
+    present: int
+    """Later events have yet to happen, whatever the log says."""
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted({**wanted_by(self.measures), self.unit: "unit", self.at: "at"})
+        required = {name: key for each in self.endpoints for name, key in each.required.items()}
+        return Wanted(required | {self.unit: "unit", self.at: "at"})
 
-    def match_column(self, measure: int) -> str | None:
-        """Measures with the same filter share one."""
-        filters = [each.where for each in self.measures]
-        return f"match_{filters.index(filters[measure])}" if filters[measure] else None
+    @property
+    def filters(self) -> list[Among | Condition]:
+        return list(dict.fromkeys(each.where for each in self.endpoints if each.where))
+
+    def match_column(self, endpoint: Endpoint) -> str | None:
+        """Metrics with the same filter share one."""
+        return f"match_{self.filters.index(endpoint.where)}" if endpoint.where else None
 
 
 class EventTable(ABC):
@@ -54,20 +62,17 @@ class EventTable(ABC):
 
     numeric_ids: bool
     """If either table's ids are integers, both are matched as integers."""
-    first: int
-    last: int
-    """The times of the log's ends."""
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.review = FilterReview({each.name: each.where for each in log.measures})
+        self.labels = SeenLabels(each.where for each in log.endpoints)
 
     @abstractmethod
-    def carried(self, measure: int) -> list[str]:
-        """The columns of ``events`` that give a measure's values."""
+    def carried(self, endpoint: Endpoint) -> list[str]:
+        """The columns of ``events`` that give a metric's values. With none, its rows count."""
 
     @abstractmethod
-    def observations(self, measure: int, columns: Sequence[pa.Array]) -> Observations:
+    def observations(self, endpoint: Endpoint, columns: Sequence[pa.Array]) -> Observations:
         """From some rows of those columns."""
 
     @abstractmethod
@@ -80,13 +85,14 @@ class StreamedEvents(EventTable):
 
     def __init__(self, database: Any, log: Log, *, numeric_ids: bool) -> None:
         super().__init__(log)
-        self._parts: dict[int, list[str]] = {}
+        self._parts: dict[str, list[str]] = {}
         statement = "CREATE TEMP TABLE events AS FROM batch"
-        for batch, times in timed_batches(log.source, log.wanted, log.at):
+        parts = (timed_batches(source, log.wanted, log.at) for source in log.sources)
+        for batch, times in chain.from_iterable(parts):
             ids = ids_of(batch, log.unit)
             if statement.startswith("CREATE"):
                 self.numeric_ids = numeric_ids or ids.type == pa.int64()
-            self.review.see(batch)
+            self.labels.see(batch)
             columns = {
                 "id": as_numbers(ids) if self.numeric_ids else ids.cast(pa.string()),
                 "moment": times,
@@ -97,30 +103,24 @@ class StreamedEvents(EventTable):
             statement = "INSERT INTO events FROM batch"
         if statement.startswith("CREATE"):
             raise InputError("The log has no rows. Check `log=`.")
-        [(self.first, self.last)] = database.sql(
-            "SELECT min(moment), max(moment) FROM events"
-        ).fetchall()
-        if self.last is None:
-            raise InputError(f"No row of the log has a time in column {log.at!r}. Check `at=`.")
 
     def _measured(self, batch: Batch) -> dict[str, Any]:
-        columns: dict[str, Any] = {}
-        for at, measure in enumerate(self.log.measures):
-            keep = matching(measure.where, batch)
-            if match := self.log.match_column(at):
-                columns[match] = keep
-            if measure.reader:
-                rows = measure.observations(batch, keep)
+        holds = {where: where.holds(batch) for where in self.log.filters}
+        columns: dict[str, Any] = {f"match_{at}": keep for at, keep in enumerate(holds.values())}
+        for at, endpoint in enumerate(self.log.endpoints):
+            if endpoint.value_columns:
+                keep = holds[endpoint.where] if endpoint.where else None
+                rows = _unweighted(endpoint.read(batch, keep).observed)
                 parts = {f"value_{at}": rows.values, f"size_{at}": rows.sizes}
                 parts = {name: part for name, part in parts.items() if part is not None}
-                self._parts[at] = list(parts)
+                self._parts[endpoint.name] = list(parts)
                 columns |= {name: pa.array(part, from_pandas=True) for name, part in parts.items()}
         return columns
 
-    def carried(self, measure: int) -> list[str]:
-        return self._parts.get(measure, [])
+    def carried(self, endpoint: Endpoint) -> list[str]:
+        return self._parts.get(endpoint.name, [])
 
-    def observations(self, measure: int, columns: Sequence[pa.Array]) -> Observations:
+    def observations(self, endpoint: Endpoint, columns: Sequence[pa.Array]) -> Observations:
         values, *sizes = map(np.asarray, columns)
         return Observations(values, *sizes)
 
@@ -131,9 +131,10 @@ class StreamedEvents(EventTable):
 class ParquetEvents(EventTable):
     """A view of Parquet files whose columns need no parsing."""
 
-    def __init__(self, database: Any, log: Log, *, numeric_ids: bool) -> None:
+    def __init__(
+        self, database: Any, log: Log, paths: list[str], schema: pa.Schema, *, numeric_ids: bool
+    ) -> None:
         super().__init__(log)
-        paths, schema = _parquet_files(log.source)
         try:
             places = log.wanted.locate(schema.names, paths[0])
         except InputError:  # it may be named by a folder
@@ -148,11 +149,6 @@ class ParquetEvents(EventTable):
         unit, at = self._columns[log.unit], self._columns[log.at]
         in_nanoseconds = getattr(kinds[log.at], "unit", "") == "ns"
         microseconds = ("epoch_ns({}) // 1000" if in_nanoseconds else "epoch_us({})").format
-        # In this form, DuckDB can answer from the files' statistics.
-        ends = f"SELECT {microseconds(f'min({at})')}, {microseconds(f'max({at})')} FROM {files}"
-        [(self.first, self.last)] = database.sql(ends).fetchall()
-        if None in (self.first, self.last):
-            raise NotPlainError
         selected = [
             f"{unit}::{'BIGINT' if self.numeric_ids else 'VARCHAR'} AS id",
             f"{microseconds(at)} AS moment",
@@ -169,10 +165,12 @@ class ParquetEvents(EventTable):
             self.numeric_ids or (text_ids and kinds[log.unit] in _TEXT),
             types.is_timestamp(kinds[log.at]) or types.is_date32(kinds[log.at]),
         ]
-        for measure in log.measures:
-            for kind in map(kinds.get, measure.where):
+        for where in log.filters:
+            plain.append(isinstance(where, Among))
+            for kind in map(kinds.get, where.required):
                 plain.append(kind in _TEXT or is_whole(kind) or types.is_boolean(kind))
-            for kind in map(kinds.get, measure.value_columns):
+        for endpoint in log.endpoints:
+            for kind in map(kinds.get, endpoint.value_columns.values()):
                 number = types.is_integer(kind) or kind in (pa.float32(), pa.float64())
                 plain.append(number or types.is_boolean(kind) or types.is_decimal128(kind))
         if not all(plain):
@@ -181,14 +179,15 @@ class ParquetEvents(EventTable):
     def _matches(self, database: Any, files: str) -> list[str]:
         """We clean each column's distinct cells, and DuckDB looks for those that then match."""
         cells: dict[str, Batch] = {}
-        for name in {name for measure in self.log.measures for name in measure.where}:
+        for name in {name for where in self.log.filters for name in where.required}:
             found = pa.table(database.sql(f"SELECT DISTINCT {self._columns[name]} FROM {files}"))
             cells[name] = _batch({name: found.column(0).combine_chunks()})
-            self.review.see(cells[name])
+            self.labels.see(cells[name])
         matches = []
-        for at, measure in enumerate(self.log.measures):
+        for at, where in enumerate(self.log.filters):
+            assert isinstance(where, Among)
             tests: list[str] = []
-            for name, wanted in measure.where.items():
+            for name, wanted in where.labels:
                 raw = cells[name].columns[name].filter(is_among(cells[name].labels(name), wanted))
                 options: list[str] = []
                 for cell in raw.to_pylist():
@@ -196,23 +195,30 @@ class ParquetEvents(EventTable):
                     database.execute(f"SET VARIABLE {variable} = ?", [cell])
                     options.append(f"getvariable('{variable}')")
                 tests.append(f"{self._columns[name]} IN ({', '.join(options or ['NULL'])})")
-            if self.log.match_column(at) == f"match_{at}":
-                matches.append(f"coalesce({' AND '.join(tests)}, false) AS match_{at}")
+            matches.append(f"coalesce({' AND '.join(tests)}, false) AS match_{at}")
         return matches
 
-    def carried(self, measure: int) -> list[str]:
-        return [self._columns[name] for name in self.log.measures[measure].value_columns]
+    def carried(self, endpoint: Endpoint) -> list[str]:
+        return [self._columns[name] for name in endpoint.value_columns.values()]
 
-    def observations(self, measure: int, columns: Sequence[pa.Array]) -> Observations:
-        own = self.log.measures[measure]
+    def observations(self, endpoint: Endpoint, columns: Sequence[pa.Array]) -> Observations:
+        cells = dict(zip(endpoint.value_columns.values(), columns, strict=True))
         try:
-            return own.observations(_batch(dict(zip(own.value_columns, columns, strict=True))))
+            return _unweighted(endpoint.values(_batch(cells)))
         except InputError:
             raise NotPlainError from None
 
     def check_strays(self, ids: pa.Array) -> None:
         if len(ids) and not _batch({"id": ids}).labels("id").equals(ids):
             raise NotPlainError
+
+
+def _unweighted(rows: Observations) -> Observations:
+    """A row that stands for several is their total."""
+    if rows.weights is None:
+        return rows
+    sizes = rows.weights if rows.sizes is None else rows.sizes * rows.weights
+    return Observations(rows.values * rows.weights, sizes)
 
 
 def _batch(columns: dict[str, pa.Array]) -> Batch:
@@ -224,11 +230,12 @@ def _stored(field: pa.Field) -> pa.DataType:
     return field.type.value_type if pa.types.is_dictionary(field.type) else field.type
 
 
-def _parquet_files(source: Source) -> tuple[list[str], pa.Schema]:
+def parquet_files(log: Log) -> tuple[list[str], pa.Schema]:
     """Files of one schema, whose names DuckDB will not take for patterns or addresses."""
+    source, *more = log.sources
     paths = [part.path for part in parts_of(source.paths)]
     is_plain = (starts_with(path, PARQUET) and not set(path) & set("*?[") for path in paths)
-    if not paths or source.options.query or not all(is_plain):
+    if more or not paths or source.options.query or source.steps or not all(is_plain):
         raise NotPlainError
     try:
         first, *others = map(pyarrow.parquet.read_schema, paths)

@@ -1,198 +1,240 @@
-"""DuckDB joins each event to its user's window, and the joined rows are summed as they stream by.
+"""DuckDB joins each event to its user, and the joined rows are summed as they stream by.
 
-Events are never all in memory, except the values of a percentile.
+Events are never all in memory, except the values of a percentile. A funnel takes one more pass for
+each step that another follows, to find when each user first took it.
 """
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as arrow
 
 from pseudocount.errors import InputError
 from pseudocount.experiments.logs.accounts import Fate
-from pseudocount.experiments.logs.columns import as_numbers
+from pseudocount.experiments.logs.activity import Activity
 from pseudocount.experiments.logs.events import (
     EventTable,
     Log,
     NotPlainError,
     ParquetEvents,
     StreamedEvents,
+    parquet_files,
 )
-from pseudocount.experiments.logs.totals import UserTotals, totals_for
-from pseudocount.experiments.metrics_file import TIME
-from pseudocount.formats import shortened
+from pseudocount.experiments.logs.late_start import missed_by_late_start
+from pseudocount.experiments.logs.measures import Measure
+from pseudocount.experiments.logs.totals import NEVER, UserTotals, totals_for
+from pseudocount.experiments.logs.users import Users
+from pseudocount.io.sql import complaint, connect
+from pseudocount.metrics.co_moments import Observations
 from pseudocount.numerics.arrays import Ints, Mask
 
-_MEMORY = "600MB"
-"""DuckDB's share. Past it, the join and a log that we read for it move to a temporary folder."""
-_BUFFER = "32MB"
-"""Of joined rows. At DuckDB's default, its threads mostly wait for us."""
-_FOR_EVER = 2**62
-"""Microseconds: longer than any calendar, and safe to add to a date."""
-
-
-@dataclass(frozen=True)
-class Users:
-    ids: pa.Array
-    starts: Ints
-    fates: Ints
-    """As far as the assignments alone can tell."""
-    window: timedelta | None
-
-    @property
-    def span(self) -> int:
-        return self.window // timedelta(microseconds=1) if self.window else _FOR_EVER
-
-    @property
-    def stops(self) -> Ints:
-        """The first moment that does not count."""
-        return self.starts + self.span
+_SETTINGS = {
+    "preserve_insertion_order": False,
+    "streaming_buffer_size": "32MB",  # at DuckDB's default, its threads mostly wait for us
+}
+_SAMPLED = 1000
+"""The ids of unassigned users' events are sampled at this step, or to give 100 of each batch."""
 
 
 @dataclass(frozen=True)
 class Joined:
-    first_event: int
-    last_event: int
-    user_fates: Ints
+    activity: Activity
+    users: Users
+    kept: Mask
     event_fates: Ints
     """How many met each."""
     active: Mask
-    """The users who have any event in their window."""
-    totals: Sequence[UserTotals]
-    stray: object
-    """An id of the log that was not assigned, if most were not."""
+    """The users who have any event in their windows."""
+    totals: dict[Measure, UserTotals]
+    strays: pa.Array
+    """A sample of the log's ids that were not assigned."""
+    missed: int
+    """The users whose first events the log seems to lack, as it starts late."""
 
 
-def join(users: Users, log: Log) -> Joined:
+def join(users: Users, log: Log, measures: Sequence[Measure]) -> Joined:
     import duckdb
 
     numeric_ids = users.ids.type == pa.int64()
     try:
-        with _database() as database:
-            return _joined(database, users, ParquetEvents(database, log, numeric_ids=numeric_ids))
+        paths, schema = parquet_files(log)
+        with _database(paths) as database:
+            plain = ParquetEvents(database, log, paths, schema, numeric_ids=numeric_ids)
+            return _Join(database, plain, users, measures).run()
     except (NotPlainError, duckdb.Error, pa.ArrowException, OSError):
         pass  # our own reader reads it, or says what is wrong with it
-    try:
-        with _database() as database:
-            return _joined(database, users, StreamedEvents(database, log, numeric_ids=numeric_ids))
-    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
-        raise InputError(f"The log could not be joined: {error}") from error
+    with _database([]) as database:
+        streamed = StreamedEvents(database, log, numeric_ids=numeric_ids)
+        return _Join(database, streamed, users, measures).run()
 
 
 @contextmanager
-def _database() -> Iterator[Any]:
+def _database(paths: Sequence[str]) -> Iterator[Any]:
     import duckdb
 
-    with tempfile.TemporaryDirectory(prefix="pseudocount-") as folder:
-        settings: dict[str, Any] = {
-            "memory_limit": _MEMORY,
-            "temp_directory": folder,
-            "preserve_insertion_order": False,
-            "autoinstall_known_extensions": False,
-        }
-        with duckdb.connect(config=settings) as database:
-            database.execute("SET enable_progress_bar = false")
-            database.execute(f"SET streaming_buffer_size = '{_BUFFER}'")
+    try:
+        with connect(files=paths, settings=_SETTINGS) as database:
             yield database
+    except (duckdb.Error, OSError) as error:
+        # What fails while rows stream comes by way of Arrow, which keeps only DuckDB's words.
+        if "Out of Memory" in str(error) or (isinstance(error, duckdb.IOException) and not paths):
+            raise InputError(f"The log could not be joined: {complaint(error)}.") from error
+        raise
 
 
-def _joined(database: Any, users: Users, events: EventTable) -> Joined:
-    measures, stops = events.log.measures, users.stops
-    is_open = (users.fates == Fate.USED) & (stops > events.last) & (users.window is not None)
-    fates = np.where(is_open, Fate.OPEN_WINDOW, users.fates)
-    censoring = any(each.take == TIME for each in measures)
-    _create_users(database, users, users.fates if censoring else fates, events.numeric_ids)
-    totals = [totals_for(each, len(fates)) for each in measures]
-    # A negative place counts from the end, so the fates have the last entries.
-    by_place, used_events, censored_unused = np.zeros(len(fates) + len(Fate), np.int64), 0, 0
-    with pa.RecordBatchReader.from_stream(database.sql(_query(events, censoring))) as reader:
-        for rows in reader:
-            place = np.asarray(rows["place"]).astype(np.intp)
-            np.add.at(by_place, place, 1)
-            if not events.numeric_ids:
-                events.check_strays(rows["stray"].drop_null())
-            inside = place >= 0
-            closed = inside & ~is_open[place.clip(0)] if censoring else inside
-            used, chosen = np.zeros(len(rows), np.bool_), dict[tuple[str | None, bool], Ints]()
-            for at, total in enumerate(totals):
-                match, is_timed = key = events.log.match_column(at), measures[at].take == TIME
-                if key not in chosen:
-                    keep = inside if is_timed else closed
-                    chosen[key] = np.flatnonzero(keep & np.asarray(rows[match]) if match else keep)
-                used[_add(total, events, at, rows, place, chosen[key])] = True
-            used_events += int(np.count_nonzero(used))
-            censored_unused += int(np.count_nonzero(inside & ~closed & ~used))
-    by_user, counts = by_place[: len(fates)], by_place[len(fates) :][::-1].copy()
-    counts[Fate.USED] = used_events
-    counts[Fate.OPEN_WINDOW] += censored_unused
-    counts[Fate.NO_METRIC] = by_user.sum() - used_events - censored_unused
-    events.review.warn()
-    has_many_strays = 2 * counts[Fate.UNASSIGNED] > counts.sum() - counts[Fate.BLANK]
-    stray = _a_stray(database) if has_many_strays else None
-    return Joined(events.first, events.last, fates, counts, by_user > 0, totals, stray)
+class _Rows:
+    """A batch of joined rows."""
+
+    def __init__(self, batch: pa.RecordBatch) -> None:
+        self.batch = batch
+        self.place = np.asarray(batch["place"]).astype(np.intp)
+        self.is_kept = self.place >= 0
+        self.offset = np.asarray(batch["offset"]) if "offset" in batch.schema.names else None
+        self.selections: dict[object, Ints] = {}
 
 
-def _add(
-    total: UserTotals, events: EventTable, at: int, rows: pa.RecordBatch, place: Ints, chosen: Ints
-) -> Ints:
-    """Add the `chosen` rows to one measure's totals, and return those that had a value."""
-    measure, values = events.log.measures[at], None
-    if measure.reader:
-        values = events.observations(at, [rows[name].take(chosen) for name in events.carried(at)])
-        if (blank := values.missing()).any():
-            total.blanks += int(blank.sum())
-            chosen, values = chosen[~blank], values.take(np.flatnonzero(~blank))
-    moments = np.asarray(rows["moment"].take(chosen)) if measure.take == TIME else None
-    total.add(place[chosen], values, moments)
-    return chosen
-
-
-def _a_stray(database: Any) -> object:
-    query = "SELECT id FROM events ANTI JOIN users USING (id) WHERE id IS NOT NULL LIMIT 1"
-    return next((row[0] for row in database.sql(query).fetchall()), None)
-
-
-def _create_users(database: Any, users: Users, fates: Ints, numeric_ids: bool) -> None:
-    """A user's `place` is their position, or the complement of the fate that leaves them out."""
-    ids = as_numbers(users.ids) if numeric_ids else users.ids
-    if ids.type != users.ids.type and len(ids.drop_null().unique()) < len(ids) - ids.null_count:
-        counts = arrow.value_counts(ids.drop_null())
-        number = counts.field("values")[int(np.argmax(counts.field("counts")))]
-        one, other = users.ids.filter(arrow.equal(ids, number)).to_pylist()[:2]
-        raise InputError(
-            f"The log's ids are numbers, so it cannot tell user {shortened(one)!r} from "
-            f"{shortened(other)!r}. Export its ids as text."
+class _Join:
+    def __init__(
+        self, database: Any, events: EventTable, users: Users, measures: Sequence[Measure]
+    ) -> None:
+        self._database, self._events, self._measures = database, events, measures
+        self._activity = Activity.of(database, events.log.present)
+        if not len(self._activity.events):
+            raise InputError(
+                f"No row of the log has a time up to the present in column {events.log.at!r}. "
+                "Check `at=` and `as_of=`."
+            )
+        self._users = users.in_log(self._activity, measures)
+        censoring = any(each.endpoint.is_timed for each in measures)
+        self._kept = self._users.kept(censoring=censoring)
+        self._users.create(database, self._kept, numeric_ids=events.numeric_ids)
+        self._span = min(0, *(each.start for each in measures)), max(m.end for m in measures)
+        # In the usual case, every joined row is in every window, and its time is not needed.
+        self._needs_offsets = censoring or any(
+            each.after or (each.start, each.end) != self._span for each in measures
         )
-    place = np.where(fates == Fate.USED, np.arange(len(fates)), ~fates).astype(np.int32)
-    database.register("assigned", pa.table({"id": ids, "place": place, "start": users.starts}))
-    database.execute("CREATE TEMP TABLE users AS FROM assigned")
-    database.execute("SET VARIABLE span = ?", [users.span])
+        self._closed = {each: self._users.closed(each) for each in measures if self._needs_offsets}
+        self._firsts: dict[Measure, Ints] = {}
 
+    def run(self) -> Joined:
+        steps = {each.after for each in self._measures if each.after}
+        for depth in range(max(each.depth for each in self._measures)):
+            self._find_firsts([step for step in steps if step.depth == depth])
+        users, is_open = self._users, self._users.fates == Fate.OPEN_WINDOW
+        totals = {each: totals_for(each, len(is_open)) for each in self._measures}
+        active, fates = np.zeros(len(is_open), np.bool_), np.zeros(len(Fate), np.int64)
+        strays = [pa.array([], pa.string())]
+        for rows in self._joined(self._measures):
+            unused = rows.is_kept.copy()
+            for measure, total in totals.items():
+                unused[self._add(total, measure, rows)] = False
+            active[rows.place[rows.is_kept]] = True
+            fates += np.bincount(~rows.place[~rows.is_kept], minlength=len(Fate))
+            fates[Fate.USED] += np.count_nonzero(rows.is_kept) - np.count_nonzero(unused)
+            if rows.offset is not None:
+                for fate, cause in (
+                    (Fate.OPEN_WINDOW, is_open[rows.place.clip(0)]),
+                    (Fate.EARLY, rows.offset < 0),
+                ):
+                    fates[fate] += np.count_nonzero(unused & cause)
+                    unused &= ~cause
+            fates[Fate.NO_METRIC] += np.count_nonzero(unused)
+            if not self._events.numeric_ids:
+                self._events.check_strays(ids := rows.batch["stray"].drop_null())
+                strays.append(ids.take(np.arange(0, len(ids), min(_SAMPLED, len(ids) // 100 + 1))))
+        self._events.labels.warn()
+        if self._events.numeric_ids and 2 * fates[Fate.UNASSIGNED] > fates[Fate.UNASSIGNED :].sum():
+            query = "SELECT id::VARCHAR FROM events ANTI JOIN users USING (id) WHERE id NOT NULL"
+            strays += pa.table(self._database.sql(query).limit(1)).column(0).chunks
+        missed = missed_by_late_start(self._database, users, self._activity, self._measures)
+        sample = pa.concat_arrays([each.cast(pa.string()) for each in strays])
+        return Joined(self._activity, users, self._kept, fates, active, totals, sample, missed)
 
-def _query(events: EventTable, with_moments: bool) -> str:
-    """An event's `place` is its user's, or the complement of the fate that leaves it out."""
-    places = range(len(events.log.measures))
-    columns = [name for at in places for name in (events.log.match_column(at), *events.carried(at))]
-    if with_moments:
-        columns.append("moment")
-    if not events.numeric_ids:
-        columns.append("CASE WHEN users.place IS NULL THEN events.id END AS stray")
-    return f"""
-        SELECT
-            CASE
-                WHEN blank THEN {~Fate.BLANK}
-                WHEN users.place IS NULL THEN {~Fate.UNASSIGNED}
-                WHEN users.place < 0 THEN users.place
-                WHEN moment < start THEN {~Fate.EARLY}
-                WHEN moment - start >= getvariable('span') THEN {~Fate.LATE}
-                ELSE users.place
-            END::INTEGER AS place
-            {"".join(f", {name}" for name in dict.fromkeys(columns) if name)}
-        FROM events LEFT JOIN users ON events.id = users.id
-    """
+    def _find_firsts(self, steps: Sequence[Measure]) -> None:
+        firsts = {step: np.full(len(self._kept), NEVER) for step in steps}
+        for rows in self._joined(steps, only_matching=True):
+            assert rows.offset is not None
+            for step, first in firsts.items():
+                taken = self._taken(step, rows, self._selected(step, rows))
+                np.minimum.at(first, rows.place[taken], rows.offset[taken])
+        self._firsts |= firsts
+
+    def _taken(self, step: Measure, rows: _Rows, chosen: Ints) -> Ints:
+        """Of the `chosen` rows, those that take a step: they have a value that is not 0, if any."""
+        values = self._values(step, rows, chosen)
+        return chosen if values is None else chosen[np.nan_to_num(values.values) != 0]
+
+    def _selected(self, measure: Measure, rows: _Rows) -> Ints:
+        """The rows that pass a measure's filter, in its window and after the step before it."""
+        match = self._events.log.match_column(measure.endpoint)
+        if (key := (match, measure.start, measure.end, measure.after)) not in rows.selections:
+            keep = rows.is_kept & np.asarray(rows.batch[match]) if match else rows.is_kept
+            if rows.offset is not None:
+                keep = keep & (rows.offset >= measure.start) & (rows.offset < measure.end)
+            chosen = np.flatnonzero(keep)
+            rows.selections[key] = self._after(measure.after, rows, chosen)
+        return rows.selections[key]
+
+    def _after(self, step: Measure | None, rows: _Rows, chosen: Ints) -> Ints:
+        """Dates alone do not order a day's events, so there any other event of that day counts."""
+        if step is None:
+            return chosen
+        assert rows.offset is not None
+        offset, first = rows.offset[chosen], self._firsts[step][rows.place[chosen]]
+        is_after = offset > first
+        if self._activity.has_only_dates:
+            own = self._taken(step, rows, self._selected(step, rows))
+            is_after |= (offset == first) & ~np.isin(chosen, own)
+        return chosen[is_after]
+
+    def _values(self, measure: Measure, rows: _Rows, chosen: Ints) -> Observations | None:
+        if not (names := self._events.carried(measure.endpoint)):
+            return None
+        columns = [rows.batch[name].take(chosen) for name in names]
+        return self._events.observations(measure.endpoint, columns)
+
+    def _add(self, total: UserTotals, measure: Measure, rows: _Rows) -> Ints:
+        """Add some rows to one measure's totals, and return those that counted."""
+        chosen, is_timed = self._selected(measure, rows), measure.endpoint.is_timed
+        if rows.offset is not None and not is_timed:
+            chosen = chosen[self._closed[measure][rows.place[chosen]]]
+        values = self._values(measure, rows, chosen)
+        if values is not None and (blank := values.missing()).any():
+            total.add_blanks(rows.place[chosen[blank]])
+            chosen, values = chosen[~blank], values.take(np.flatnonzero(~blank))
+        offsets = rows.offset[chosen] if is_timed and rows.offset is not None else None
+        total.add(rows.place[chosen], values, offsets)
+        return chosen
+
+    def _joined(self, measures: Sequence[Measure], only_matching: bool = False) -> Iterator[_Rows]:
+        """An event's `place` is its user's, or the complement of the fate that leaves it out."""
+        events, needed = self._events, list(measures)
+        for each in needed:
+            needed += [each.after] if each.after and each.after not in needed else []
+        matches = [events.log.match_column(each.endpoint) for each in needed]
+        columns = [*matches, *(name for each in needed for name in events.carried(each.endpoint))]
+        if self._needs_offsets:
+            columns.append('coalesce(moment - start, 0) AS "offset"')
+        if not events.numeric_ids:
+            columns.append("CASE WHEN users.place IS NULL THEN events.id END AS stray")
+        condition = " OR ".join(each or "true" for each in matches) if only_matching else "true"
+        query = f"""
+            SELECT
+                CASE
+                    WHEN blank THEN {~Fate.BLANK}
+                    WHEN moment > {events.log.present} THEN {~Fate.FUTURE}
+                    WHEN users.place IS NULL THEN {~Fate.UNASSIGNED}
+                    WHEN users.place < 0 THEN users.place
+                    WHEN moment - start < {self._span[0]} THEN {~Fate.EARLY}
+                    WHEN moment - start >= {self._span[1]} THEN {~Fate.LATE}
+                    ELSE users.place
+                END::INTEGER AS place
+                {"".join(f", {name}" for name in dict.fromkeys(columns) if name)}
+            FROM events LEFT JOIN users ON events.id = users.id
+            WHERE {condition}
+        """
+        with pa.RecordBatchReader.from_stream(self._database.sql(query)) as reader:
+            yield from map(_Rows, reader)

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.endpoints import GOAL
 from pseudocount.experiments.experiment import Experiment
 from pseudocount.experiments.standings import BETTER, ENDS, UNDECIDED, WORSE
 from pseudocount.formats import mass_label, named
+from pseudocount.metrics.metric import GOAL
 from pseudocount.numerics.arrays import Floats
 from pseudocount.report.phrases import variants
 from pseudocount.report.plots.compare import draw_comparison

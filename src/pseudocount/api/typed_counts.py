@@ -72,6 +72,17 @@ def typed_rows(words: list[str], options: Mapping[str, Any], noun: str) -> Sourc
     return Source(_Typed("", columns, np.arange(len(rows))))
 
 
+def typed_arms(source: Source, options: Mapping[str, Any]) -> Source:
+    """For `compare` with no column of arms."""
+    names_files = any(options.get(name) is not None for name in ("log", "log_query", "metrics"))
+    if names_files or not source.paths or any(map(is_file, source.paths)):
+        raise InputError("Name the column that holds the arms with `by=`.")
+    rows = typed_rows(source.paths, options, "arm")
+    if len(source.paths) < 2:
+        raise InputError("Give two arms or more, with different names: old=12/340 new=21/355.")
+    return rows
+
+
 def is_file(word: str) -> bool:
     """Whether a word that is not K/N names something to read."""
     return not _COUNTS.fullmatch(word) and (word == "-" or Path(word).exists())

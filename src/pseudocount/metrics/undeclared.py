@@ -1,4 +1,4 @@
-"""A guardrail that is named by its column alone, so that its kind follows from its cells."""
+"""A column whose kind was not declared, such as a guardrail's. It follows from the cells."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +14,8 @@ from pseudocount.metrics.means import Means
 
 
 @dataclass(frozen=True)
-class Guardrail(Means):
+class ValuesOrOutcomes(Means):
     """A column of numbers, or of yes and no."""
-
-    IS_GUARDRAIL = True
 
     def observations(self, batch: Batch) -> Observations:
         weights = cells.whole_counts(batch, self.count) if self.count else None
