@@ -5,10 +5,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from commanding import answer as command
 
 import pseudocount as pc
 from pseudocount.metrics.strays import without_strays
-from tests.commanding import answer as command
 
 pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 
@@ -24,7 +24,7 @@ def tables(seed=0, users=2000, ramp=False, delay=0):
     who, when = rng.integers(users, size=6 * users), rng.uniform(0, 21, 6 * users)
     amount = rng.gamma(2, 10, len(who))
     log = pd.DataFrame({"user": who, "time": START + when * DAY, "event": "buy", "amount": amount})
-    assigned["time"], log["time"] = (START + day * DAY).floor("s"), log.time.dt.floor("s")
+    assigned["time"], log["time"] = (START + pd.Index(day) * DAY).floor("s"), log.time.dt.floor("s")
     return assigned.sort_values("time"), log[when > day[who] + delay]
 
 

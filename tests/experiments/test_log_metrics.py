@@ -112,13 +112,15 @@ def test_adjusting_by_the_earlier_period_is_cuped_on_the_same_metric(shop, compa
     users = assigned[assigned.time + 7 * DAY <= log.time.max()].set_index("user")
     for name, start, end in ("now", 0, 7), ("before", -14, 0):
         buys = between(assigned, log[log.event == "buy"], start, end).groupby("user").amount
-        users[name] = 1.0 * buys.agg(take).reindex(users.index, fill_value=0)
+        users[name] = buys.agg(take).astype(float).reindex(users.index, fill_value=0)
     columns = np.column_stack([np.ones(len(users)), users.arm == "new", users.before])
     _, difference, _ = np.linalg.lstsq(columns, users.now, rcond=None)[0]
     kind = {"sum": "value", "any": "outcome", "count": "events"}[take]
     direct = pc.compare(users, by="arm", control="old", adjust="before", **{kind: "now"})
     for field in "relative_lift", "relative_lift_lower", "relative_lift_upper":
-        assert answer.table[field].dropna().item() == pytest.approx(direct[field].dropna().item())
+        assert answer.table[field].dropna().iloc[-1] == pytest.approx(
+            direct[field].dropna().iloc[-1]
+        )
     assert np.diff(answer.table["mean"]).item() == pytest.approx(difference, rel=0.02)
     assert np.diff(answer.table["raw"]).item() != pytest.approx(difference, rel=0.05)
 

@@ -6,9 +6,9 @@ from dataclasses import FrozenInstanceError
 import numpy as np
 import pandas as pd
 import pytest
+from commanding import answer as command
 
 import pseudocount as pc
-from tests.commanding import answer as command
 
 pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 
