@@ -133,7 +133,7 @@ def test_missing_days_are_named(days):
 
 def test_a_shop_that_closes_at_weekends_lacks_no_days():
     assigned, log = tables()
-    assert not compare(assigned, log[log.time.dt.weekday < 5]).doubts
+    assert not compare(assigned, log[log.time.dt.day_of_week < 5]).doubts
 
 
 @pytest.mark.parametrize("at_once", [False, True])

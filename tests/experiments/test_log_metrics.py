@@ -117,10 +117,9 @@ def test_adjusting_by_the_earlier_period_is_cuped_on_the_same_metric(shop, compa
     _, difference, _ = np.linalg.lstsq(columns, users.now, rcond=None)[0]
     kind = {"sum": "value", "any": "outcome", "count": "events"}[take]
     direct = pc.compare(users, by="arm", control="old", adjust="before", **{kind: "now"})
-    for field in "relative_lift", "relative_lift_lower", "relative_lift_upper":
-        assert answer.table[field].dropna().iloc[-1] == pytest.approx(
-            direct[field].dropna().iloc[-1]
-        )
+    lifts = ["relative_lift", "relative_lift_lower", "relative_lift_upper"]
+    ours, theirs = (each.set_index("group").loc["new", lifts] for each in (answer.table, direct))
+    assert list(ours) == pytest.approx(list(theirs))
     assert np.diff(answer.table["mean"]).item() == pytest.approx(difference, rel=0.02)
     assert np.diff(answer.table["raw"]).item() != pytest.approx(difference, rel=0.05)
 

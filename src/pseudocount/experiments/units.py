@@ -23,7 +23,7 @@ from pseudocount.metrics.grouped import (
     summed,
 )
 from pseudocount.metrics.sums import Sums
-from pseudocount.numerics.arrays import Floats, Indices, divide
+from pseudocount.numerics.arrays import Floats, Indices, divide, floats
 
 
 class UnitRows(NamedTuple):
@@ -85,7 +85,7 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
     def of_users(sums: Sums) -> tuple[Floats, Floats]:
         if user is None:
             return sums.hits, sums.size
-        return 1.0 * np.bincount(user, sums.hits), 1.0 * np.bincount(user, sums.size)
+        return floats(np.bincount(user, sums.hits)), floats(np.bincount(user, sums.size))
 
     covariates = {
         name: divide(*of_users(entries.stats[f"covariate {name}"]), np.nan)
