@@ -199,3 +199,16 @@ def test_one_large_file_is_split_where_that_is_safe(kind, on_cluster, tmp_path, 
     assert np.all(np.diff(np.concatenate([batch.rows for batch in found])) == 1)
     words = "compare", path, "--by", "arm", "--value", "y"
     assert answer(*words, *on_cluster)["arms"] == list(map(pytest.approx, answer(*words)["arms"]))
+
+
+@pytest.mark.parametrize(
+    "choice", [["--where", "n > 9"], ["--query", "FROM data WHERE n > (SELECT avg(n) FROM data)"]]
+)
+def test_sql_sees_all_the_parts_though_one_keeps_no_row(on_cluster, tmp_path, choice):
+    parts = {"a.csv": "g,k,n\nx,1,2\ny,1,5\n", "b.csv": "g,k,n\nx,3,20\ny,4,30\n"}
+    files = [written(tmp_path / name, text) for name, text in parts.items()]
+    flags = "--by", "g", "--successes", "k", "--trials", "n", *on_cluster
+    found = answer("rates", *files, *flags, *choice)["groups"]
+    assert {each["group"]: each["trials"] for each in found} == {"x": 20, "y": 30}
+    with pytest.raises(pc.InputError, match="keeps no row"):
+        run("rates", *files, *flags, "--where", "n > 99")
