@@ -200,6 +200,18 @@ def test_changes_fills_the_past_and_not_the_future(options):
     assert pc.changes(ready, **watch, **options).periods["raw"] == sales[:20]
 
 
+def test_blanks_that_end_a_series_are_a_stop_and_others_need_a_fill():
+    days = pd.date_range("2024-01-01", periods=30).strftime("%F").tolist()
+    open_shop, closed_shop = [7, 9, 6] * 10, [7, 9, 6] * 8 + [None] * 6
+    sheet = {"day": days * 2, "shop": ["a"] * 30 + ["b"] * 30, "sales": open_shop + closed_shop}
+    watch = {"over": "day", "by": "shop", "events": "sales"}
+    with pytest.raises(pc.UnusualPeriodError):
+        pc.changes(sheet, **watch, check=True)
+    sheet["sales"][-1] = 8
+    with pytest.raises(pc.InputError, match="5 blanks and no zeros"):
+        pc.changes(sheet, **watch)
+
+
 @pytest.mark.filterwarnings("ignore:Column .week.")
 def test_changes_names_codes():
     with warns(r"'Closed' \(1\)"):
@@ -228,6 +240,11 @@ def test_brackets_make_a_negative_even_in_the_first_row(tmp_path, cell):
     rows = f"shop,profit\nlone,{cell}\n" + "".join(f"s{n % 2},{n}.25\n" for n in range(8))
     found = answer("rates", written(tmp_path / "a.csv", rows), "--by", "shop", "--value", "profit")
     assert by_group(found["groups"])["lone"]["raw"] == -12.5
+
+
+def test_a_negative_mean_is_not_shrunk_by_minus_zero():
+    found = pc.rates({"profit": ["($4)", "($7)"]}, value="profit")
+    assert (found["raw"], np.signbit(found["shrinkage"][0])) == ([-5.5], False)
 
 
 @pytest.mark.parametrize("second", ["(1),(2)", ",($000)", ",(000)"])

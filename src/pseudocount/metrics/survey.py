@@ -80,7 +80,7 @@ class ColumnCensus:
             raise InputError(
                 f"{compact(self.fraction)} in column {name!r} is not a count, and the whole column "
                 "lies within 0 to 1. Is it a rate? Give the counts, or write a share of the trials "
-                "with a % sign."
+                "as text with a % sign, as a spreadsheet does when it saves CSV."
             )
 
     def notes(self, name: str) -> Iterator[str]:

@@ -63,7 +63,8 @@ def _fit_normal(
         if not values.count.all():
             raise InputError("A group has no values, so it needs `prior=MEAN,SD`.")
         prior = Prior("Flat", fields | of_noise, "so nothing is shrunk")
-        return Fit(prior, Estimates(raw, 0 * raw, StudentT(df, raw, np.sqrt(errors))), entry)
+        posterior = StudentT(df, raw, np.sqrt(errors))
+        return Fit(prior, Estimates(raw, np.zeros(len(raw)), posterior), entry)
     if method not in AVERAGED:
         centre, sd = priors.given_numbers(
             asked.prior, "normal", [2], "auto, bda, uniform or MEAN,SD"
