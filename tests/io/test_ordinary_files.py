@@ -243,8 +243,8 @@ def test_brackets_make_a_negative_even_in_the_first_row(tmp_path, cell):
 
 
 def test_a_negative_mean_is_not_shrunk_by_minus_zero():
-    found = pc.rates({"profit": ["($4)", "($7)"]}, value="profit")
-    assert (found["raw"], np.signbit(found["shrinkage"][0])) == ([-5.5], False)
+    found = pc.rates({"profit": ["($4)", "($7)", "($1)"]}, value="profit")
+    assert (found["raw"], np.signbit(found["shrinkage"][0])) == ([-4], False)
 
 
 @pytest.mark.parametrize("second", ["(1),(2)", ",($000)", ",(000)"])
@@ -266,7 +266,7 @@ LIFETIMES = {"by": "arm", "duration": "days", "observed": "status"}
 
 @pytest.mark.parametrize(
     ("event", "censored", "success"),
-    [(1, None, None), ("yes", "", None), (2, 1, 2), ("d", "", "D")],
+    [(1, None, None), ("yes", "", None), (2, 1, 2), ("d", "", "D"), (0, None, 0)],
 )
 def test_events_may_be_marked_in_other_ways(event, censored, success):
     users = lifetimes(event, censored)
@@ -282,3 +282,21 @@ def test_a_blank_status_beside_zeros_is_unknown():
     assert pc.compare(users, **LIFETIMES, details=True).rows_left_out == 1
     with pytest.raises(pc.InputError, match="No row has 3"):
         pc.compare(users, **LIFETIMES, success=3)
+
+
+def test_blanks_are_never_censored_in_one_part_and_left_out_in_another():
+    users = lifetimes(1, None)
+    blanks = users["status"].count(None) - 1
+    users["status"][users["status"].index(None)] = 0
+    with warnings.catch_warnings(action="ignore"):
+        with pytest.raises(pc.InputError, match="One part of column 'status'"):
+            pc.compare(stream(users, 50), **LIFETIMES)
+        for fill, left_out in (0, 0), ("skip", blanks):
+            found = pc.compare(stream(users, 50), **LIFETIMES, fill=fill, details=True)
+            assert found.rows_left_out == left_out
+
+
+def test_compare_reads_codes_and_percentages():
+    with warns(r"'Withheld' \(1\)"):
+        found = pc.compare(wards(["20%", "Withheld", "30%"]), **COUNTS)
+    assert found["successes"] == [40, 60]

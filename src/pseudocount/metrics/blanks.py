@@ -1,14 +1,15 @@
 """Blank cells: filling them as the user says, and asking where they may stand for zero."""
 
 from dataclasses import dataclass
-from typing import Any, Final, Literal, Self, TypeAlias
+from typing import Any, Final, Literal, TypeAlias
 
 import numpy as np
 
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, warn
 from pseudocount.formats import counted
 from pseudocount.io.batch import Batch
 from pseudocount.metrics.base import Estimand, Taken
+from pseudocount.metrics.lifetimes import Lifetimes
 from pseudocount.metrics.percentages import number_of
 from pseudocount.numerics.arrays import Mask
 
@@ -36,6 +37,9 @@ def fill_for(estimand: Estimand[Any] | None, given: object) -> Fill | None:
 
 def filled(batch: Batch, estimand: Estimand[Any] | None, fill: Fill | None) -> Batch:
     """With the blanks of the estimand's main column filled. A code such as ``SUPP`` is no blank."""
+    if fill is None and isinstance(estimand, Lifetimes) and estimand.marks_only_events(batch):
+        warn(f"Column {estimand.observed!r} marks only events, so a blank is no event yet.")
+        return estimand.with_blanks_censored(batch)
     if estimand is None or estimand.filled_column is None or fill is None or fill == SKIP:
         return batch
     return batch.filled(estimand.filled_column, fill)
@@ -60,13 +64,22 @@ class Blanks:
 
     possible_zeros: int = 0
     has_zero: bool = False
+    were_censored: bool = False
+    """Whether, in some batch, `filled` took blanks for users who have had no event yet."""
 
-    @classmethod
-    def of(cls, estimand: Estimand[Any], batch: Batch) -> Self:
-        return cls(int(possible_zeros(estimand, batch).sum()), estimand.has_zero(batch))
+    def with_batch(self, estimand: Estimand[Any], batch: Batch) -> "Blanks":
+        if isinstance(estimand, Lifetimes):
+            return self + Blanks(0, estimand.has_zero(batch), estimand.marks_only_events(batch))
+        if self.has_zero:
+            return self
+        return self + Blanks(int(possible_zeros(estimand, batch).sum()), estimand.has_zero(batch))
 
-    def __add__(self, other: Self) -> "Blanks":
-        return Blanks(self.possible_zeros + other.possible_zeros, self.has_zero or other.has_zero)
+    def __add__(self, other: "Blanks") -> "Blanks":
+        return Blanks(
+            self.possible_zeros + other.possible_zeros,
+            self.has_zero or other.has_zero,
+            self.were_censored or other.were_censored,
+        )
 
     def check(self, estimand: Estimand[Any]) -> None:
         if self.possible_zeros and not self.has_zero:
@@ -74,4 +87,10 @@ class Blanks:
                 f"Column {estimand.filled_column!r} has {counted(self.possible_zeros, 'blank')} "
                 "and no zeros, so a blank may stand for 0. If it does, give `fill=0`; to leave "
                 f"such rows out, `fill={SKIP}`."
+            )
+        if self.were_censored and self.has_zero:
+            raise InputError(
+                f"One part of column {estimand.filled_column!r} marks only events, but another "
+                "also marks users who have had none. If a blank means no event yet, give `fill=0`; "
+                f"to leave such rows out, `fill={SKIP}`."
             )

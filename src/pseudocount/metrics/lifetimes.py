@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError
 from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
 from pseudocount.io.spelling import label_of
@@ -55,16 +55,25 @@ class Lifetimes(Measurements):
         return self.observed
 
     def observations(self, batch: Batch) -> Observations:
-        """Where only the events are marked, a blank is a user who has had none yet."""
-        durations = cells.amounts(batch, self.duration)
-        success = None if self.success is None else label_of(self.success)
-        ended = cells.outcomes(batch, self.observed, success)
-        if np.any(np.isnan(ended) & ~np.isnan(durations)) and not np.any(ended == 0):
-            warn(
-                f"Column {self.observed!r} marks only events, so a blank was read as no event yet."
-            )
-            ended = np.nan_to_num(ended)
-        return Observations(durations, ended)
+        return Observations(cells.amounts(batch, self.duration), self._events(batch))
+
+    def has_zero(self, batch: Batch) -> bool:
+        return bool(np.any(self._events(batch) == 0))
+
+    def marks_only_events(self, batch: Batch) -> bool:
+        """Whether some users' cells are blank, and no cell says that the event has not come."""
+        durations, events = cells.amounts(batch, self.duration), self._events(batch)
+        return bool(np.any(np.isnan(events) & ~np.isnan(durations))) and not self.has_zero(batch)
+
+    def with_blanks_censored(self, batch: Batch) -> Batch:
+        return batch.filled(self.observed, 1 if self._success == "0" else 0)
+
+    @property
+    def _success(self) -> str | None:
+        return None if self.success is None else cells.meaning(label_of(self.success))
+
+    def _events(self, batch: Batch) -> Floats:
+        return cells.outcomes(batch, self.observed, self._success)
 
     def settled(self, rows: Observations, user: Indices | None, arm: Indices) -> Self:
         """With a horizon that every arm reaches."""

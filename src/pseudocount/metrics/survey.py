@@ -162,8 +162,7 @@ class Survey:
                     if len(columns[name].words) > _MOST_SPELLINGS:
                         columns[name].check_numbers(name)
             for at, estimand in enumerate(self.unfilled):
-                if not blanks[at].has_zero:
-                    blanks[at] += Blanks.of(estimand, batch)
+                blanks[at] = blanks[at].with_batch(estimand, batch)
             return batch.with_survey(names)
 
         return _Surveyed(count(map(surveyed, batches)), columns, blanks)
