@@ -8,7 +8,7 @@ import pseudocount as pc
 from pseudocount.io.frames import frame_batch
 from pseudocount.metrics.grouped import METRIC
 from pseudocount.metrics.grouping import Grouping
-from pseudocount.metrics.registry import METRICS, metric_for
+from pseudocount.metrics.registry import METRICS, estimand_of
 
 # From a generator and each row's true level, to columns that are named after their roles.
 EXAMPLES = {
@@ -36,7 +36,7 @@ def example(role, seed=0, rows=600, levels=(0.3, 0.3)):
 
 
 def added_up(roles, *frames):
-    grouping = Grouping(metric_for(roles), ("arm",))
+    grouping = Grouping(estimand_of(roles), ("arm",))
     return grouping.add_up(frame_batch(frame, grouping.wanted) for frame in frames)
 
 
@@ -50,7 +50,7 @@ def test_streaming_and_merging_equal_one_pass(role):
     frame, roles = example(role)
     once, parts = added_up(roles, frame), [frame[:7], frame[7:300], frame[300:]]
     merged = sum((added_up(roles, part) for part in parts), added_up(roles))
-    metric = metric_for(roles)
+    metric = estimand_of(roles)
     for found in added_up(roles, *parts), merged:
         assert (found.keys, found.rows) == (once.keys, once.rows)
         for name, values in metric.totals(once.stats[METRIC]).items():
