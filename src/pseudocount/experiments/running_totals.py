@@ -195,7 +195,9 @@ def suspects(design: Design) -> list[Estimand[Any]]:
 def _series_of(rows: HeldRows, metric: Estimand[Any]) -> _Series | None:
     """None if the rows cannot be totals of periods."""
     design = rows.design
-    parts = zip(*(metric.observations(batch) for batch in rows.batches), strict=True)
+    # The tally has surveyed these rows already.
+    batches = (batch.with_survey(metric.numeric_columns) for batch in rows.batches)
+    parts = zip(*map(metric.observations, batches), strict=True)
     total, sizes, weights, squares = (None if p[0] is None else np.concatenate(p) for p in parts)
     assert total is not None
     size = next((each for each in (weights, sizes) if each is not None), np.ones(len(total)))
