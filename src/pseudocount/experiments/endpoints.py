@@ -38,7 +38,7 @@ class Setting:
     date_format: str | None = None
 
 
-class Reading(NamedTuple):
+class MetricRows(NamedTuple):
     """A batch's rows, as one metric reads them."""
 
     observed: Observations
@@ -153,13 +153,13 @@ class Endpoint:
         """Of rows that pass the filter."""
         return self.metric.observations(filled(batch, self.metric, self.fill))
 
-    def read(self, batch: Batch, matching: Mask | None = None) -> Reading:
+    def read(self, batch: Batch, matching: Mask | None = None) -> MetricRows:
         """The cells of rows outside the filter are not read, as a column may serve many events.
 
         `matching` is the rows that pass it, if they are known already.
         """
         if self.where is None:
-            return Reading(self.values(batch), None)
+            return MetricRows(self.values(batch), None)
         keep = self.where.holds(batch) if matching is None else matching
 
         def spread(kept: Floats | None, outside: Floats | float) -> Floats | None:
@@ -178,7 +178,7 @@ class Endpoint:
                 spread(rows.squares, 0.0),
             ]
         )
-        return Reading(observed, keep)
+        return MetricRows(observed, keep)
 
 
 def _filter(metric: Metric, place: str, date_format: str | None) -> Among | Condition | None:

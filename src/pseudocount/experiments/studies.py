@@ -14,7 +14,7 @@ from pseudocount.metrics.grouped import Grouped
 from pseudocount.metrics.grouping import Grouping
 
 
-class Tallied(NamedTuple):
+class StudyTallies(NamedTuple):
     tallies: Tallies
     doubts: list[str]
     """Why the data look unsound, each with the keyword that would settle it."""
@@ -25,7 +25,7 @@ class Study(Protocol):
     @property
     def design(self) -> Design: ...
 
-    def tallied(self) -> Tallied: ...
+    def tallied(self) -> StudyTallies: ...
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class TableStudy:
     design: Design
     source: Source
 
-    def tallied(self) -> Tallied:
+    def tallied(self) -> StudyTallies:
         design, source, date_format = self.design, self._rows(), self.source.options.date_format
         if design.cumulative is not None or not suspects(design):
-            return Tallied(tally(design, source), [])
+            return StudyTallies(tally(design, source), [])
         hold = HoldRows()
         tallies = tally(design, source.mapped(hold))
-        return Tallied(tallies, doubts_about_totals(HeldRows(hold.held, design, date_format)))
+        return StudyTallies(tallies, doubts_about_totals(HeldRows(hold.held, design, date_format)))
 
     def grouped(self) -> Grouped:
         """The stats of a metric that has a model of its own."""

@@ -12,7 +12,7 @@ from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.experiments.binning import Bins, co_moments
 from pseudocount.experiments.design import PERIOD, Design
-from pseudocount.experiments.endpoints import Reading
+from pseudocount.experiments.endpoints import MetricRows
 from pseudocount.experiments.history import History
 from pseudocount.experiments.units import Units, gather, units_of
 from pseudocount.io.batch import Batch
@@ -123,7 +123,7 @@ def _add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
 
 def _parsed(
     design: Design, batch: Batch
-) -> tuple[dict[str, pa.DictionaryArray], list[Reading], dict[str, Floats]]:
+) -> tuple[dict[str, pa.DictionaryArray], list[MetricRows], dict[str, Floats]]:
     return (
         {key: batch.codes(name) for key, name in design.keys.items()},
         [endpoint.read(batch) for endpoint in design.endpoints],
@@ -134,7 +134,7 @@ def _parsed(
 def _of_rows(
     design: Design,
     keys: Mapping[str, pa.DictionaryArray],
-    readings: Sequence[Reading],
+    readings: Sequence[MetricRows],
     covariates: Mapping[str, Floats],
 ) -> list[Grouped]:
     _check_keys(design, keys)

@@ -24,7 +24,7 @@ from pseudocount.experiments.logs.events import (
     parquet_files,
 )
 from pseudocount.experiments.logs.late_start import missed_by_late_start
-from pseudocount.experiments.logs.measures import Measure
+from pseudocount.experiments.logs.measures import EventMeasure
 from pseudocount.experiments.logs.totals import NEVER, UserTotals, totals_for
 from pseudocount.experiments.logs.users import Users
 from pseudocount.io.sql import complaint, connect
@@ -48,14 +48,14 @@ class Joined:
     """How many met each."""
     active: Mask
     """The users who have any event in their windows."""
-    totals: dict[Measure, UserTotals]
+    totals: dict[EventMeasure, UserTotals]
     strays: pa.Array
     """A sample of the log's ids that were not assigned."""
     missed: int
     """The users whose first events the log seems to lack, as it starts late."""
 
 
-def join(users: Users, log: Log, measures: Sequence[Measure]) -> Joined:
+def join(users: Users, log: Log, measures: Sequence[EventMeasure]) -> Joined:
     import duckdb
 
     numeric_ids = users.ids.type == pa.int64()
@@ -98,7 +98,7 @@ class _Rows:
 
 class _Join:
     def __init__(
-        self, database: Any, events: EventTable, users: Users, measures: Sequence[Measure]
+        self, database: Any, events: EventTable, users: Users, measures: Sequence[EventMeasure]
     ) -> None:
         self._database, self._events, self._measures = database, events, measures
         self._activity = Activity.of(database, events.log.present)
@@ -117,7 +117,7 @@ class _Join:
             each.after or (each.start, each.end) != self._span for each in measures
         )
         self._closed = {each: self._users.closed(each) for each in measures if self._needs_offsets}
-        self._firsts: dict[Measure, Ints] = {}
+        self._firsts: dict[EventMeasure, Ints] = {}
 
     def run(self) -> Joined:
         steps = {each.after for each in self._measures if each.after}
@@ -153,7 +153,7 @@ class _Join:
         sample = pa.concat_arrays([each.cast(pa.string()) for each in strays])
         return Joined(self._activity, users, self._kept, fates, active, totals, sample, missed)
 
-    def _find_firsts(self, steps: Sequence[Measure]) -> None:
+    def _find_firsts(self, steps: Sequence[EventMeasure]) -> None:
         firsts = {step: np.full(len(self._kept), NEVER) for step in steps}
         for rows in self._joined(steps, only_matching=True):
             assert rows.offset is not None
@@ -162,12 +162,12 @@ class _Join:
                 np.minimum.at(first, rows.place[taken], rows.offset[taken])
         self._firsts |= firsts
 
-    def _taken(self, step: Measure, rows: _Rows, chosen: Ints) -> Ints:
+    def _taken(self, step: EventMeasure, rows: _Rows, chosen: Ints) -> Ints:
         """Of the `chosen` rows, those that take a step: they have a value that is not 0, if any."""
         values = self._values(step, rows, chosen)
         return chosen if values is None else chosen[np.nan_to_num(values.values) != 0]
 
-    def _selected(self, measure: Measure, rows: _Rows) -> Ints:
+    def _selected(self, measure: EventMeasure, rows: _Rows) -> Ints:
         """The rows that pass a measure's filter, in its window and after the step before it."""
         match = self._events.log.match_column(measure.endpoint)
         if (key := (match, measure.start, measure.end, measure.after)) not in rows.selections:
@@ -178,7 +178,7 @@ class _Join:
             rows.selections[key] = self._after(measure.after, rows, chosen)
         return rows.selections[key]
 
-    def _after(self, step: Measure | None, rows: _Rows, chosen: Ints) -> Ints:
+    def _after(self, step: EventMeasure | None, rows: _Rows, chosen: Ints) -> Ints:
         """Dates alone do not order a day's events, so there any other event of that day counts."""
         if step is None:
             return chosen
@@ -190,13 +190,13 @@ class _Join:
             is_after |= (offset == first) & ~np.isin(chosen, own)
         return chosen[is_after]
 
-    def _values(self, measure: Measure, rows: _Rows, chosen: Ints) -> Observations | None:
+    def _values(self, measure: EventMeasure, rows: _Rows, chosen: Ints) -> Observations | None:
         if not (names := self._events.carried(measure.endpoint)):
             return None
         columns = [rows.batch[name].take(chosen) for name in names]
         return self._events.observations(measure.endpoint, columns)
 
-    def _add(self, total: UserTotals, measure: Measure, rows: _Rows) -> Ints:
+    def _add(self, total: UserTotals, measure: EventMeasure, rows: _Rows) -> Ints:
         """Add some rows to one measure's totals, and return those that counted."""
         chosen, is_timed = self._selected(measure, rows), measure.endpoint.is_timed
         if rows.offset is not None and not is_timed:
@@ -209,7 +209,9 @@ class _Join:
         total.add(rows.place[chosen], values, offsets)
         return chosen
 
-    def _joined(self, measures: Sequence[Measure], only_matching: bool = False) -> Iterator[_Rows]:
+    def _joined(
+        self, measures: Sequence[EventMeasure], only_matching: bool = False
+    ) -> Iterator[_Rows]:
         """An event's `place` is its user's, or the complement of the fate that leaves it out."""
         events, needed = self._events, list(measures)
         for each in needed:

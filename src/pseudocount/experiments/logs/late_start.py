@@ -8,12 +8,12 @@ import numpy as np
 from pseudocount.experiments.logs.accounts import Fate
 from pseudocount.experiments.logs.activity import SURELY_SOME, Activity
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY
-from pseudocount.experiments.logs.measures import Measure
+from pseudocount.experiments.logs.measures import EventMeasure
 from pseudocount.experiments.logs.users import Users
 
 
 def missed_by_late_start(
-    database: Any, users: Users, activity: Activity, measures: Sequence[Measure]
+    database: Any, users: Users, activity: Activity, measures: Sequence[EventMeasure]
 ) -> int:
     """The users whose windows open before the log does, if their silence is beyond belief.
 

@@ -16,13 +16,13 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
+class EventMeasure:
     """A metric's events from `start` up to `end`, in microseconds since a user's assignment."""
 
     endpoint: Endpoint
     start: int
     end: int
-    after: "Measure | None"
+    after: "EventMeasure | None"
     """The step before it in a funnel."""
 
     @property
@@ -39,29 +39,29 @@ class Measures:
 
     def __init__(self, endpoints: Sequence[Endpoint]) -> None:
         self._endpoints = {each.name: each for each in endpoints}
-        self._made: dict[tuple[str, timedelta | None], Measure] = {}
+        self._made: dict[tuple[str, timedelta | None], EventMeasure] = {}
         self.own = [self._measure(each, None, ()) for each in endpoints]
         self.earlier = [
             [self._measure(each, length, ()) for length in each.earlier] for each in endpoints
         ]
 
     @property
-    def all(self) -> list[Measure]:
+    def all(self) -> list[EventMeasure]:
         return list(self._made.values())
 
     def _measure(
         self, endpoint: Endpoint, before: timedelta | None, followers: tuple[str, ...]
-    ) -> Measure:
+    ) -> EventMeasure:
         if (key := (endpoint.name, before)) not in self._made:
             window = Window(-before, timedelta()) if before else endpoint.window
             end = FOR_EVER if window.end is None else window.end // _MICROSECOND
             after = self._step_before(endpoint, before, (*followers, endpoint.name))
-            self._made[key] = Measure(endpoint, window.start // _MICROSECOND, end, after)
+            self._made[key] = EventMeasure(endpoint, window.start // _MICROSECOND, end, after)
         return self._made[key]
 
     def _step_before(
         self, endpoint: Endpoint, before: timedelta | None, followers: tuple[str, ...]
-    ) -> Measure | None:
+    ) -> EventMeasure | None:
         if (name := endpoint.after) is None:
             return None
         if name not in self._endpoints:

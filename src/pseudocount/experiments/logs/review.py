@@ -11,7 +11,7 @@ from pseudocount.errors import InputError, warn
 from pseudocount.experiments.logs.accounts import Accounts, Fate
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY, dated
 from pseudocount.experiments.logs.join import Joined
-from pseudocount.experiments.logs.measures import FOR_EVER, Measure
+from pseudocount.experiments.logs.measures import FOR_EVER, EventMeasure
 from pseudocount.formats import counted, listed, percent, shortened
 from pseudocount.metrics.metric import SECONDARY
 from pseudocount.metrics.windows import described
@@ -23,7 +23,7 @@ _ALARM = 0.001
 """How often arms that were assigned alike are taken to have been followed for different times."""
 
 
-def check_join(joined: Joined, accounts: Accounts, measures: Sequence[Measure]) -> None:
+def check_join(joined: Joined, accounts: Accounts, measures: Sequence[EventMeasure]) -> None:
     """Raises if there can be no answer, and warns of what the reader should know."""
     users, end = joined.users, dated(joined.activity.end)
     _check_ids(joined, accounts)
@@ -98,7 +98,7 @@ def doubts_about_case(joined: Joined) -> list[str]:
     ]
 
 
-def doubts_about_coverage(joined: Joined, measures: Sequence[Measure]) -> list[str]:
+def doubts_about_coverage(joined: Joined, measures: Sequence[EventMeasure]) -> list[str]:
     """Whether the log lacks times that are in users' windows."""
     doubts, starts = [], joined.users.starts[joined.kept]
     opening, closing = min(m.start for m in measures), max(m.end for m in measures)
@@ -123,7 +123,7 @@ def doubts_about_coverage(joined: Joined, measures: Sequence[Measure]) -> list[s
 
 
 def doubts_about_follow_up(
-    joined: Joined, measures: Sequence[Measure], arms: pa.DictionaryArray, segment: Ints
+    joined: Joined, measures: Sequence[EventMeasure], arms: pa.DictionaryArray, segment: Ints
 ) -> list[str]:
     """Whether a metric with no window had longer in one arm. `arms` and `segment` are of the kept.
 
@@ -160,7 +160,7 @@ def doubts_about_follow_up(
     return [doubt]
 
 
-def warn_of_empty_past(joined: Joined, earlier: Sequence[Sequence[Measure]]) -> None:
+def warn_of_empty_past(joined: Joined, earlier: Sequence[Sequence[EventMeasure]]) -> None:
     for measures in earlier:
         for at, measure in enumerate(measures):
             if not joined.totals[measure].events:

@@ -16,10 +16,10 @@ from pseudocount.experiments.logs.assignments import Assignments, read_assignmen
 from pseudocount.experiments.logs.events import Log
 from pseudocount.experiments.logs.join import Joined, join
 from pseudocount.experiments.logs.looks import DAYS_IN, days_between_looks, looks_of
-from pseudocount.experiments.logs.measures import Measure, Measures
-from pseudocount.experiments.logs.totals import Summed
+from pseudocount.experiments.logs.measures import EventMeasure, Measures
+from pseudocount.experiments.logs.totals import SummedEvents
 from pseudocount.experiments.logs.users import Users
-from pseudocount.experiments.studies import Tallied
+from pseudocount.experiments.studies import StudyTallies
 from pseudocount.experiments.tallies import check_size, tally_units
 from pseudocount.experiments.units import UnitRows, Units
 from pseudocount.io.options import Wanted
@@ -48,7 +48,7 @@ class LogStudy:
             if end and horizon and horizon > (end - start) / timedelta(days=1):
                 raise InputError(f"{each.key('horizon')} is longer than the window.")
 
-    def tallied(self) -> Tallied:
+    def tallied(self) -> StudyTallies:
         design, measures, assigned = self.design, Measures(self.design.endpoints), self._read()
         users = Users(assigned.ids, assigned.starts, self._fates(assigned))
         joined = join(users, self.log, measures.all)
@@ -74,7 +74,9 @@ class LogStudy:
             *review.doubts_about_coverage(joined, measures.own),
             *review.doubts_about_follow_up(joined, measures.own, keys[GROUP], segment),
         ]
-        return Tallied(replace(tallies, assigned=self._by_arm(assigned, users)), doubts, accounts)
+        return StudyTallies(
+            replace(tallies, assigned=self._by_arm(assigned, users)), doubts, accounts
+        )
 
     def _read(self) -> Assignments:
         design, at, over = self.design, self.assigned_at, self.design.over
@@ -148,12 +150,12 @@ class LogStudy:
 
 
 def _unit_rows(
-    measure: Measure, earlier: list[Measure], joined: Joined, assigned: Assignments
+    measure: EventMeasure, earlier: list[EventMeasure], joined: Joined, assigned: Assignments
 ) -> UnitRows:
     covariates = [assigned.covariates[name] for name in measure.endpoint.adjust]
     for each in earlier:
         total = joined.totals[each]
-        assert isinstance(total, Summed)
+        assert isinstance(total, SummedEvents)
         covariates.append(total.covariate(each))
     rows = joined.totals[measure].unit_rows(joined.users.cohort(measure, joined.kept))
     return rows._replace(covariates=[each[joined.kept] for each in covariates])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY
-from pseudocount.experiments.logs.measures import Measure
+from pseudocount.experiments.logs.measures import EventMeasure
 from pseudocount.experiments.units import UnitRows
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.numerics.arrays import Floats, Ints, Mask, divide
@@ -53,7 +53,7 @@ class UserTotals(ABC):
     def _unit_rows(self, cohort: Cohort) -> UnitRows: ...
 
 
-class Summed(UserTotals):
+class SummedEvents(UserTotals):
     """A user with no events has 0, or no part in a ratio."""
 
     def __init__(self, users: int, *, is_ratio: bool) -> None:
@@ -73,7 +73,7 @@ class Summed(UserTotals):
             known = known & ((sizes != 0) | (sums != 0))
         return UnitRows(None, Observations(np.where(known, sums, np.nan), sizes))
 
-    def covariate(self, measure: Measure) -> Floats:
+    def covariate(self, measure: EventMeasure) -> Floats:
         """Each user's own figure. For a percentile that is a mean, and for a time whether any."""
         if measure.endpoint.is_timed:
             return np.sign(self._sums)
@@ -121,10 +121,10 @@ class _FirstTime(UserTotals):
         return UnitRows(None, observed, entered=(cohort.starts + self._start) / MICROSECONDS_A_DAY)
 
 
-def totals_for(measure: Measure, users: int) -> UserTotals:
+def totals_for(measure: EventMeasure, users: int) -> UserTotals:
     endpoint = measure.endpoint
     is_percentile = endpoint.metric.NEEDS_ROWS and not endpoint.is_timed
     if measure.is_earlier or not endpoint.metric.NEEDS_ROWS:
         is_ratio = is_percentile or (endpoint.metric.is_ratio and not endpoint.is_timed)
-        return Summed(users, is_ratio=is_ratio)
+        return SummedEvents(users, is_ratio=is_ratio)
     return _EveryValue(users) if is_percentile else _FirstTime(users, measure.start)

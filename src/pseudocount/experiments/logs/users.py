@@ -12,7 +12,7 @@ from pseudocount.errors import InputError
 from pseudocount.experiments.logs.accounts import Fate
 from pseudocount.experiments.logs.activity import Activity
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY, as_numbers
-from pseudocount.experiments.logs.measures import FOR_EVER, Measure
+from pseudocount.experiments.logs.measures import FOR_EVER, EventMeasure
 from pseudocount.experiments.logs.totals import Cohort
 from pseudocount.formats import shortened
 from pseudocount.numerics.arrays import Ints, Mask
@@ -25,7 +25,7 @@ class Users:
     fates: Ints
     log_end: int = FOR_EVER
 
-    def in_log(self, activity: Activity, measures: Sequence[Measure]) -> Self:
+    def in_log(self, activity: Activity, measures: Sequence[EventMeasure]) -> Self:
         """A user is open if all their windows are. A log of dates starts each on their date."""
         starts = self.starts
         if activity.has_only_dates:
@@ -42,7 +42,7 @@ class Users:
         is_open = (self.fates == Fate.USED) & ~has_closed
         return replace(users, fates=np.where(is_open, Fate.OPEN_WINDOW, self.fates))
 
-    def closed(self, measure: Measure) -> Mask:
+    def closed(self, measure: EventMeasure) -> Mask:
         """A window with no end is as closed as it will be once it has begun."""
         return self.starts <= self.log_end - (0 if measure.end == FOR_EVER else measure.end)
 
@@ -51,7 +51,7 @@ class Users:
         is_waiting = (self.fates == Fate.OPEN_WINDOW) & (self.starts <= self.log_end)
         return (self.fates == Fate.USED) | (is_waiting & censoring)  # type: ignore[no-any-return]
 
-    def cohort(self, measure: Measure, kept: Mask) -> Cohort:
+    def cohort(self, measure: EventMeasure, kept: Mask) -> Cohort:
         starts = self.starts[kept]
         followed = np.minimum(measure.end, self.log_end - starts)
         return Cohort(kept, self.closed(measure)[kept], starts, followed)
