@@ -190,6 +190,9 @@ class PlanAnswer(_ReportedAnswer):
     goals: int
     power: float
     per_day: float | None
+    metric: str | None
+    explained: float | None
+    metrics: list[dict[str, Any]]
 
 
 class ChangesAnswer(_ReportedAnswer):

@@ -67,45 +67,14 @@ def compare(
         The mean of each row's `count=` values, with their `sd=`.
     sd : COL
         Their standard deviation.
-    duration : COL
-        The time until an event, or until the user was last seen without it.
-    observed : COL
-        Whether the `duration=` ended in the event: 1/0, true/false or yes/no.
-    horizon : X
-        Compare the mean of `duration=` up to this. By default, as far as all arms are well known.
-    guardrail : COL
-        A metric that must not get worse: numbers, or yes and no.
     paired_by : COL
         What was measured in every arm.
     noise_sd : SD
         The measurements' noise, if it is known.
     control : ARM
         What lift is measured from. The first by default.
-    exclude : ARM
-        An arm to leave out.
     unit : COL
         The users, whose rows are added up first.
-    take : [METRIC=]HOW
-        What to make of a user's rows: any, count, sum, mean, time, or a percentile such as p95.
-    log : FILE
-        A log of events to join to the users, who are then the rows of the first table. Repeat it
-        for several. Python also takes frames.
-    log_query : SQL
-        The log's rows, from the database of `log=` or else that of the first table.
-    at : COL[,COL]
-        The time of an assignment, and of an event if that column has another name.
-    window : [FROM,]TO
-        How long after assignment a user's events count, such as 7d or 12h; or 7d,8d for one day.
-    as_of : TIME
-        The present. Later events do not count. Now by default.
-    metrics : FILE.toml
-        A file that names each metric, with its filter, role and margin. Python also takes a
-        `Metric` for each name.
-    adjust : [METRIC=]COL
-        What was known before the test, to take its part of the noise out. With `log=`, a length
-        such as 14d is the same metric for that long before assignment.
-    cap : [METRIC=]X
-        Lower larger values or events to this, such as 500 or 99.9%. Guardrails only if named.
     independent
         Take every trial and event as independent, and values as normal.
     within : COL
@@ -114,26 +83,16 @@ def compare(
         Days or weeks: the lift through time, with a decision that is safe at every look.
     cumulative
         The rows are running totals, to be differenced in the order of `over=`.
-    per_period
-        Each row has only what is new, even if the rows look like running totals.
     split : equal|W,W...
         The planned shares of users, to check. Weights may be named: old=9,new=1.
     min_lift : [METRIC=]X
         A lift too small to matter, such as 1%.
     margin : [METRIC=]X
         The harm that a guardrail must rule out before an arm is chosen, such as 5%.
-    secondary : COL
-        One of the metrics that only informs, and decides nothing.
-    fill : [METRIC=]X|skip
-        What a blank cell stands for, such as 0; or skip, to leave such rows out.
     lift_prior : [MEAN,]SD
         Shrink lifts under this prior on their logs, such as 5%.
     lower_is_better
         The best arm is the lowest, as for faults.
-    minimise : COL
-        A metric or guardrail that is better when lower.
-    maximise : COL
-        A metric or guardrail that is better when higher.
     table : NAME
         The main table, which CSV holds: arms, segments, trace or curves.
     prior : NAME|A,B

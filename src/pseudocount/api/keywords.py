@@ -58,6 +58,47 @@ category : COL
     Categories, whose shares are estimated.
 count : COL
     How many times a row's outcome, category or value was seen.
+duration : COL
+    The time until an event, or until the user was last seen without it.
+observed : COL
+    Whether the `duration=` ended in the event: 1/0, true/false or yes/no.
+horizon : X
+    Compare the mean of `duration=` up to this. By default, as far as all arms are well known.
+guardrail : COL
+    A metric that must not get worse: numbers, or yes and no.
+exclude : ARM
+    An arm to leave out.
+log : FILE
+    A log of events to join to the users, who are then the rows of the first table. Repeat it
+    for several. Python also takes frames.
+log_query : SQL
+    The log's rows, from the database of `log=` or else that of the first table.
+at : COL[,COL]
+    The time of an assignment, and of an event if that column has another name.
+window : [FROM,]TO
+    How long after assignment a user's events count, such as 7d or 12h; or 7d,8d for one day.
+as_of : TIME
+    The present. Later events do not count. Now by default.
+metrics : FILE.toml
+    A file that names each metric, with its filter, role and margin. Python also takes a
+    `Metric` for each name.
+adjust : [METRIC=]COL
+    What was known before the test, to take its part of the noise out. With `log=`, a length
+    such as 14d is the same metric for that long before assignment.
+cap : [METRIC=]X
+    Lower larger values or events to this, such as 500 or 99.9%. Guardrails only if named.
+secondary : COL
+    One of the metrics that only informs, and decides nothing.
+minimise : COL
+    A metric or guardrail that is better when lower.
+maximise : COL
+    A metric or guardrail that is better when higher.
+take : [METRIC=]HOW
+    What to make of a user's rows: any, count, sum, mean, time, or a percentile such as p95.
+fill : [METRIC=]X|skip
+    What a blank cell stands for, such as 0; or skip, to leave such rows out.
+per_period
+    Each row has only what is new, even if the rows look like running totals.
 label : COL
     The column of labels. Repeat it if each label has a column of 0 and 1.
 text : COL
@@ -219,7 +260,7 @@ class Series(Counting, total=False):
     per: Column
 
 
-class Measuring(Pictured, total=False):
+class Measured(Reading, total=False):
     outcome: Several
     success: Values
     successes: Several
@@ -235,10 +276,13 @@ class Measuring(Pictured, total=False):
     observed: Several
     horizon: float | str | None
     guardrail: Several
+    scheduler: str | None
+
+
+class Measuring(Measured, Pictured, total=False):
     category: Column
     paired_by: Column
     noise_sd: float | None
-    scheduler: str | None
 
 
 class Labelled(Reading, total=False):

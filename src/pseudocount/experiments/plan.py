@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import optimize, special
 
 from pseudocount.errors import InputError
 from pseudocount.experiments.lift_prior import USUAL, LiftLikelihood
-from pseudocount.metrics.percentages import number_of, share_of
+from pseudocount.metrics.percentages import number_of
 from pseudocount.numerics.arrays import Floats
 from pseudocount.numerics.roots import bracketed_root
 
@@ -54,21 +54,8 @@ class Plan:
     power: float
     per_day: float | None
     mass: float
-
-    @classmethod
-    def of(cls, *, baseline: object, lift: object, arms: int, split: Any, **others: Any) -> Self:
-        """From the keywords of `plan`."""
-        if baseline is None or (lift is None) == (others["users"] is None):
-            raise InputError(
-                "Give `baseline=`, and either `lift=` (as 5% or 0.05) to get the users, or "
-                "`users=` to get the smallest lift."
-            )
-        return cls(
-            baseline=number_of("baseline", baseline)[0],
-            lift=None if lift is None else share_of("lift", lift),
-            weights=_weights(split, arms),
-            **others,
-        )
+    variance_factor: float = 1.0
+    """Under 1 for what covariates remove, and over it for users who have no value."""
 
     def __post_init__(self) -> None:
         if self.lift is not None and not (
@@ -201,7 +188,7 @@ class Plan:
 
         The first is what the decision assumes, and the second is the true one under the lift.
         """
-        control, variant = self._pair()
+        control, variant = (each / self.variance_factor for each in self._pair())
         if self.sd is not None:
             growth = 1 + lift if self.scaled else 1
             variance = (self.sd / self.baseline) ** 2 * (1 / control + growth**2 / variant)
@@ -223,7 +210,7 @@ class Plan:
         return users if self.sd is None else max(users + z**2 / 2, 3)
 
 
-def _weights(split: Any, arms: int) -> tuple[float, ...]:
+def weights_of(split: Any, arms: int) -> tuple[float, ...]:
     """`split` is as `compare` takes it. Names are ignored, so the control comes first."""
     _check_whole("arms", arms, 2, _MOST_ARMS, "counts the control too, and is")
     if split is None or str(split).strip().lower() == "equal":

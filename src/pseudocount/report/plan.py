@@ -1,5 +1,6 @@
 """The answer of `plan`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,21 +9,46 @@ import pyarrow as pa
 
 from pseudocount.errors import InputError, spelled
 from pseudocount.experiments.plan import Plan, Size
-from pseudocount.formats import compact, counted, mass_label
+from pseudocount.experiments.plan_baselines import Baseline
+from pseudocount.formats import compact, counted, mass_label, shortened
+from pseudocount.metrics.metric import GOAL, GUARDRAIL
+from pseudocount.metrics.windows import described
 from pseudocount.report.base import Report, Summary, Table
 
 
 @dataclass(frozen=True)
 class PlanReport(Report):
-    plan: Plan
+    plans: Sequence[Plan]
+    """One for each goal."""
+    baselines: Sequence[Baseline] = ()
+    """Of every metric, if there were past data."""
+
+    @cached_property
+    def _at_one_look(self) -> list[Size]:
+        sizes = [size for plan in self.plans if (size := plan.size(monitored=False))]
+        if len(sizes) < len(self.plans):
+            raise InputError("`users=` are too few to find any rise from this baseline.")
+        return sizes
+
+    @cached_property
+    def _hardest(self) -> int:
+        """The place of the most demanding goal."""
+        return self._at_one_look.index(max(self._at_one_look, key=_demand))
+
+    @property
+    def plan(self) -> Plan:
+        return self.plans[self._hardest]
+
+    @property
+    def _goals(self) -> list[Baseline]:
+        return [each for each in self.baselines if each.endpoint.role == GOAL]
 
     @cached_property
     def sizes(self) -> tuple[Size, Size | None]:
         """For one look, and for any number. Users who do for one may be too few for more."""
-        once = self.plan.size(monitored=False)
-        if once is None:
-            raise InputError("`users=` are too few to find any rise from this `baseline=`.")
-        return once, self.plan.size(monitored=True)
+        once = self._at_one_look[self._hardest]
+        watched = [size for plan in self.plans if (size := plan.size(monitored=True))]
+        return once, max(watched, key=_demand) if len(watched) == len(self.plans) else None
 
     @property
     def table(self) -> pa.Table:
@@ -46,17 +72,21 @@ class PlanReport(Report):
         plan, (once, watched) = self.plan, self.sizes
         ends = plan.baseline, plan.baseline * (1 + once.lift)
         before, after = (compact(each) if plan.sd else _percent(each) for each in ends)
+        subject = (
+            f" in {shortened(self._goals[self._hardest].endpoint.subject)}" if self._goals else ""
+        )
         terms = f"with {mass_label(plan.power)} power, if you check the result once, at the end"
         if plan.lift is None:
             more = f"it is {_percent(watched.lift)}" if watched else "they are too few for any lift"
             return (
-                f"With {self._users(once)}, the smallest lift that you can detect is "
+                f"With {self._users(once)}, the smallest lift that you can detect{subject} is "
                 f"{_percent(once.lift)} (from {before} to {after}) {terms}. If you check as often "
                 f"as you like, {more}."
             )
         return (
-            f"You need {self._users(once)} to detect a change from {before} to {after} {terms}. "
-            f"To check as often as you like, allow up to {self._users(watched or once)}."
+            f"You need {self._users(once)} to detect a change{subject} from {before} to {after} "
+            f"{terms}. To check as often as you like, allow up to "
+            f"{self._users(watched or once)}."
         )
 
     def fields(self) -> dict[str, Any]:
@@ -73,10 +103,59 @@ class PlanReport(Report):
             fields[f"{prefix}smallest_lift"] = found.lift if found and plan.lift is None else None
         given = "baseline", "lift", "sd", "arms", "power", "per_day", "mass", "goals", "scaled"
         fields |= {name: getattr(plan, name) for name in given}
+        fields |= {"metric": None, "explained": None, "metrics": self._metrics()}
+        if self._goals:
+            hardest = self._goals[self._hardest]
+            name = hardest.endpoint.name
+            fields |= {"metric": name, "sd": hardest.sd, "explained": hardest.explained}
         return fields | {"split": [weight / sum(plan.weights) for weight in plan.weights]}
 
+    def _metrics(self) -> list[dict[str, Any]]:
+        """Each with what it would need by itself, at one look, if it is a goal."""
+        sizes, rows = iter(self._at_one_look), []
+        for each in self.baselines:
+            size = next(sizes) if each.endpoint.role == GOAL else None
+            rows.append(
+                {
+                    "metric": each.endpoint.name,
+                    "role": each.endpoint.role,
+                    "past_users": round(each.users),
+                    "baseline": each.mean,
+                    "sd": each.sd,
+                    "explained": each.explained,
+                    "users": size and size.users,
+                    "lift": size and size.lift,
+                }
+            )
+        return rows
+
+    def _found(self) -> Table:
+        found, rows = self.baselines, self._metrics()
+        columns = {"metric": [shortened(each.endpoint.subject) for each in found]}
+        if len(self._goals) < len(found):
+            columns["role"] = [each.endpoint.role for each in found]
+        columns |= {
+            "past users": [compact(each.users) for each in found],
+            "baseline": [(_percent if each.is_rate else compact)(each.mean) for each in found],
+            "SD": [compact(each.sd) for each in found],
+        }
+        if any(each.endpoint.is_adjusted for each in found):
+            columns["variance removed"] = [
+                f"{each.explained:.0%}" if each.endpoint.is_adjusted else "" for each in found
+            ]
+        if len(self.plans) > 1 and self.plan.lift is None:
+            columns["smallest lift"] = [_percent(r["lift"]) if r["lift"] else "" for r in rows]
+        elif len(self.plans) > 1:
+            columns["total users"] = [compact(r["users"]) if r["users"] else "" for r in rows]
+        return Table(columns, [name for name in ("metric", "role") if name in columns])
+
     def asides(self) -> list[str]:
-        return [self.sentence]
+        found = (
+            f"{shortened(each.endpoint.subject)}: baseline {compact(each.mean)}, SD "
+            f"{compact(each.sd)}, variance removed {each.explained:.0%}."
+            for each in self.baselines
+        )
+        return [self.sentence, *found]
 
     def summary(self, most_rows: int) -> Summary:
         plan, (once, watched) = self.plan, self.sizes
@@ -93,8 +172,10 @@ class PlanReport(Report):
         cells = {heading: list(map(compact, column)) for heading, column in numbers.items()}
         if plan.lift is None:
             cells["smallest lift"] = [_percent(each.lift) if each else "" for each in self.sizes]
-        table = Table({"checks": ["once", "any time"], **cells}, ["checks"])
-        return Summary("Plan", self.sentence, [table], notes=list(map(spelled, self._notes())))
+        tables = [Table({"checks": ["once", "any time"], **cells}, ["checks"])]
+        if self.baselines:
+            tables.append(self._found())
+        return Summary("Plan", self.sentence, tables, notes=list(map(spelled, self._notes())))
 
     def _notes(self) -> list[str]:
         plan = self.plan
@@ -105,7 +186,14 @@ class PlanReport(Report):
         ]
         if len(set(plan.weights[1:])) > 1:
             notes.append("The power is that of the smallest variant; the others have more.")
-        if plan.sd and not plan.scaled:
+        if len(self.plans) > 1:
+            notes.append("The plan is for the most demanding goal.")
+        if any(each.endpoint.role == GUARDRAIL for each in self.baselines):
+            notes.append("Ruling out harm to a guardrail may take more users.")
+        ends = [end for each in self.baselines if (end := each.endpoint.window.end)]
+        if ends and plan.per_day:
+            notes.append(f"Add {described(max(ends))} for the last user's window to close.")
+        if any(each.sd and not each.scaled for each in self.plans):
             notes.append(
                 "Every arm is taken to have this SD. If the lift multiplies each value, as it "
                 "often does with spend or time, the SD changes too: add `scaled=True`."
@@ -128,6 +216,11 @@ class PlanReport(Report):
         if size.per_arm and self.plan.lift is not None:
             return f"{size.per_arm:,} users per arm{time}"
         return f"{size.users:,} users in all{time}"
+
+
+def _demand(size: Size) -> tuple[int, float]:
+    """The goals have either their users or the size of their lift in common."""
+    return size.users, abs(size.lift)
 
 
 def _percent(share: float) -> str:

@@ -41,6 +41,8 @@ class Accounts:
     timed: list[str]
     """The metrics that are times to an event. They keep users whose window is open, as censored."""
     censored: int
+    closed: dict[str, int]
+    """For each metric, the users whose window has closed."""
     has_only_dates: bool
 
     @property

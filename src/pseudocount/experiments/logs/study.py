@@ -145,6 +145,10 @@ class LogStudy:
             {each.endpoint.name: int(joined.totals[each].blanks.sum()) for each in measures.own},
             [each.name for each in endpoints if each.is_timed],
             censored=int(np.count_nonzero(joined.kept) - users[Fate.USED]),
+            closed={
+                each.endpoint.name: int(joined.users.cohort(each, joined.kept).closed.sum())
+                for each in measures.own
+            },
             has_only_dates=joined.activity.has_only_dates,
         )
 
