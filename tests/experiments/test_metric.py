@@ -135,3 +135,33 @@ def test_counts_with_blanks_and_no_zeros_need_a_fill(rows):
     pd.testing.assert_frame_equal(
         pc.compare(blanked, fill=0, **options), pc.compare(rows, **options)
     )
+
+
+def test_a_plain_take_replaces_none_of_the_named_metrics(rows):
+    named = {
+        "total": pc.Metric(value="spend", take="sum"),
+        "active": pc.Metric(take="any", where="won = 1"),
+    }
+
+    def means(**flags):
+        table = pc.compare(rows, by="arm", unit="user", metrics=named, **flags)
+        return dict(table[table.group == "old"][["metric", "raw"]].values)
+
+    old, before = rows[rows.arm == "old"], means()
+    assert means(value="ms", take="mean") == pytest.approx(before | {"ms": old.ms.mean()})
+    assert means(take="count") == pytest.approx(before | {"events": len(old) / old.user.nunique()})
+    assert means(take="total=mean") == pytest.approx(before | {"total": old.spend.mean()})
+
+
+def test_the_same_log_twice_is_refused(rows, tmp_path):
+    rows.to_csv(path := tmp_path / "log.csv", index=False)
+    for logs in [path, str(path)], [rows, rows]:
+        with pytest.raises(pc.InputError, match="same log twice"):
+            pc.compare(rows, by="arm", unit="user", at="time", log=logs, take="count")
+
+
+def test_an_earlier_period_for_a_misspelt_metric_names_the_metrics(rows):
+    with pytest.raises(pc.InputError, match="one of spend, not 'spent'"):
+        pc.compare(
+            rows, by="arm", unit="user", at="time", log=rows, value="spend", adjust="spent=7d"
+        )

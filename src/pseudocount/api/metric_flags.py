@@ -17,6 +17,7 @@ from pseudocount.metrics.metric import (
     estimand,
 )
 from pseudocount.metrics.registry import METRICS, ROLES
+from pseudocount.metrics.windows import as_length
 
 Settings = dict[str, dict[str, Any]]
 """For each metric's name, the fields that keywords give it."""
@@ -38,7 +39,11 @@ def metrics_of(options: Mapping[str, Any], named: Mapping[str, Metric]) -> dict[
     for name, metric in _by_name(_of_columns(options)).items():
         if metrics.setdefault(name, metric) is not metric:
             raise InputError(f"There are two metrics named {name!r}. Rename the one in `metrics=`.")
-    if not metrics and len(takes) == 1 and "=" not in takes[0]:
+    if len(takes) == 1 and "=" not in takes[0] and all(each.take for each in metrics.values()):
+        if _ROWS in metrics:
+            raise InputError(
+                f"There are two metrics named {_ROWS!r}. Rename the one in `metrics=`."
+            )
         metrics[_ROWS] = _of_rows(takes[0], options)
     if not metrics:
         metric_for({})  # which says what to give
@@ -48,12 +53,14 @@ def metrics_of(options: Mapping[str, Any], named: Mapping[str, Metric]) -> dict[
         [(name, metric)] = metrics.items()
         takes = list(dict.fromkeys(takes))
         metrics = {f"{take} of {name}": metric for take in takes}
+    # A take is part of what a metric is, so a plain one replaces none of the file's.
+    takers = [name for name in metrics if not (name in named and named[name].take)]
     settings: Settings = {name: {} for name in metrics}
     _set_roles(settings, metrics, options)
     _set_directions(settings, metrics, options)
-    for option, given in ("take", takes), ("min_lift", options.get("min_lift")):
-        _set_each(settings, metrics, option, given, list(metrics))
-    _set_each(settings, metrics, "fill", options.get("fill"), list(metrics))
+    _set_each(settings, metrics, "take", takes, takers)
+    for option in "min_lift", "fill":
+        _set_each(settings, metrics, option, options.get(option), list(metrics))
     _set_covariates(settings, metrics, as_list(options.get("adjust")))
     metrics = {name: _changed(each, name, settings[name]) for name, each in metrics.items()}
 
@@ -203,7 +210,11 @@ def _set_each(
             settings[name][option] = value
 
 
-_TAKERS = {"margin": "a guardrail", "cap": "a metric of `value=` or `events=` that is no guardrail"}
+_TAKERS = {
+    "margin": "a guardrail",
+    "cap": "a metric of `value=` or `events=` that is no guardrail",
+    "take": "a metric that has no take of its own",
+}
 
 
 def _set_covariates(
@@ -213,6 +224,8 @@ def _set_covariates(
     for word in words:
         metric, _, column = word.partition("=")
         names = _called(metric, metrics) if column else []
+        if not names and as_length(column):
+            raise InputError(f"`adjust=` takes one of {', '.join(metrics)}, not {metric!r}.")
         for name in names or metrics:
             known = settings[name].get("adjust", covariates_of(metrics[name]))
             settings[name]["adjust"] = (*known, column if names else word)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pseudocount.api.metric_flags import as_list, metrics_of
@@ -75,8 +76,15 @@ def _logs(given: Any) -> list[Any]:
     """The data of each source. Files are read together, and frames one after another."""
     if not isinstance(given, list | tuple):
         return [] if given is None else [given]
-    are_files = all(isinstance(each, str | os.PathLike) for each in given)
+    places = [Path(each).resolve() if _is_path(each) else id(each) for each in given]
+    if len(set(places)) < len(places):
+        raise InputError("`log=` has the same log twice, so its events would count twice.")
+    are_files = all(map(_is_path, given))
     return [given] if given and are_files else list(given)
+
+
+def _is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
 
 
 def _time_columns(given: Any) -> tuple[str, str]:
