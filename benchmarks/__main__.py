@@ -1,6 +1,7 @@
 """Run the benchmarks, and print a Markdown table for each."""
 
 import argparse
+import compileall
 import importlib
 import os
 import platform
@@ -8,6 +9,7 @@ import tempfile
 from itertools import groupby
 from pathlib import Path
 
+import pseudocount
 from benchmarks.measure import Bench
 
 NAMES = [
@@ -50,6 +52,8 @@ def main():
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"there is no benchmark {min(unknown)!r}")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    # As the peers were when they were installed, which an editable checkout may not be.
+    compileall.compile_dir(Path(pseudocount.__file__).parent, quiet=1)
     missing = set()
     for name in arguments.names or NAMES:
         print(f"\n## {name}")

@@ -82,9 +82,9 @@ def run(bench):
     if not bench.has("duckdb"):
         return
     write_tables(bench.folder)
-    ours = bench.command("compare", "assignments.parquet", *_FLAGS.split(), repeats=3)
+    ours = bench.command("compare", "assignments.parquet", *_FLAGS.split(), repeats=5)
     metrics = json.loads((bench.folder / "output").read_text())["metrics"]
-    theirs = bench.process(sys.executable, "-c", _PEER, repeats=3)
+    theirs = bench.process(sys.executable, "-c", _PEER, repeats=5)
     for arm, *figures in json.loads((bench.folder / "output").read_text()):
         raw = [row["raw"] for each in metrics for row in each["arms"] if row["group"] == arm]
         np.testing.assert_allclose(raw, figures, rtol=1e-9)

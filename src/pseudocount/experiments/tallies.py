@@ -78,13 +78,14 @@ def tally_units(design: Design, units: Units, periods: Sequence[str] = ()) -> Ta
     """`periods` are the labels of `over`, in order of time."""
     _check_keys(design, units.keys)
     by_cell = Bins(units.keys)
-    parts, histories, blanks = [], [], {}
-    for endpoint, rows in zip(design.endpoints, units.rows, strict=True):
-        history = History(design, endpoint.metric, endpoint.cap, units, rows, periods, by_cell)
-        part = history.tallied()
+    histories = [
+        History(design, endpoint.metric, endpoint.cap, units, rows, periods, by_cell)
+        for endpoint, rows in zip(design.endpoints, units.rows, strict=True)
+    ]
+    parts, blanks, tallied = [], {}, in_threads(History.tallied, histories)
+    for endpoint, rows, part in zip(design.endpoints, units.rows, tallied, strict=True):
         used, left_out = rows.counts or (part.rows, part.left_out)
         parts.append(replace(part, rows=used, left_out=left_out))
-        histories.append(history)
         blanks[endpoint.name] = _blanks(by_cell, rows.blank, rows.observed.weights)
     assigned = _assigned(by_cell, units.rows[0].observed)
     return Tallies(parts, assigned, by_cell.grouped(blanks), periods, histories)

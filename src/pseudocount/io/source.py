@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import numpy as np
+
 from pseudocount.io import cluster
 from pseudocount.io.batch import Batch
 from pseudocount.io.frames import SOURCE, frame_batch, is_stream
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Work = Callable[[Iterable[Batch]], T]
 
+_RECYCLED_BYTES = 2**24
 _FILE_NAME = r"-|\S+\.(csv|tsv|txt|jsonl?|parquet|feather|xlsx|db|sqlite|duckdb|fa|fasta|fq|fastq|eml|mbox)(\.gz)?|postgres\S*://.*"
 
 
@@ -70,6 +73,9 @@ class Source:
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """All the rows in turn, a few megabytes at a time. Files with no rows are an error."""
+        # Freeing one large block raises glibc's thresholds (see mallopt), so that it keeps each
+        # batch's memory for the next. Mapping it afresh took a fifth of the time on Parquet.
+        np.empty(_RECYCLED_BYTES, np.uint8)
         pipeline = self._pipeline(wanted)
         batches, tallies = pipeline.run(self._read(pipeline.to_read))
         yield from batches

@@ -131,9 +131,7 @@ class StreamedEvents(EventTable):
 class ParquetEvents(EventTable):
     """A view of Parquet files whose columns need no parsing."""
 
-    def __init__(
-        self, database: Any, log: Log, paths: list[str], schema: pa.Schema, *, numeric_ids: bool
-    ) -> None:
+    def __init__(self, database: Any, log: Log, paths: list[str], schema: pa.Schema) -> None:
         super().__init__(log)
         try:
             places = log.wanted.locate(schema.names, paths[0])
@@ -141,7 +139,7 @@ class ParquetEvents(EventTable):
             raise NotPlainError from None
         kinds = {name: _stored(schema.field(place)) for name, place in places.items()}
         self.numeric_ids = is_whole(kinds[log.unit])
-        self._check_types(kinds, text_ids=not numeric_ids)
+        self._check_types(kinds)
         self._columns = {name: f"column_{place}" for name, place in places.items()}
         aliases = ", ".join(f"column_{place}" for place in range(len(schema)))
         database.execute("SET VARIABLE paths = ?", [paths])
@@ -159,10 +157,10 @@ class ParquetEvents(EventTable):
         selected = list(dict.fromkeys(selected))
         database.execute(f"CREATE TEMP VIEW events AS SELECT {', '.join(selected)} FROM {files}")
 
-    def _check_types(self, kinds: dict[str, pa.DataType], *, text_ids: bool) -> None:
+    def _check_types(self, kinds: dict[str, pa.DataType]) -> None:
         types, log = pa.types, self.log
         plain = [
-            self.numeric_ids or (text_ids and kinds[log.unit] in _TEXT),
+            self.numeric_ids or kinds[log.unit] in _TEXT,
             types.is_timestamp(kinds[log.at]) or types.is_date32(kinds[log.at]),
         ]
         for where in log.filters:

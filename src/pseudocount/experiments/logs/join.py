@@ -4,8 +4,9 @@ Events are never all in memory, except the values of a percentile. A funnel take
 each step that another follows, to find when each user first took it.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,32 +56,46 @@ class Joined:
     """The users whose first events the log seems to lack, as it starts late."""
 
 
-def join(users: Users, log: Log, measures: Sequence[EventMeasure]) -> Joined:
-    import duckdb
+@contextmanager
+def opened(log: Log) -> Iterator[Callable[[Users, Sequence[EventMeasure]], Joined]]:
+    """The way to join users to the log. DuckDB surveys it meanwhile, if it is plain Parquet."""
+    with ExitStack() as databases, ThreadPoolExecutor(1) as pool:
 
-    numeric_ids = users.ids.type == pa.int64()
-    try:
-        paths, schema = parquet_files(log)
-        with _database(paths) as database:
-            plain = ParquetEvents(database, log, paths, schema, numeric_ids=numeric_ids)
-            return _Join(database, plain, users, measures).run()
-    except (NotPlainError, duckdb.Error, pa.ArrowException, OSError):
-        pass  # our own reader reads it, or says what is wrong with it
-    with _database([]) as database:
-        streamed = StreamedEvents(database, log, numeric_ids=numeric_ids)
-        return _Join(database, streamed, users, measures).run()
+        def surveyed() -> tuple[Any, ParquetEvents, Activity]:
+            paths, schema = parquet_files(log)
+            database = databases.enter_context(connect(files=paths, settings=_SETTINGS))
+            events = ParquetEvents(database, log, paths, schema)
+            return database, events, Activity.of(database, log.present)
+
+        survey = pool.submit(surveyed)
+
+        def join(users: Users, measures: Sequence[EventMeasure]) -> Joined:
+            import duckdb
+
+            numeric_ids = users.ids.type == pa.int64()
+            with suppress(NotPlainError, duckdb.Error, pa.ArrowException, OSError), _resources():
+                database, plain, activity = survey.result()
+                if plain.numeric_ids or not numeric_ids:
+                    return _Join(database, plain, activity, users, measures).run()
+            # Our own reader reads it, or says what is wrong with it.
+            databases.close()
+            with _resources(), connect(settings=_SETTINGS) as database:
+                streamed = StreamedEvents(database, log, numeric_ids=numeric_ids)
+                activity = Activity.of(database, log.present)
+                return _Join(database, streamed, activity, users, measures).run()
+
+        yield join
 
 
 @contextmanager
-def _database(paths: Sequence[str]) -> Iterator[Any]:
+def _resources() -> Iterator[None]:
+    """What fails while rows stream comes by way of Arrow, which keeps only DuckDB's words."""
     import duckdb
 
     try:
-        with connect(files=paths, settings=_SETTINGS) as database:
-            yield database
+        yield
     except (duckdb.Error, OSError) as error:
-        # What fails while rows stream comes by way of Arrow, which keeps only DuckDB's words.
-        if "Out of Memory" in str(error) or (isinstance(error, duckdb.IOException) and not paths):
+        if any(words in str(error) for words in ("Out of Memory", "No space left")):
             raise InputError(f"The log could not be joined: {complaint(error)}.") from error
         raise
 
@@ -98,10 +113,15 @@ class _Rows:
 
 class _Join:
     def __init__(
-        self, database: Any, events: EventTable, users: Users, measures: Sequence[EventMeasure]
+        self,
+        database: Any,
+        events: EventTable,
+        activity: Activity,
+        users: Users,
+        measures: Sequence[EventMeasure],
     ) -> None:
         self._database, self._events, self._measures = database, events, measures
-        self._activity = Activity.of(database, events.log.present)
+        self._activity = activity
         if not len(self._activity.events):
             raise InputError(
                 f"No row of the log has a time up to the present in column {events.log.at!r}. "
@@ -125,13 +145,14 @@ class _Join:
             self._find_firsts([step for step in steps if step.depth == depth])
         users, is_open = self._users, self._users.fates == Fate.OPEN_WINDOW
         totals = {each: totals_for(each, len(is_open)) for each in self._measures}
-        active, fates = np.zeros(len(is_open), np.bool_), np.zeros(len(Fate), np.int64)
+        # A negative place counts from the end, where the fates have entries to spare.
+        is_seen, fates = np.zeros(len(is_open) + len(Fate), np.bool_), np.zeros(len(Fate), np.int64)
         strays = [pa.array([], pa.string())]
         for rows in self._joined(self._measures):
             unused = rows.is_kept.copy()
             for measure, total in totals.items():
                 unused[self._add(total, measure, rows)] = False
-            active[rows.place[rows.is_kept]] = True
+            is_seen[rows.place] = True
             fates += np.bincount(~rows.place[~rows.is_kept], minlength=len(Fate))
             fates[Fate.USED] += np.count_nonzero(rows.is_kept) - np.count_nonzero(unused)
             if rows.offset is not None:
@@ -145,6 +166,7 @@ class _Join:
             if not self._events.numeric_ids:
                 self._events.check_strays(ids := rows.batch["stray"].drop_null())
                 strays.append(ids.take(np.arange(0, len(ids), min(_SAMPLED, len(ids) // 100 + 1))))
+        active = is_seen[: len(is_open)]
         self._events.labels.warn()
         if self._events.numeric_ids and 2 * fates[Fate.UNASSIGNED] > fates[Fate.UNASSIGNED :].sum():
             query = "SELECT id::VARCHAR FROM events ANTI JOIN users USING (id) WHERE id NOT NULL"

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.experiments.design import PERIOD, SEGMENT, Design
 from pseudocount.experiments.filters import no_such_arm
@@ -14,7 +15,7 @@ from pseudocount.experiments.logs import review
 from pseudocount.experiments.logs.accounts import LEFT_OUT, Accounts, Fate
 from pseudocount.experiments.logs.assignments import Assignments, read_assignments
 from pseudocount.experiments.logs.events import Log
-from pseudocount.experiments.logs.join import Joined, join
+from pseudocount.experiments.logs.join import Joined, opened
 from pseudocount.experiments.logs.looks import DAYS_IN, days_between_looks, looks_of
 from pseudocount.experiments.logs.measures import EventMeasure, Measures
 from pseudocount.experiments.logs.totals import SummedEvents
@@ -49,9 +50,11 @@ class LogStudy:
                 raise InputError(f"{each.key('horizon')} is longer than the window.")
 
     def tallied(self) -> StudyTallies:
-        design, measures, assigned = self.design, Measures(self.design.endpoints), self._read()
-        users = Users(assigned.ids, assigned.starts, self._fates(assigned))
-        joined = join(users, self.log, measures.all)
+        design, measures = self.design, Measures(self.design.endpoints)
+        with opened(self.log) as join:
+            assigned = self._read()
+            users = Users(assigned.ids, assigned.starts, self._fates(assigned))
+            joined = join(users, measures.all)
         accounts = self._accounts(assigned, joined, measures)
         review.check_join(joined, accounts, measures.own)
         review.warn_of_empty_past(joined, measures.earlier)
@@ -66,7 +69,7 @@ class LogStudy:
             days = self._days_between_looks(assigned)
             keys[PERIOD], period_ends = looks_of(longest.starts + longest.followed, days)
         pairs = zip(measures.own, measures.earlier, strict=True)
-        rows = [_unit_rows(own, earlier, joined, assigned) for own, earlier in pairs]
+        rows = list(in_threads(lambda pair: _unit_rows(*pair, joined, assigned), pairs))
         periods = keys[PERIOD].dictionary.to_pylist() if design.over else ()
         tallies = tally_units(design, Units(keys, rows, period_ends), periods)
         doubts = [

@@ -29,25 +29,27 @@ class UserTotals(ABC):
     def __init__(self, users: int) -> None:
         self.events = 0
         self.blanks = np.zeros(users, np.int32)
-        self._valued = np.zeros(users, np.int32)
 
     def add(self, user: Ints, rows: Observations | None, offsets: Ints | None) -> None:
         """Some events, with their values and times since assignment if the metric needs them."""
         self.events += len(user)
-        if rows is not None:
-            np.add.at(self._valued, user, np.int32(1))
         self._add(user, rows, offsets)
 
     def add_blanks(self, user: Ints) -> None:
         np.add.at(self.blanks, user, np.int32(1))
 
     def unit_rows(self, cohort: Cohort) -> UnitRows:
-        blanks, valued = self.blanks[cohort.kept], self._valued[cohort.kept]
-        blank = divide(blanks, blanks + valued, np.nan) if blanks.any() else None
+        blank = None
+        if self.blanks.any():
+            blank = divide(self.blanks, self.blanks + self._valued(), np.nan)[cohort.kept]
         return self._unit_rows(cohort)._replace(counts=(self.events, 0), blank=blank)
 
     @abstractmethod
     def _add(self, user: Ints, rows: Observations | None, offsets: Ints | None) -> None: ...
+
+    def _valued(self) -> Ints:
+        """How many of each user's events had a value, if the metric has values."""
+        raise NotImplementedError
 
     @abstractmethod
     def _unit_rows(self, cohort: Cohort) -> UnitRows: ...
@@ -58,11 +60,13 @@ class SummedEvents(UserTotals):
 
     def __init__(self, users: int, *, is_ratio: bool) -> None:
         super().__init__(users)
-        self._sums = np.zeros(users)
+        self._sums, self._counts = np.zeros(users), np.zeros(users, np.int32)
         self._sizes = np.zeros(users) if is_ratio else None
 
     def _add(self, user: Ints, rows: Observations | None, offsets: Ints | None) -> None:
         np.add.at(self._sums, user, 1.0 if rows is None else rows.values)
+        if rows is not None:
+            np.add.at(self._counts, user, np.int32(1))
         if self._sizes is not None:
             np.add.at(self._sizes, user, 1.0 if rows is None or rows.sizes is None else rows.sizes)
 
@@ -72,6 +76,9 @@ class SummedEvents(UserTotals):
         if sizes is not None:
             known = known & ((sizes != 0) | (sums != 0))
         return UnitRows(None, Observations(np.where(known, sums, np.nan), sizes))
+
+    def _valued(self) -> Ints:
+        return self._counts.astype(np.int64)
 
     def covariate(self, measure: EventMeasure) -> Floats:
         """Each user's own figure. For a percentile that is a mean, and for a time whether any."""
@@ -93,6 +100,9 @@ class _EveryValue(UserTotals):
         assert rows is not None
         self._users.append(user.astype(np.int32))
         self._values.append(rows.values)
+
+    def _valued(self) -> Ints:
+        return np.bincount(np.concatenate(self._users), minlength=len(self.blanks))
 
     def _unit_rows(self, cohort: Cohort) -> UnitRows:
         renumbered = np.cumsum(cohort.kept, dtype=np.int32) - 1
