@@ -107,6 +107,16 @@ def stores(rng, lifts, spread=1 / 3):
     return Experiment(columns, {"successes": "orders", "trials": "visits", "unit": "store"}, 0.1)
 
 
+def few_rows(rng, lifts, trials=10_000, dispersion=3):
+    arm, factor = assign(lifts, 3)
+    rate = 0.1 * factor
+    hits = rng.binomial(
+        trials, rng.normal(rate, np.sqrt((dispersion - 1) * rate * (1 - rate) / trials))
+    )
+    columns = {"arm": arm, "bought": hits, "users": np.full(len(arm), trials)}
+    return Experiment(columns, {"successes": "bought", "trials": "users"}, 0.1)
+
+
 def ratios(rng, lifts, sizes=2000):
     arm, factor = assign(lifts, sizes)
     orders = rng.poisson(rng.gamma(0.6, 1.5, len(arm)))
@@ -262,33 +272,13 @@ def segment_intervals(data, rng: Generator) -> Iterator[Tally]:
     yield TOP_SEGMENT_COVERED.observe(stated=0.95, happened=covered[-(len(truth) // 5) :])
 
 
-# Known faults
-
-FLAT_PRIOR = (
-    "Each arm has a flat prior, which pulls a rare rate upward, and a small arm's the most. "
-    "Decisions do not rest on it."
-)
-SKEWED_MIDDLE = (
-    "The correction for skew is made for the ends of the interval. Between them, probabilities "
-    "are rough where an arm has few values that matter."
-)
-NO_SUCCESSES = (
-    "The small arm most often has no success at all, and even then its interval reaches far "
-    "above the truth. So it errs on the safe side."
-)
-STRAYING_DAYS = (
-    "Each arm strays by itself here, as randomised arms seldom do. A few days cannot show that, "
-    "so the first looks are too sure."
-)
-INDEPENDENT_DAYS = "Days are taken to be independent, so an arm that strays for a week has a lift."
-
 five_arms = partial(many_comparisons, arms=5)
 
 SCENARIOS = [
     Scenario("Plain conversions", one_look, conversions, 800),
     Scenario("Plain values", one_look, normal_values, 800),
     Scenario("Skewed values", one_look, skewed_values, 800),
-    Scenario("Mostly zero, split 95 to 5", one_look, revenue, 800, causes={SKEWED_MIDDLE: [LEADS]}),
+    Scenario("Mostly zero, split 95 to 5", one_look, revenue, 800),
     Scenario("Dispersed events", one_look, dispersed_events, 800),
     Scenario("Clicks clustered in users", one_look, clicks_in_views, 800),
     Scenario("Rows clustered in users", one_look, repeated_rows, 800),
@@ -300,10 +290,6 @@ SCENARIOS = [
         one_look,
         partial(conversions, rate=0.0005, sizes=(19_000, 1000)),
         800,
-        causes={
-            FLAT_PRIOR: [VARIANT_COVERED, LIFT_HIGH, DIFFERENCE_HIGH, LEADS],
-            NO_SUCCESSES: [LIFT_LOW, DIFFERENCE_LOW],
-        },
     ),
     Scenario("Few units: 10 to 30 stores", one_look, stores, 1200),
     Scenario(
@@ -311,6 +297,13 @@ SCENARIOS = [
         one_look,
         partial(stores, spread=0.1),
         1200,
+    ),
+    Scenario("Three dispersed rows an arm", one_look, few_rows, 800),
+    Scenario(
+        "Skewed values, split 5,000 to 300",
+        one_look,
+        partial(skewed_values, sizes=(5000, 300)),
+        800,
     ),
     Scenario("Ten metrics", many_comparisons, ten_metrics, 200),
     Scenario("A skewed guardrail", at_the_margin, skewed_values, 400),
@@ -328,14 +321,12 @@ SCENARIOS = [
         every_look,
         partial(daily_conversions, spread=0.1),
         300,
-        causes={STRAYING_DAYS: [EVER_DECIDED, ALWAYS_COVERED]},
     ),
     Scenario(
         "Daily looks, correlated days",
         every_look,
         partial(daily_conversions, spread=0.1, correlation=0.7),
         200,
-        causes={INDEPENDENT_DAYS: [EVER_DECIDED, ALWAYS_COVERED]},
     ),
     Scenario("100 segments", segment_intervals, segmented, 60),
     Scenario("Five segments", segment_intervals, partial(segmented, segments=5), 200),

@@ -48,15 +48,14 @@ def test_each_prior_tried_gives_its_factor_when_chosen():
 def test_overwhelming_evidence_is_still_shown():
     shown = " ".join(run("compare", "100000/1000000", "200000/1000000").split())
     assert ">99.99%" in shown
-    assert "1e-300" in shown
-    assert "very strong evidence for a difference" in shown
+    assert "Bayes factor" not in shown
+    assert "Beta(" not in shown
 
 
 def test_an_improper_prior_has_no_bayes_factor(tmp_path):
     path = written(tmp_path / "faults.csv", "site,k,t\na,3,10\nb,9,12\n")
     flags = ["--by", "site", "--events", "k", "--exposure", "t", "--prior", "jeffreys"]
     assert answer("compare", path, *flags)["bayes_factor_same"] is None
-    assert "no Bayes factor" in run("compare", path, *flags)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +93,7 @@ def test_too_few_or_too_many_arms(tmp_path, arms, message):
 def test_a_clear_win_is_called_one_and_nothing_says_otherwise():
     arms = "control=479/10539", "v1=553/9890", "v2=471/9571"
     shown, found = run("compare", *arms), answer("compare", *arms)
-    assert shown.startswith("Choose v1. The success rate is 23% higher (9.2% to 39%) in v1")
+    assert shown.startswith("Choose v1. The success rate is 23% higher (7.4% to 41%) in v1")
     assert "for no difference" not in " ".join(shown.split())
     assert len(shown.splitlines()) <= 24
     assert [arm["decision"] for arm in found["arms"]] == [None, "better", "undecided"]
@@ -137,7 +136,7 @@ def test_rounds_played_are_not_independent_events(data):
 def test_the_mens_e_mail_lifts_visits(data):
     flags = "--by", "segment", "--outcome", "visit", "--control", "No E-Mail"
     found = answer("compare", data / "experiments/hillstrom.csv.gz", *flags)
-    assert "72% higher (64% to 81%) in Mens E-Mail than in No E-Mail" in found["sentence"]
+    assert "72% higher (63% to 82%) in Mens E-Mail than in No E-Mail" in found["sentence"]
 
 
 def test_asos_runs_from_its_summaries(data):
@@ -155,10 +154,10 @@ def test_a_scorecard_in_every_form(tmp_path):
     )
     assert [each["metric"] for each in found["metrics"]] == ["bought", "spend", "load_ms"]
     assert found["split"]["mismatch"] is False
-    assert found["sentence"].startswith("There is a trade-off")
+    assert "Do not ship new: it harms a guardrail." in found["sentence"]
     assert all(len(each["trace"]) == 14 for each in found["metrics"])
     assert "load_ms" in (tmp_path / "a.html").read_text()
-    assert answer(*words)["sentence"].startswith("Check a guardrail")
+    assert "Say which way is better" in answer(*words)["sentence"]
     assert run(*words, "--table", "trace", "--format", "csv").startswith("metric,period,group")
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from commanding import run
 from scipy import stats
 
 import pseudocount as pc
@@ -85,8 +84,8 @@ def test_a_secondary_metric_neither_wins_nor_blocks():
         ((6, 8), "10%", "undecided", None, "must rule out 10% of harm"),
         ((1000, 1010), "10%", "within margin", "new", "Choose new."),
         ((1000, 1080), "20%", "within margin", "new", "Choose new."),
-        ((1000, 1080), "10%", "worse", None, "trade-off"),
-        ((1000, 1080), None, "worse", None, "trade-off"),
+        ((1000, 1080), "10%", "worse", None, "Do not ship new"),
+        ((1000, 1080), None, "worse", None, "Do not ship new"),
         ((1000, 900), "1%", "better", "new", "Choose new."),
     ],
 )
@@ -171,8 +170,8 @@ def test_the_conditional_test_is_fishers_and_the_binomial_one(k, n, m, size):
 def test_a_flat_prior_does_not_decide(counts):
     found = totals(*counts)
     assert (found.choice, found.table["decision"][1]) == (None, "undecided")
-    assert "too few to compare" in found.sentence
-    assert "%" not in found.sentence
+    assert found.table["relative_lift"][1] == pytest.approx(0, abs=1e-9)
+    assert found.table["prob_beats_control"][1] == pytest.approx(0.5)
 
 
 def test_a_prior_that_the_user_states_may_decide():
@@ -258,11 +257,6 @@ def test_each_arm_has_its_users():
     assert totals(5, 70, 6, 80).table["users"] == [70, 80]
     hours = {"arm": ["a", "b"], "k": [5, 9], "hours": [70.5, 80.0]}
     assert compare(hours, events="k", exposure="hours").table["users"] == [None, None]
-
-
-def test_a_bayes_factor_stands_beside_its_own_prior():
-    said = " ".join(run("compare", "a=1/10", "b=9/10").split())
-    assert "lifts of 2% to 60% either way, the Bayes factor for exactly no lift is 0.209" in said
 
 
 def test_an_adjusted_arms_own_interval_keeps_the_error_that_the_arms_share():

@@ -24,7 +24,8 @@ def assert_matches_draws(table, draws, *, lowest=False):
     assert table["prob_best"] == pytest.approx(wins, abs=3e-3)
     losses = (goods.max(axis=1, keepdims=True) - goods).mean(axis=0)
     assert table["expected_loss"] == pytest.approx(losses, rel=0.04, abs=1e-3 * draws.std())
-    ends = np.quantile(draws - draws[:, :1], [0.025, 0.975], axis=0)
+    tail = 0.025 / (draws.shape[1] - 1)
+    ends = np.quantile(draws - draws[:, :1], [tail, 1 - tail], axis=0)
     found = [table["difference_lower"], table["difference_upper"]]
     assert np.array(found) == pytest.approx(ends, abs=0.04 * draws.std())
 
@@ -39,7 +40,7 @@ def test_counted_arms_match_simulation(events, lowest):
     rng, size = np.random.default_rng(0), (DRAWS, 3)
     draws = rng.gamma(2 + k, 1 / (3 + n), size) if events else rng.beta(2 + k, 3 + n - k, size)
     assert_matches_draws(table, draws, lowest=lowest)
-    upper = np.quantile(draws / draws[:, :1] - 1, 0.975, axis=0)
+    upper = np.quantile(draws / draws[:, :1] - 1, 1 - 0.025 / 2, axis=0)
     assert table["lift_upper"] == pytest.approx(upper, rel=0.02)
 
 

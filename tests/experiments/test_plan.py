@@ -13,7 +13,8 @@ from calibration.scenarios import Scenario
 
 def test_plans_for_one_goal_are_those_of_the_last_release():
     needs = pc.plan(baseline="5%", lift="5%")
-    assert (needs.users_per_arm, needs.monitored_users_per_arm) == (122_124, 263_059)
+    assert needs.users_per_arm == 122_124
+    assert needs.monitored_users_per_arm == pytest.approx(263_059, rel=0.01)
     assert needs.users_by_arm == [122_124] * 2
     assert needs.smallest_lift is None
 

@@ -5,19 +5,34 @@ import numpy as np
 from pseudocount.errors import warn
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.standings import Findings
-from pseudocount.formats import compact, counted
-from pseudocount.metrics.variance.skewness import is_clear
+from pseudocount.formats import compact, counted, number
+from pseudocount.metrics.families import ConjugateFamily
+from pseudocount.metrics.variance.dispersion import LEAST, dispersion_note
 from pseudocount.numerics.arrays import divide
 
 _SWAYING, _FEW_VALUES = 0.4, 15
 """Values decide the answer if the largest moves z this far, or if they are in effect this few."""
+_WORTH_SAYING = 0.05
+"""Of excess dispersion, or the skewness of a mean. Less moves a tail of 2.5% by half a point."""
 _IMBALANCED = 4.0
 """A z-score that randomised arms reach in one test of 16,000."""
 
 
-def allowances(analysis: Analysis) -> list[str]:
-    design = analysis.design
-    notes = analysis.variance.allowances(analysis.sums, "Users" if design.unit else "Rows")
+def allowances(analysis: Analysis, findings: Findings) -> list[str]:
+    estimator, family, notes = analysis.estimator, analysis.metric.FAMILY, []
+    if isinstance(family, ConjugateFamily):
+        if findings.dispersion and findings.dispersion > 1 + _WORTH_SAYING:
+            rows = "Users" if analysis.design.unit else "Rows"
+            varying = rows if analysis.cells.df.any() else "Lifts from period to period"
+            notes.append(dispersion_note(varying, findings.dispersion, family.DRAWS))
+    else:
+        if abs(estimator.skewness) > max(_WORTH_SAYING * np.sqrt(analysis.rows.min()), 1):
+            notes.append(f"The intervals allow for skewness ({number(estimator.skewness, 2)}).")
+        arms = analysis.sums.arm
+        borrowing = (arms.df < LEAST - 1) | (arms.observed_variance == 0)
+        if analysis.cells.df.any() and borrowing.any():
+            some = counted(int(borrowing.sum()), "arm")
+            notes.append(f"{some} had too little spread for an SD, and used the pooled SD.")
     if analysis.rules.covariates:
         notes.append(f"Adjusting reduced the variance by {analysis.cells.explained:.1%}.")
     return notes
@@ -55,10 +70,10 @@ def caution(analysis: Analysis, findings: Findings) -> None:
 
 def _few_decide(analysis: Analysis, findings: Findings) -> bool:
     cells, metric, highest = analysis.cells, analysis.metric, analysis.stats.highest
-    rows, skewness = analysis.sampling.rows.sum(), analysis.sampling.skewness
+    rows, skewness = analysis.rows.sum(), analysis.estimator.skewness
     if not metric.CAN_BE_CAPPED or highest.max() == 1:
         return False
-    if skewness < 0 or not is_clear(skewness, rows):
+    if skewness < 1:
         return False
     if rows / skewness**2 < _FEW_VALUES:
         return True

@@ -1,5 +1,6 @@
 """One metric's comparison: which arm is best, by how much, and what to do about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,10 +18,12 @@ from pseudocount.experiments.history import History
 from pseudocount.experiments.lift_prior import LiftPrior
 from pseudocount.experiments.looks import analysed, looks_of
 from pseudocount.experiments.paired import compare_paired
+from pseudocount.experiments.posteriors import Posteriors
 from pseudocount.experiments.segments import segments_of
 from pseudocount.experiments.standings import UNDECIDED, Findings, Rules, independent
 from pseudocount.experiments.tallies import MOST_ARMS
 from pseudocount.experiments.trace import trace_of
+from pseudocount.experiments.trends import Trend, trends_of
 from pseudocount.formats import shortened
 from pseudocount.metrics.base import Estimand, Result
 from pseudocount.metrics.coverage import Coverage
@@ -38,6 +41,7 @@ class Comparison(Result):
     rules: Rules
     capped: Capped | None = None
     trace: pa.Table | None = None
+    trends: Sequence[Trend] = ()
     segments: pa.Table | None = None
     learned_prior: LiftPrior | None = None
     curves: pa.Table | None = None
@@ -88,12 +92,12 @@ def compare_arms(
             grouped, more["capped"] = rules.cap.applied(grouped, metric.subject)
         analysis = Analysis(metric, grouped, design, rules, prior)
         findings = analysis.findings()
-        findings.notes.extend(allowances(analysis))
+        findings.notes.extend(allowances(analysis, findings))
         caution(analysis, findings)
         if design.over:
-            more["trace"] = trace = trace_of(analysis, looks_of(analysis, uncapped, history, prior))
-            last = trace["decision"].to_numpy()[1 - len(rules.arms) :]
-            findings.standings.update(rules.with_control({"decision": last}))
+            more["trace"] = trace_of(analysis, looks_of(analysis, uncapped, history, prior))
+        if analysis.has_periods:
+            more["trends"] = trends_of(analysis)
         if design.within:
             more["segments"], more["learned_prior"] = segments_of(
                 _by_segment(analysis, history, prior)
@@ -103,7 +107,7 @@ def compare_arms(
                 findings.counts["raw"] = raw
             more["curves"] = history.curves(rules.arms, coverage.mass)
             more["aside"] = aside_of(analysis, findings, history)
-    lower, upper = coverage.of(findings.posterior)
+    lower, upper = findings.posteriors.interval(coverage)
     estimates = {"mean": findings.mean, "lower": lower, "upper": upper}
     standings = {
         name: pa.array(each, from_pandas=True) for name, each in findings.standings.items()
@@ -152,4 +156,4 @@ def _cell_by_cell(
     posterior = metric.posterior(stats, priors["chosen"])
     each = [independent(posterior[at::width], rules, metric.RELATIVE) for at in range(width)]
     fields = {name: np.transpose([part[name] for part in each]).ravel() for name in each[0]}
-    return Findings(metric.totals(stats), posterior, posterior.mean(), fields, factors)
+    return Findings(metric.totals(stats), Posteriors(posterior), posterior.mean(), fields, factors)

@@ -5,7 +5,9 @@ That likelihood is free of the base rate, and stands for any metric at the expos
 precise. Each normal's integral against it is Laplace's.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +17,7 @@ from pseudocount.distributions.mixture import MixtureArray
 from pseudocount.distributions.normal import Normal
 from pseudocount.errors import InputError
 from pseudocount.metrics.percentages import number_of, share_of
-from pseudocount.numerics.arrays import Floats, Indices, divide
+from pseudocount.numerics.arrays import Floats, Indices, divide, floats
 from pseudocount.numerics.roots import bracketed_root
 
 _FARTHEST = 30.0
@@ -123,6 +125,47 @@ class LiftLikelihood:
         evidence = np.logaddexp.reduce(logs, axis=1)
         return ShrunkLifts(mode, 1 / curvature, np.exp(logs - evidence[:, None]), evidence)
 
+
+@dataclass(frozen=True)
+class NoisyLikelihood:
+    """A mixture over kinds of noise. Each divides the counts by what it does to the variance."""
+
+    plain: LiftLikelihood
+    log_weights: Floats
+    inflations: Floats
+    """Both by lift and kind."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        plain = map(
+            np.concatenate, zip(*(vars(each.plain).values() for each in parts), strict=True)
+        )
+        weights = np.concatenate([each.log_weights for each in parts])
+        return cls(LiftLikelihood(*plain), weights, np.concatenate([x.inflations for x in parts]))
+
+    @cached_property
+    def _log_peaks(self) -> Floats:
+        """Each kind's share of the likelihood at its peak, where a wider one is lower."""
+        return floats(special.log_softmax(self.log_weights - np.log(self.inflations) / 2, axis=1))
+
+    def log(self, lift: Any) -> Floats:
+        logs = self._log_peaks + self.plain.log(lift)[:, None] / self.inflations
+        return floats(np.logaddexp.reduce(logs, axis=1))
+
+    def posterior(self, prior: LiftPrior) -> ShrunkLifts:
+        lifts, kinds = self.inflations.shape
+        arm, control = (
+            each[:, None] / self.inflations for each in (self.plain.arm, self.plain.control)
+        )
+        each = LiftLikelihood(arm.ravel(), control.ravel(), self.plain.offset.repeat(kinds))
+        found = each.posterior(prior)
+        logs = self._log_peaks + found.log_evidence.reshape(lifts, kinds)
+        evidence = np.logaddexp.reduce(logs, axis=1)
+        weights = found.weights * np.exp(logs - evidence[:, None]).reshape(-1, 1)
+        shape = lifts, kinds * len(prior.scales)
+        means, variances = found.means.reshape(shape), found.variances.reshape(shape)
+        return ShrunkLifts(means, variances, weights.reshape(shape), evidence)
+
     def log_factor_none(self, prior: LiftPrior) -> Floats:
         """The log Bayes factor for no lift, against one from the prior."""
         return self.log(0.0) - self.posterior(prior).log_evidence
@@ -132,9 +175,9 @@ class LiftLikelihood:
 
         By Ville's inequality the true one ever leaves with probability `risk` at most.
         """
-        depth = np.sqrt(-(self.posterior(prior).log_evidence + np.log(risk)))
+        depth, plain = np.sqrt(-(self.posterior(prior).log_evidence + np.log(risk))), self.plain
         with np.errstate(divide="ignore", invalid="ignore"):
-            peak = np.nan_to_num(np.log(self.arm / self.control) - self.offset)
+            peak = np.nan_to_num(np.log(plain.arm / plain.control) - plain.offset)
         peak = peak.clip(-_FARTHEST, _FARTHEST)
 
         def excess(at: Floats) -> Floats:

@@ -6,14 +6,15 @@ from scipy import special
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Normal, StudentT
 from pseudocount.errors import InputError
-from pseudocount.experiments.standings import Fields, Findings, Rules, contest, with_ends
+from pseudocount.experiments.posteriors import Posteriors
+from pseudocount.experiments.standings import Fields, Findings, LiftBounds, Rules, Standing, contest
 from pseudocount.formats import counted, shortened
 from pseudocount.metrics import jzs
 from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.means import require_noise
 from pseudocount.metrics.priors import Prior
-from pseudocount.metrics.variance.means import LEAST
+from pseudocount.metrics.variance.dispersion import LEAST
 from pseudocount.models.moments import Moments
 from pseudocount.numerics.arrays import Floats
 
@@ -40,22 +41,15 @@ def compare_paired(
     require_noise(within, df, values, "Every pair differs by the same amount.")
     differences = StudentT(df, effects, np.sqrt(2 * within / df / pairs))
     moved = differences[rules.variants]
-    lift = moved.mean(), *moved.interval(rules.mass)
+    ends = np.array(moved.interval(1 - rules.risk))
     count, none = np.full(arms, float(pairs)), np.zeros(arms)
     own = Moments(count, values.mean(axis=1), none, pairs * values.var(axis=1), none)
     posterior = metric.posterior(own, priors["chosen"])
     control = posterior[rules.control]
     level = control.mean() if control.cdf(0) < (1 - rules.mass) / 4 else np.nan
-    lifts = {
-        **with_ends("lift", *lift),
-        **with_ends("difference", *lift),
-        **with_ends("relative_lift", *(each / level for each in lift)),
-        **rules.judged(
-            lambda at: special.stdtr(
-                df, ((0 if at == 1 else (at - 1) * level) - moved.loc) / moved.scale
-            )
-        ),
-    }
+    base, bounds = np.full(arms - 1, control.mean()), LiftBounds(ends / level, ends)
+    standing = Standing.of(base + moved.mean(), base, bounds, moved.cdf(0))
+    lifts = standing.fields(rules, lift_is_relative=False)
     notes = []
     if not complete.all():
         notes.append(f"{counted(width - pairs, 'pair')} lacked an arm, and could not be used.")
@@ -69,7 +63,7 @@ def compare_paired(
 
     return Findings(
         metric.totals(own),
-        posterior,
+        Posteriors(posterior),
         own.mean,
         _shared_noise(effects, within / pairs, df, rules) | rules.with_control(lifts),
         {name: (prior, log_factor(prior)) for name, prior in priors.items()},

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import optimize, special
 
 from pseudocount.errors import InputError
-from pseudocount.experiments.lift_prior import USUAL, LiftLikelihood
+from pseudocount.experiments.lift_prior import USUAL, LiftLikelihood, NoisyLikelihood
+from pseudocount.experiments.periods import typical_noise
 from pseudocount.metrics.percentages import number_of
 from pseudocount.numerics.arrays import Floats
 from pseudocount.numerics.roots import bracketed_root
@@ -165,7 +166,8 @@ class Plan:
         variance = np.full(1, self._variances(lift)[0] / users / self._pooled(lift) ** 2)
 
         def evidence(z: Floats) -> Floats:
-            seen = LiftLikelihood.normal(z * np.sqrt(variance), variance)
+            plain = LiftLikelihood.normal(z * np.sqrt(variance), variance)
+            seen = NoisyLikelihood(plain, *typical_noise(len(z)))
             return seen.log_factor_none(USUAL) - np.log(self._risk)  # type: ignore[no-any-return]
 
         farthest = np.full(1, 60.0)

@@ -14,12 +14,12 @@ def segments_of(analysis: Analysis) -> tuple[pa.Table, LiftPrior | None]:
     """A row for each segment and each variant that met the control there; and the prior."""
     rules, segments = analysis.rules, analysis.grouped.keys[SEGMENT].dictionary_encode()
     sums = analysis.strata.sums(np.asarray(segments.indices, np.intp))
-    own, base = analysis.variance.estimates(sums, analysis.sums)
+    own, base = analysis.estimator.estimates(sums, analysis.sums)
     segment, arm = np.nonzero(rules.variants & (sums.arm.size > 0))
     own, base = own[segment, arm], base[segment, arm]
-    known = analysis.variance.usable(own) & analysis.variance.usable(base)
-    likelihood, relative = analysis.likelihood(own[known], base[known])
-    known[known] = relative
+    known = analysis.estimator.usable(own) & analysis.estimator.usable(base)
+    likelihood, unit = analysis.likelihood(own[known], base[known])
+    known[known] = relative = np.isnan(unit)
     numbers, prior = np.full((4, len(arm)), np.nan), None
     if known.any():
         prior, shrunk = learned(likelihood[relative], arm[known])

@@ -51,7 +51,6 @@ class Strata:
                 replicated_model_variance=share**2 * model_variance[at] * replicated,
                 observed_variance=share**2 * cells.squares[at],
                 df=cells.df[at] * counts,
-                replicated_exposure=exposure[at] * replicated * counts,
                 strata=counts.astype(np.float64),
                 squared_differences=weight**2 * difference**2,
                 differences=weight**2 * difference,

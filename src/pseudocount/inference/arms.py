@@ -12,8 +12,9 @@ from scipy import special
 from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
-from pseudocount.distributions.normal import Bell, Normal, StudentT
+from pseudocount.distributions.normal import Bell, StudentT
 from pseudocount.errors import InputError
+from pseudocount.inference.skewed_t import SkewedT
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 from pseudocount.numerics.contest import Contest, beta_contest, gamma_contest, leader
@@ -106,18 +107,15 @@ def contest_of(arms: Sequence[Continuous]) -> Contest:
     for family, build in ((Beta, beta_contest), (Gamma, gamma_contest)):
         if all(isinstance(arm, family) for arm in arms):
             return build(*np.transpose([list(arm.parameters.values()) for arm in arms]))
-    if all(isinstance(arm, Bell) for arm in arms):
-        return _bell_contest(cast(Sequence[Bell], arms))
+    if all(isinstance(arm, Bell | SkewedT) for arm in arms):
+        return _bell_contest(cast(Sequence[Bell | SkewedT], arms))
     kinds = " and ".join(sorted({type(arm).__name__ for arm in arms}))
     raise InputError(f"Arms must be all Beta, all Gamma, or Normal and StudentT, not {kinds}.")
 
 
-def _bell_contest(arms: Sequence[Bell]) -> Contest:
+def _bell_contest(arms: Sequence[Bell | SkewedT]) -> Contest:
     locs, scales = np.transpose([(arm.loc, arm.scale) for arm in arms])
-    centred = [
-        StudentT(arm.df, 0, arm.scale) if isinstance(arm, StudentT) else Normal(0, arm.scale)
-        for arm in arms
-    ]
+    centred = [type(arm)(*(arm.parameters | {"loc": 0}).values()) for arm in arms]
     return Contest(
         modes=locs - locs[leader(locs, scales)],
         widths=scales,

@@ -18,6 +18,7 @@ from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Normal, StudentT
 from pseudocount.inference import arms
+from pseudocount.inference.skewed_t import SkewedT, skewed, unskewed
 from pseudocount.numerics.arrays import Floats, Mask, select
 from pseudocount.numerics.roots import bracketed_root
 
@@ -60,6 +61,12 @@ _FAMILIES = {
     StudentT: _Family(
         lambda df, loc, scale, x: special.stdtr(df, (x - loc) / scale),
         lambda df, loc, scale, q: loc + scale * special.stdtrit(df, q),
+        shapes=1,
+        least_shape=5,
+    ),
+    SkewedT: _Family(
+        lambda df, loc, scale, skew, x: special.stdtr(df, unskewed((x - loc) / scale, skew)),
+        lambda df, loc, scale, skew, q: loc + scale * skewed(special.stdtrit(df, q), skew),
         shapes=1,
         least_shape=5,
     ),

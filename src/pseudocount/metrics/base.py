@@ -14,7 +14,6 @@ from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.families import Family
 from pseudocount.metrics.grouped import Grouped
 from pseudocount.metrics.priors import Prior, PriorChoice
-from pseudocount.metrics.variance.base import Sampling, VarianceModel
 from pseudocount.models.stats import Stats
 from pseudocount.numerics.arrays import Floats, Indices, Mask
 
@@ -46,6 +45,8 @@ class Estimand(ABC, Generic[S]):
     CAN_BE_CAPPED: ClassVar[bool] = False
     IS_SUMMARY: ClassVar[bool] = False
     """Whether a row sums up values that are not given, so that their shape is unknown."""
+    SHOWS_SKEWNESS: ClassVar[bool] = True
+    """Whether the skewness of its observations is that of its estimate."""
     HAS_CURVE: ClassVar[bool] = False
     NEEDS_ROWS: ClassVar[bool] = False
     """Whether it depends on all of an arm's rows at once, so that they cannot be summed first."""
@@ -184,10 +185,6 @@ class Estimand(ABC, Generic[S]):
         """What each cell's variance grows with, and its total's variance at a dispersion of 1."""
         return observed.weight(), observed.weight()
 
-    def variance_model(self, sampling: Sampling) -> VarianceModel:
-        """How an experiment's observations give each arm's posterior."""
-        raise NotImplementedError
-
     def chance_alone(self, mean: float, sizes: Floats, prior: Prior) -> Continuous:
         """Where the raw estimates of groups of these sizes would fall, if all had this mean."""
         raise NotImplementedError
@@ -215,10 +212,6 @@ class Estimand(ABC, Generic[S]):
     def bayes_factors(self, stats: S, priors: dict[str, Prior]) -> dict[str, tuple[Prior, float]]:
         """Each prior, with its `log_bayes_factor_same`."""
         return {name: (p, self.log_bayes_factor_same(stats, p)) for name, p in priors.items()}
-
-    def remarks(self, stats: S) -> list[str]:
-        """What a reader of the posteriors should know."""
-        return []
 
 
 @dataclass(frozen=True)

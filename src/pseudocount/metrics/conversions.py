@@ -11,13 +11,12 @@ from pseudocount.formats import counted
 from pseudocount.io.batch import Batch
 from pseudocount.io.spelling import label_of
 from pseudocount.metrics import cells
-from pseudocount.metrics.co_moments import ONE, SIZE, VALUE, CoMoments, Observations
+from pseudocount.metrics.co_moments import SIZE, VALUE, CoMoments, Observations
 from pseudocount.metrics.counted import WEAKER, Rate, stronger, unlearned_method
 from pseudocount.metrics.families import BINOMIAL
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
 from pseudocount.metrics.sums import Sums
-from pseudocount.metrics.variance.base import Sampling
 from pseudocount.metrics.variance.replicates import REPLICATES, Replicates
 from pseudocount.models.binomial import BinomialModel, log_evidence_of
 from pseudocount.models.stats import Stats
@@ -35,10 +34,6 @@ class Conversions(Rate):
 
     def impossible(self, stats: Sums) -> Mask:
         return stats.impossible() | (stats.hits > stats.size)
-
-    def has_single_trials(self, sampling: Sampling) -> bool:
-        stats = sampling.stats
-        return np.array_equal(stats.raw()[:, ONE, SIZE, SIZE], stats.totals()[:, SIZE])
 
     def model_variance(self, observed: CoMoments, arm: Indices) -> tuple[Floats, Floats]:
         """Unbiased in each cell. One trial shows no variance, and takes that of its arm."""

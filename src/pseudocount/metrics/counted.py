@@ -16,8 +16,6 @@ from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.families import ConjugateFamily
 from pseudocount.metrics.priors import NAMED, Prior, PriorChoice
 from pseudocount.metrics.sums import Sums
-from pseudocount.metrics.variance.base import Sampling, VarianceModel
-from pseudocount.metrics.variance.counts import QuasiLikelihood
 from pseudocount.metrics.variance.replicates import REPLICATES, Replicates
 from pseudocount.models.stats import Stats
 from pseudocount.numerics.arrays import Floats, divide
@@ -46,10 +44,6 @@ class Rate(Counted):
     def model(stats: Sums, prior: Any) -> Any:
         """The library's model, with each cell as a group."""
 
-    @abstractmethod
-    def has_single_trials(self, sampling: Sampling) -> bool:
-        """Whether each row is one trial or event at most, so that none can vary more."""
-
     def observations(self, batch: Batch) -> Observations:
         stats = self.stats(batch)
         return Observations(stats.hits, stats.size)
@@ -59,9 +53,6 @@ class Rate(Counted):
 
     def of_totals(self, total: Floats, size: Floats, rows: Floats) -> Sums:
         return Sums(total, size)
-
-    def variance_model(self, sampling: Sampling) -> VarianceModel:
-        return QuasiLikelihood.of(self.FAMILY, sampling, self.has_single_trials(sampling))
 
     def prior(self, first: Any, second: Any, method: str, remark: str = "") -> Prior:
         return self.FAMILY.prior(first, second, method, remark)

@@ -15,7 +15,6 @@ from pseudocount.metrics.families import POISSON
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice
 from pseudocount.metrics.sums import Sums
-from pseudocount.metrics.variance.base import Sampling
 from pseudocount.models.poisson import PoissonModel
 from pseudocount.numerics.arrays import Floats, Indices
 
@@ -67,9 +66,6 @@ class Events(Rate):
         if self.exposure:
             return super().observations(batch)
         return Observations(cells.hits(batch, self.events))
-
-    def has_single_trials(self, sampling: Sampling) -> bool:
-        return bool(sampling.stats.highest.max() <= 1)
 
     def model_variance(self, observed: CoMoments, arm: Indices) -> tuple[Floats, Floats]:
         totals = observed.totals()

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pseudocount.distributions.normal import Normal, StudentT
 from pseudocount.errors import InputError
-from pseudocount.formats import counted, parameter
+from pseudocount.formats import parameter
 from pseudocount.io.batch import Batch
 from pseudocount.metrics import cells, jzs
 from pseudocount.metrics.base import Estimand, count_column
@@ -17,8 +17,7 @@ from pseudocount.metrics.extremes import EXTREMES, Extremes
 from pseudocount.metrics.families import GAUSSIAN
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, Prior, PriorChoice, given_numbers, positive
-from pseudocount.metrics.variance.base import Sampling, VarianceModel
-from pseudocount.metrics.variance.means import LEAST, has_spread, model_of_means, student_posterior
+from pseudocount.metrics.variance.dispersion import LEAST
 from pseudocount.models.moments import Moments
 from pseudocount.models.normal_mean import NormalMeanModel
 from pseudocount.models.stats import Stats
@@ -60,9 +59,6 @@ class Measurements(Estimand[Moments]):
     def of_totals(self, total: Floats, size: Floats, rows: Floats) -> Moments:
         return replace(Moments.each(total / size), count=rows)
 
-    def variance_model(self, sampling: Sampling) -> VarianceModel:
-        return model_of_means(sampling, shape_is_known=not self.IS_SUMMARY)
-
     def chance_alone(self, mean: float, sizes: Floats, prior: Prior) -> Normal:
         return Normal(mean, prior.fields["noise_sd"] / np.sqrt(sizes))
 
@@ -77,7 +73,10 @@ class Measurements(Estimand[Moments]):
     def posterior(self, stats: Moments, prior: Prior) -> Normal | StudentT:
         if self.noise_sd is not None:
             return _known_noise(stats, prior).posterior
-        return student_posterior(stats)
+        own = stats.squares > (1e-15 * stats.mean) ** 2 * stats.count
+        df = np.where(own, stats.count - 1, np.sum(stats.count - 1))
+        variance = np.where(own, stats.squares, stats.squares.sum()) / df
+        return StudentT(df, stats.mean, np.sqrt(variance / stats.count))
 
     def log_bayes_factor_same(self, stats: Moments, prior: Prior) -> float:
         if self.noise_sd is not None:
@@ -87,13 +86,6 @@ class Measurements(Estimand[Moments]):
         require_noise(within, df, stats.mean, advice)
         means = stats.mean_above(stats.origin[0])
         return jzs.log_bayes_factor_same(stats.count, means, within, df, prior.fields["scale"])
-
-    def remarks(self, stats: Moments) -> list[str]:
-        borrowed = 0 if self.noise_sd else int(np.sum(~has_spread(stats)))
-        note = (
-            f"{counted(borrowed, 'arm')} had too little spread for an SD, and used the pooled SD."
-        )
-        return [note] if borrowed else []
 
 
 @dataclass(frozen=True)
@@ -157,7 +149,7 @@ class Means(Measurements):
 class Summaries(Measurements):
     """Rows that each give the mean and standard deviation of `count` values."""
 
-    IS_SUMMARY = True
+    IS_SUMMARY, SHOWS_SKEWNESS = True, False
 
     mean: str
     sd: str

@@ -15,8 +15,6 @@ from pseudocount.io.batch import Batch
 from pseudocount.metrics.base import Taken
 from pseudocount.metrics.co_moments import Observations
 from pseudocount.metrics.means import Measurements
-from pseudocount.metrics.variance.base import Sampling, VarianceModel
-from pseudocount.metrics.variance.means import NormalMeans
 from pseudocount.numerics.arrays import Floats, Indices, floats
 
 LEAST_IN_TAIL = 5
@@ -28,6 +26,7 @@ _LEVEL = 0.975
 @dataclass(frozen=True)
 class Percentile(Taken, Measurements):
     NEEDS_ROWS = True
+    SHOWS_SKEWNESS = False  # pseudo-values are as skewed as a rare outcome, whatever the percentile
 
     percent: float
 
@@ -52,10 +51,6 @@ class Percentile(Taken, Measurements):
 
     def observations(self, batch: Batch) -> Observations:
         return Observations(self.of.observations(batch).values)
-
-    def variance_model(self, sampling: Sampling) -> VarianceModel:
-        # Pseudo-values are as skewed as a rare outcome, which says nothing of the percentile.
-        return NormalMeans(sampling)
 
     def per_unit(self, rows: Observations, user: Indices | None, arm: Indices) -> Observations:
         user = np.arange(len(arm)) if user is None else user

@@ -1,7 +1,7 @@
 """One metric of `compare`, as tables, notes and fields."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ from pseudocount.experiments.compare import Comparison
 from pseudocount.experiments.standings import ENDS, UNDECIDED
 from pseudocount.formats import change, compact, counted, from_log, number, probability
 from pseudocount.metrics.metric import GUARDRAIL
+from pseudocount.metrics.priors import GIVEN
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
-from pseudocount.report.phrases import Row, name_of, variants
+from pseudocount.report.phrases import Row, variants
 from pseudocount.report.verdicts import standings
 
 _GRADES = {100: "very strong", 10: "strong", 3: "moderate"}
-_USUAL = "a prior that expects lifts of 2% to 60% either way"
 _BRIEF_ROWS = 6
 """Of segments or periods in a terminal."""
 
@@ -35,15 +35,26 @@ class ComparisonReport(ResultReport[Comparison]):
     def sentence(self) -> str:
         return self.headline or " ".join(standings(self.result))
 
+    @property
+    def stated_prior(self) -> str:
+        """Only where a Bayes factor is the question, or the user has set it."""
+        prior = self.result.prior
+        return str(prior) if self.result.design.own_model or prior.fields["method"] == GIVEN else ""
+
+    def asides(self) -> list[str]:
+        rows = formats.rows_note(self.result.rows, self.result.left_out)
+        return super().asides() if self.stated_prior else [self.sentence, rows]
+
     def summary(self, most_rows: int) -> Summary:
         result = self.result
         loss = "exp. loss is what choosing an arm gives up, on average."
-        notes = [self.interval_note(), loss, *self.notes(), *self._evidence()]
+        notes = [self.interval_note(), *([] if self._has_stricter_test else [loss])]
+        notes += [*self.notes(), *self._evidence()]
         return Summary(
             f"Comparison of {result.endpoint.subject}, by {result.design.by}",
             self.sentence,
             [self._estimates(), self._lifts(), *self.further_tables(most_rows)],
-            str(result.prior),
+            self.stated_prior,
             [" ".join(notes), formats.rows_note(result.rows, result.left_out)],
         )
 
@@ -58,6 +69,7 @@ class ComparisonReport(ResultReport[Comparison]):
             "best_is": "lowest" if result.rules.lower_is_better else "highest",
             "lift_kind": "relative" if result.metric.RELATIVE else "difference",
             "dispersion": result.findings.dispersion,
+            "trends": [asdict(each) | {"is_fading": each.is_fading} for each in result.trends],
             "cap": result.capped and result.capped.limit,
             **_factor(self.log_bayes_factor),
             "sensitivity": [
@@ -80,8 +92,7 @@ class ComparisonReport(ResultReport[Comparison]):
             ": the shortest for arms, and equal-tailed for lifts." if result.coverage.hdi else "."
         )
         if result.trace is not None:
-            note += " The safe bounds (a confidence sequence) and the decisions "
-            note += "stay valid however often you check."
+            note += " Those of lifts, and the decisions, stay valid however often you check."
         elif result.design.own_model:
             note += " Decisions assume one check, at a planned size."
         else:
@@ -90,7 +101,7 @@ class ComparisonReport(ResultReport[Comparison]):
             )
         shared = {"variants": len(result.variants), "goals": result.design.goals}
         if several := [f"{count} {name}" for name, count in shared.items() if count > 1]:
-            note += f" They are corrected for comparing {' on '.join(several)}."
+            note += f" Lifts' intervals are widened for comparing {' on '.join(several)}."
         if result.rules.lift_prior:
             mean, sd = (compact(100 * each) for each in result.rules.lift_prior.fields.values())
             note += f" Lifts are shrunk under a prior of mean {mean}% and SD {sd}%."
@@ -132,10 +143,7 @@ class ComparisonReport(ResultReport[Comparison]):
             shown = _milestones(result.trace, len(result.rules.arms) - 1, most)
             cells = {
                 "lift": [change(row["relative_lift"]) for row in shown],
-                **{
-                    f"safe {e}": [change(row[f"safe_{e}"]) for row in shown]
-                    for e in ("lower", "upper")
-                },
+                **{e: [change(row[f"safe_{e}"]) for row in shown] for e in ("lower", "upper")},
                 "decision": [row["decision"] for row in shown],
             }
             part = ", at some of the periods" if len(shown) < len(result.trace) else ""
@@ -156,9 +164,10 @@ class ComparisonReport(ResultReport[Comparison]):
         cells = {
             "count": count_cells(self.result.metric, arms),
             **{name: list(map(show, arms[name])) for name in ("mean", "lower", "upper")},
-            "P(best)": list(map(probability, arms["prob_best"])),
-            "exp. loss": list(map(_loss, rows)),
         }
+        if not self._has_stricter_test:
+            cells["P(best)"] = list(map(probability, arms["prob_best"]))
+            cells["exp. loss"] = list(map(_loss, rows))
         return Table.of(cells, labels=self._labels(rows))
 
     def _lifts(self) -> Table:
@@ -167,30 +176,28 @@ class ComparisonReport(ResultReport[Comparison]):
             row["relative_lift"] is not None for row in rows
         ):
             cells["difference"] = [formats.signed(row["difference"]) for row in rows]
-        return Table.of(cells | lift_cells(rows) | decision_cells(rows), labels=self._labels(rows))
+        cells |= lift_cells(rows)
+        if not self._has_stricter_test:
+            cells["P(beats)"] = [probability(row["prob_beats_control"]) for row in rows]
+        cells["decision"] = [row["decision"] for row in rows]
+        return Table.of(cells, labels=self._labels(rows))
+
+    @property
+    def _has_stricter_test(self) -> bool:
+        """Whether decisions need more than the posterior, whose probabilities would mislead."""
+        return self.result.trace is not None or bool(self.result.findings.swayed)
 
     def _evidence(self) -> list[str]:
-        rows = variants(self.result)
-        notes = []
+        result = self.result
+        if not result.design.own_model:
+            return []
         if math.isnan(self.log_bayes_factor):
-            notes.append("This prior is improper, so there is no Bayes factor for equal rates.")
-        elif "category" in self.result.metric.columns:
-            notes.append(
-                f"Under {self.result.prior.name}, the Bayes factor for equal shares is "
-                f"{from_log(self.log_bayes_factor)}, {_graded(self.log_bayes_factor)}."
-            )
-        field = "bayes_factor_no_lift"
-        if known := [(row[field], row["group"]) for row in rows if row.get(field) is not None]:
-            factor, group = min(known)
-            log_factor = math.log(factor)
-            arm = f" in {name_of(self.result, group)}" if len(rows) > 1 else ""
-            prior = "the given prior on lifts" if self.result.rules.lift_prior else _USUAL
-            size = from_log(log_factor) if factor > 1e-300 else "under 1e-300"
-            notes.append(
-                f"Under {prior}, the Bayes factor for exactly no lift{arm} is {size}, "
-                f"{_graded(log_factor)}."
-            )
-        return notes
+            return ["This prior is improper, so there is no Bayes factor."]
+        equal = "shares" if "category" in result.metric.columns else "means"
+        return [
+            f"Under {result.prior.name}, the Bayes factor for equal {equal} is "
+            f"{from_log(self.log_bayes_factor)}, {_graded(self.log_bayes_factor)}."
+        ]
 
 
 def lift_cells(rows: list[Row]) -> dict[str, list[str]]:
@@ -203,13 +210,6 @@ def lift_cells(rows: list[Row]) -> dict[str, list[str]]:
 
     headings = zip(("lift", "lower", "upper"), ENDS, strict=True)
     return {heading: [cell(row, end) for row in rows] for heading, end in headings}
-
-
-def decision_cells(rows: list[Row]) -> dict[str, list[str]]:
-    return {
-        "P(beats)": [probability(row["prob_beats_control"]) for row in rows],
-        "decision": [row["decision"] for row in rows],
-    }
 
 
 def _milestones(trace: pa.Table, width: int, most: int) -> list[Row]:

@@ -55,14 +55,11 @@ def with_interval(lift: float, lower: float, upper: float, relative: bool = True
 
 
 def lift_of(result: Comparison, row: Row) -> tuple[float, float, float, bool]:
-    """A variant's lift, the bounds that its decision rests on, and whether they are relative."""
+    """A variant's lift, its bounds, and whether they are relative."""
     if row["relative_lift"] is None:
         difference, lower, upper = (row[f"difference{end}"] for end in ENDS)
         return difference, lower, upper, False
     lift, lower, upper = (row[f"relative_lift{end}"] for end in ENDS)
-    looks = looks_of(result, row["group"])
-    if looks and not math.isnan(looks[-1]["safe_lower"]):
-        lower, upper = looks[-1]["safe_lower"], looks[-1]["safe_upper"]
     return lift, lower, upper, True
 
 

@@ -6,7 +6,7 @@ from pseudocount.experiments.experiment import Experiment
 from pseudocount.metrics.metric import GUARDRAIL, SECONDARY
 from pseudocount.report.base import Table
 from pseudocount.report.comparison import lift_cells
-from pseudocount.report.phrases import lift_of, variants
+from pseudocount.report.phrases import variants
 
 _MARKS = {GUARDRAIL: "*", SECONDARY: "†"}
 _LEGEND = {
@@ -41,11 +41,7 @@ def scorecard_table(experiment: Experiment) -> Table:
 
 
 def _lifts(result: Comparison) -> dict[str, list[str]]:
-    """With the bounds that the decisions rest on, which are the safe ones if there were looks."""
     rows = variants(result)
-    for row in rows:
-        _, lower, upper, relative = lift_of(result, row)
-        row |= {"relative_lift_lower": lower, "relative_lift_upper": upper} if relative else {}
     return lift_cells(rows) | {"decision": [row["decision"] for row in rows]}
 
 
@@ -57,7 +53,6 @@ def legend(experiment: Experiment) -> list[str]:
         if each.margin is not None
     ]
     told = [f"The margin is {formats.listed(margins)}."] if margins else []
-    told += ["The scorecard's bounds are the safe ones."] if experiment.design.over else []
     return [words for mark, words in _LEGEND.items() if mark in used] + told
 
 

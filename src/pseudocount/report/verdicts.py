@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pseudocount import formats
 from pseudocount.experiments.choice import Case, Choice, Outcome
 from pseudocount.experiments.compare import Comparison
+from pseudocount.experiments.design import PERIOD
 from pseudocount.experiments.experiment import Experiment
 from pseudocount.experiments.split import Split
 from pseudocount.experiments.standings import BETTER, ENDS, SAME, UNDECIDED, WORSE
+from pseudocount.experiments.trends import Stretch, Trend
 from pseudocount.formats import capitalised, compact, listed, probability, shortened
 from pseudocount.metrics.metric import GUARDRAIL, SECONDARY
-from pseudocount.report.base import count_cells
 from pseudocount.report.phrases import (
     Row,
     directed,
@@ -37,8 +38,9 @@ def verdict(experiment: Experiment) -> str:
     else:
         arm = choice.cases[0].arm
         sentences = [
-            _advice(choice, experiment),
+            *_advice(choice, experiment),
             *(_cases(choice, experiment) if others else standings(first)),
+            *_trends(experiment),
             *(each.aside for each in experiment.comparisons if each.aside),
             *_close_rivals(choice, experiment),
             *(_possible_harms(experiment, arm) if choice.outcome is Outcome.CHOOSE else []),
@@ -69,7 +71,21 @@ def _doubts(experiment: Experiment) -> list[str]:
     return ["No choice: the data look unsound.", *experiment.doubts] if experiment.doubts else []
 
 
-def _advice(choice: Choice, experiment: Experiment) -> str:
+def _advice(choice: Choice, experiment: Experiment) -> list[str]:
+    """A harmed guardrail is no trade-off to weigh, whatever else was gained."""
+    unfit = [
+        case for case in choice.cases if any(each.endpoint.role == GUARDRAIL for each in case.harms)
+    ]
+    if not unfit:
+        return [_outcome(choice, experiment)]
+    names = listed([name_of(experiment.comparisons[0], case.arm) for case in unfit], "or")
+    warning = f"Do not ship {names}: {'it' if len(unfit) == 1 else 'each'} harms a guardrail."
+    if choice.outcome is Outcome.TRADE_OFF and len(unfit) == len(choice.cases):
+        return [warning]
+    return [_outcome(choice, experiment), warning]
+
+
+def _outcome(choice: Choice, experiment: Experiment) -> str:
     first = experiment.comparisons[0]
 
     def named(outcome: Outcome) -> list[str]:
@@ -124,6 +140,24 @@ def _findings(case: Case) -> Iterator[str]:
             f"moves a guardrail: {moves(case.moved)}. Say which way is better, with `minimise=` "
             "or `maximise=`"
         )
+
+
+def _trends(experiment: Experiment) -> list[str]:
+    several = len(experiment.comparisons) > 1 or len(experiment.comparisons[0].variants) > 1
+    sentences = []
+    for result in experiment.comparisons:
+        for trend in result.trends if result.endpoint.role != SECONDARY else ():
+            which = f" of {name_of(result, trend.arm)} on {_subject(result)}" if several else ""
+            early, late = (_stretch(result, each, trend) for each in (trend.early, trend.late))
+            way = "fading" if trend.is_fading else "growing"
+            sentences.append(f"The lift{which} is {way}: {early}, and {late}.")
+    return sentences[:_TOLD]
+
+
+def _stretch(result: Comparison, stretch: Stretch, trend: Trend) -> str:
+    first = formats.named(stretch.first, result.design.keys.get(PERIOD))
+    span = f"at {first}" if stretch.first == stretch.last else f"from {first} to {stretch.last}"
+    return f"{directed(stretch.lift, trend.is_relative)} {span}"
 
 
 def _close_rivals(choice: Choice, experiment: Experiment) -> list[str]:
@@ -197,19 +231,12 @@ def _mismatch(split: Split) -> str:
 def _standing(result: Comparison, row: Row, first: bool) -> str:
     arm, control = name_of(result, row["group"]), name_of(result, result.control)
     subject = capitalised(measure_of(result)) if first else "It"
-    if row["group"] in result.findings.swayed:
-        counts = count_cells(result.metric, result.table.to_pydict())
-        own, base = (
-            counts[result.rules.arms.index(each)] for each in (row["group"], result.control)
-        )
-        return (
-            f"The counts, {own} in {arm} and {base} in {control}, are too few to compare: it is "
-            "the prior that sets them apart."
-        )
     sentence = f"{subject} is {movement(result, row)} in {arm} than in {control}"
     if row["decision"] == SAME and result.rules.min_lift:
         margin = compact(100 * result.rules.min_lift)
         return f"{sentence}, which is within the ±{margin}% that does not matter."
+    if row["group"] in result.findings.swayed:
+        return f"{sentence}."
     if result.trace:
         return f"{sentence}, allowing for repeated checks."
     chance, way = (

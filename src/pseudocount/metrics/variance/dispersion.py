@@ -10,16 +10,23 @@ import numpy as np
 from scipy import special
 
 from pseudocount.formats import number
-from pseudocount.numerics.arrays import Floats, divide, select
+from pseudocount.numerics.arrays import Floats, divide, floats, select
 from pseudocount.numerics.special import log_rising
 
 GROUPS_DIFFER = 0.5
 """The prior SD of log dispersions among groups that were not randomised."""
 PROB_PLAIN_ROWS = 0.5
 """The prior probability that rows are independent trials: no preference."""
+LEAST = 3
+"""With fewer values, the expected loss under an arm's own spread is infinite."""
 
 _PLAINLY_APART = 3.0
 """In standard errors. A gap beyond this is the arm's own, whatever is usual."""
+_EVEN_DF, _STEEPNESS = 2.0, 6
+"""Two rows an arm are as likely to be pieces of one total as units. At this power the odds rise
+just fast enough that three dispersed rows an arm decide 5% of simulated A/A tests."""
+_SURE_DF = 100.0
+"""With these, φ is known to 14%, and may be taken for half of what independent draws give."""
 _MODERATING_DF = 4 * 2.0 ** np.arange(12)
 """The prior degrees of freedom that are tried: from the least with a finite variance, doubling."""
 
@@ -54,6 +61,9 @@ class Dispersion:
     def shrunk_towards(
         self, common: "Dispersion", usual: float, skewness: Floats | float
     ) -> "Dispersion":
+        return self.mixed_with(common, self.share_kept(common, usual, skewness))
+
+    def share_kept(self, common: "Dispersion", usual: float, skewness: Floats | float) -> Floats:
         """Each estimate keeps as much of its gap from the common one as its rows can measure.
 
         `usual` is the SD of true log dispersions about the common one. With v the sampling
@@ -63,17 +73,45 @@ class Dispersion:
             τ² = usual² + max(g² − 9 v, 0)
             kept = τ² / (τ² + v)
 
-        The second term of τ² limits the translation (Efron and Morris, 1971): an estimate that is
-        plainly apart is left nearly where it is.
+        By the second term of τ², an estimate that is plainly apart is left nearly where it is.
         """
         sampling_variance = divide(2 + 2 * skewness**2, self.df, np.inf)
         with np.errstate(all="ignore"):
             gap = np.log(self.value / common.value).clip(-5, 5)
             between = usual**2 + (gap**2 - _PLAINLY_APART**2 * sampling_variance).clip(0)
-            kept = np.nan_to_num(between / (between + sampling_variance))
+            return floats(np.nan_to_num(between / (between + sampling_variance)))
+
+    def mixed_with(self, common: "Dispersion", kept: Floats) -> "Dispersion":
+        """With Satterthwaite's degrees of freedom, for a `common` one that includes these."""
+        with np.errstate(all="ignore"):
             value = kept * np.nan_to_num(self.value) + (1 - kept) * common.value
-            inverse_df = divide(kept**2, self.df) + (1 - kept**2) / common.df
-            return Dispersion(value, 1 / inverse_df)
+            return Dispersion(value, 1 / (divide(kept**2, self.df) + (1 - kept**2) / common.df))
+
+    def against_independence(
+        self, tail: float | None, *, are_units: bool = False, least: float = 1.0
+    ) -> "Dispersion":
+        """For counts, whose φ is exactly 1 if their rows are mere pieces of one total.
+
+        With no rows to spare that is certain. The prior odds against it are ``(df / 2)⁶``, or
+        infinite if the rows `are_units`. Otherwise λ = 1/φ is uniform from 0 to 1. Pearson's
+        X² = df × value is φ times a chi-square, so with a = df/2 + 1 the evidence against it is::
+
+            ∫₀¹ λ^(a−1) exp((1 − λ) X²/2) dλ
+
+        If its posterior probability is p, the result is ``φ^p`` on ``df / p²`` degrees of freedom.
+        Given a `tail`, it has its `t_inflation` there. Few rows that agree are no surer than
+        independent draws, so it is never below ``least / (1 + (df / 100)²)``.
+        """
+        df, value = np.where(np.isnan(self.value), 0, self.df), np.nan_to_num(self.value, nan=1)
+        with np.errstate(divide="ignore"):
+            log_odds = _STEEPNESS * np.log(df / _EVEN_DF) + _log_integral(
+                df / 2 + 1, value * df / 2
+            )
+        prob_rough = 1.0 * (df > 0) if are_units else special.expit(log_odds)
+        value, measured = value**prob_rough, divide(df, prob_rough**2, np.inf)
+        if tail is not None:
+            value = value * t_inflation(measured, tail)
+        return Dispersion(np.maximum(value, least / (1 + (df / _SURE_DF) ** 2)), measured)
 
     def weighed_against_one(self, prob_plain: float) -> "Dispersion":
         """The posterior median of φ, when it is exactly 1 with prior probability `prob_plain`.

@@ -1,19 +1,14 @@
-"""Skewness: how it is measured, and the distributions that stand for a skewed mean."""
+"""Skewness: how it is measured, and what it does to the quantiles of a mean."""
 
 import numpy as np
 
-from pseudocount.distributions.gamma import Gamma
-from pseudocount.numerics.arrays import Floats
+from pseudocount.numerics.arrays import Floats, floats
 
 MOST_SKEWNESS = 6.0
 """Of a mean. Past this a lognormal's quantiles turn back towards its centre."""
 
-_LARGE = 1.0
-"""Skewness up to this is not corrected."""
-_BEYOND_CHANCE = 4.0
-"""In standard errors of the skewness of normal values, which is √(6/n)."""
-_FELT = 0.05
-"""A mean of less skewness moves a tail of 2.5% by less than half a point, by Edgeworth's series."""
+_CHANCE = 3.0
+"""In standard errors. Normal values show more skewness once in 370 samples."""
 
 
 def sample_skewness(rows: Floats | float, squares: Floats | float, cubes: Floats | float) -> Floats:
@@ -27,32 +22,31 @@ def sample_skewness(rows: Floats | float, squares: Floats | float, cubes: Floats
     return np.where(np.isfinite(skewness), skewness, 0)
 
 
-def is_clear(skewness: float, rows: float) -> bool:
-    """Whether a skewness is large, and beyond what chance would give normal values."""
-    return bool(abs(skewness) > max(_LARGE, _BEYOND_CHANCE * np.sqrt(6 / rows)))
+def shared_skewness(rows: Floats, squares: Floats, cubes: Floats) -> float:
+    """That of all the arms' rows, shrunk to 0 as far as chance could explain it.
 
-
-def is_felt(skewness: float, rows: float) -> bool:
-    """Whether the mean of so many rows is still skewed enough to matter."""
-    return bool(abs(skewness) > _FELT * np.sqrt(rows))
+    The factor is James and Stein's, ``max(1 − 9 × (6 / n) / g², 0)``. Its g is the arms' average
+    skewness where that is nearer to 0, since unequal spreads can feign a skewness of the whole.
+    """
+    whole = float(sample_skewness(rows.sum(), squares.sum(), cubes.sum()))
+    average = np.average(sample_skewness(rows, squares, cubes), weights=rows)
+    agreed, chance = np.clip(average * whole, 0, whole**2), _CHANCE**2 * 6 / rows.sum()
+    least = (agreed / whole) ** 2 if whole else 0.0
+    return whole * float(1 - chance / max(least, chance))
 
 
 def lognormal_quantile(z: float, skewness: Floats) -> Floats:
     """At a normal score, of the shifted lognormal with mean 0, variance 1 and this skewness."""
-    size = np.abs(skewness).clip(1e-9, MOST_SKEWNESS)
+    size = np.abs(skewness).clip(1e-15, MOST_SKEWNESS)
     variation = 2 * np.sinh(np.arcsinh(size / 2) / 3)
     sigma = np.sqrt(np.log1p(variation**2))
     sign = np.where(skewness < 0, -1, 1)
     return np.asarray(sign * np.expm1(sign * z * sigma - sigma**2 / 2) / variation)
 
 
-def gamma_between(lower: Floats, upper: Floats, z: float) -> Gamma:
-    """The gamma whose quantiles at the normal scores ±z are these.
+def studentised_quantile(z: float, skewness: Floats, covariance: Floats) -> Floats:
+    """Of a mean over its estimated SD, by the first terms of Edgeworth's series (Hall, 1992).
 
-    By Wilson and Hilferty (1931), a gamma's cube root is near normal, with SD ``1 / (3 √shape)``.
+    `covariance` is that of the mean and its estimated variance, each in units of the true one.
     """
-    low, high = np.cbrt(lower), np.cbrt(upper)
-    width = (high - low) / (z * (high + low))
-    sd = 2 * width / (1 + np.sqrt(1 + 4 * width**2))
-    shape = 1 / (3 * sd) ** 2
-    return Gamma(shape, shape * (1 - sd**2 + z * sd) ** 3 / upper)
+    return floats(lognormal_quantile(z, skewness - 3 * covariance) - covariance.clip(-1, 1) / 2)

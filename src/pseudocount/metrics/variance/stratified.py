@@ -28,8 +28,6 @@ class StratifiedSums:
     observed_variance: Floats
     """What the rows of those cells show in its place."""
     df: Floats
-    replicated_exposure: Floats
-    """Of cells with replicates, unweighted."""
     strata: Floats
     squared_differences: Floats
     """Σ w² d², where a stratum of weight w has a difference d from the control."""
@@ -42,9 +40,6 @@ class StratifiedSums:
     def mean(self) -> Floats:
         return divide(self.total, self.size, np.nan)
 
-    def cumulative(self) -> Self:
-        return type(self)(*(each.cumsum(axis=0) for each in vars(self).values()))
-
     def __getitem__(self, index: Any) -> Self:
         return type(self)(*(each[index] for each in vars(self).values()))
 
@@ -54,9 +49,6 @@ class Contrast(NamedTuple):
 
     arm: StratifiedSums
     control: StratifiedSums
-
-    def cumulative(self) -> "Contrast":
-        return Contrast(self.arm.cumulative(), self.control.cumulative())
 
     def between_strata(self, control: int) -> Dispersion:
         """From how the difference varies between strata, for cells that are one row each."""

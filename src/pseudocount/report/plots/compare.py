@@ -82,7 +82,7 @@ def _legend(arms: pa.Table, by: str | None) -> list[str]:
 
 def _posteriors(panel: "Axes", result: Comparison) -> None:
     for arm, row, colour in zip(
-        result.findings.posterior, result.table.to_pylist(), COLOURS, strict=False
+        result.findings.posteriors.chosen, result.table.to_pylist(), COLOURS, strict=False
     ):
         # Steps of equal width, each with its true mass: a spike at an edge stays finite.
         edges = np.linspace(*arm.interval(0.999), 301)
@@ -101,7 +101,7 @@ def _lift_density(panel: "Axes", result: Comparison, at: int, lower: float, uppe
         mass = np.diff(findings.differences[at].cdf(unit * edges))
     else:
         levels = (np.arange(2000) + 0.5) / 2000
-        arm, control = (findings.posterior[each].ppf(levels) for each in (at, 1 - at))
+        arm, control = (findings.posteriors.chosen[each].ppf(levels) for each in (at, 1 - at))
         with np.errstate(all="ignore"):
             lifts = (
                 100 * (arm[:, None] / control - 1)
