@@ -19,10 +19,10 @@ from pseudocount.numerics.arrays import Floats, Mask, divide
 # The prior on noise. These constants gave the most power in simulations of 28 daily looks, among
 # those that kept A/A tests near 5% under every r and under ρ up to 0.7.
 _WARY_PERIODS, _LEAST_ODDS = 11, 0.02
-"""The odds of noise are ``(11 / periods)² + 0.02``. Early looks, which cannot tell, risk the most."""
-_OF_USERS = 0.05
-"""What those odds are multiplied by, as a period's rows go from one total to many users. Totals may
-hide anything, but users who were assigned one by one seldom stray alike."""
+"""Totals have odds of ``(11 / periods)² + 0.02``. Early looks cannot tell, so they risk most."""
+_ODDS_OF_USERS, _FEW_ROWS = 0.07, 12
+"""Totals may hide anything, but users who were assigned one by one seldom stray alike. An arm with
+12 rows in a period is halfway between."""
 _USUAL_PERIODS = 28
 _SIZES = dict(
     zip(
@@ -161,9 +161,10 @@ class PeriodLifts:
         """Up to a constant."""
         relative = divide(self._typical_variance, self.control[:, None] ** 2)
         sizes = special.log_softmax(np.log(_WEIGHT) - _SIZE * relative / (2 * _WILD**2), axis=1)
-        odds = (_WARY_PERIODS / periods) ** 2 + _LEAST_ODDS
-        odds = odds * (_OF_USERS + (1 - _OF_USERS) / np.sqrt(self.rows[:, None]))
-        return np.insert(np.log(odds) + sizes, 0, 0, axis=1)
+        as_totals = 1 / (1 + (self.rows[:, None] / _FEW_ROWS) ** 2)
+        odds = as_totals * ((_WARY_PERIODS / periods) ** 2 + _LEAST_ODDS)
+        odds += (1 - as_totals) * _ODDS_OF_USERS
+        return np.asarray(np.insert(np.log(odds) + sizes, 0, 0, axis=1))
 
     @property
     def _typical_variance(self) -> Floats:
