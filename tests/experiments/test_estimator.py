@@ -157,8 +157,16 @@ def test_one_unit_an_arm_is_refused():
 def test_a_skewed_t_agrees_with_quadrature_and_simulation():
     arms = SkewedT([6, 40], [1.0, 1.3], [0.3, 0.2], [0.8, -0.4])
     assert integrate.quad(arms[0].pdf, -np.inf, 2)[0] == pytest.approx(arms[0].cdf(2))
+    lower, upper = arms.hdi()
+    assert arms.pdf(lower) == pytest.approx(arms.pdf(upper), rel=1e-4)
     draws = arms.sample(400_000, 0)
     assert arms.mean() == pytest.approx(draws.mean(axis=0), abs=3e-3)
     assert pc.prob_best(arms)[0] == pytest.approx(np.mean(draws[:, 0] > draws[:, 1]), abs=3e-3)
     ends = np.quantile(draws[:, 1] - draws[:, 0], [0.025, 0.975])
     assert Lifts(arms[1:], arms[:1]).difference(0.95).ravel() == pytest.approx(ends, abs=0.02)
+
+
+def test_values_far_from_zero_have_the_safe_bounds_of_their_difference(rows):
+    rows = rows.assign(day=rows.index // 30, y=rows.height - 170)
+    near, far = (compare(rows.assign(y=rows.y + at), value="y", over="day") for at in (0, 1e12))
+    assert width(far) == pytest.approx(width(near), rel=0.02)

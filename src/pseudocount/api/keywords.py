@@ -202,6 +202,7 @@ details
 
 import os
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from typing import Any, TypeAlias, TypedDict
 
 from pseudocount.errors import InputError
@@ -327,7 +328,8 @@ def checked(name: str, kind: Any, value: Any) -> Any:
     if value is None or kind not in (Column, Several):
         return value
     if kind == Several:
-        return list(map(str, value if several else [value]))
+        words = value if several else [value]
+        return [f"{x.total_seconds():f}s" if isinstance(x, timedelta) else str(x) for x in words]
     if several:
         raise InputError(f"`{name}=` takes one column. To combine several, join them first.")
     return str(value)

@@ -44,6 +44,8 @@ from pseudocount.numerics.arrays import Floats, Mask, divide
 
 _CLEAR_OF_ZERO = 3.0
 """In standard errors. A mean that can be negative needs this for a lift in per cent."""
+_TOO_PRECISE = 1e14
+"""A mean that is known as well as a count this large has a log lift that is lost in rounding."""
 
 
 class Analysis:
@@ -154,6 +156,8 @@ class Analysis:
             counts = arm.mean.clip(0) * sizes[0], control.mean.clip(0) * sizes[1]
             of_lift = LiftLikelihood(*counts, np.log(sizes[0] / sizes[1]))
             relative = np.isfinite(of_lift.offset)
+            if not estimator.is_counted:
+                relative &= np.minimum(*counts) < _TOO_PRECISE
             if estimator.floor < 0:
                 relative &= np.minimum(*counts) > _CLEAR_OF_ZERO**2
             if relative.all():

@@ -83,8 +83,8 @@ class SkewedT(Continuous):
         return StudentT(self.df)._log_tails(self._t(x))
 
     def _quantile(self, tail: Floats, upper: bool) -> Floats:
-        t = special.stdtrit(self.df, tail)
-        return floats(self.loc + self.scale * skewed(-t if upper else t, self.skew))
+        t = StudentT(self.df)._quantile(tail, upper)
+        return floats(self.loc + self.scale * skewed(t, self.skew))
 
     def _draw(self, rng: np.random.Generator, size: tuple[int, ...]) -> Floats:
         return floats(self.loc + self.scale * skewed(rng.standard_t(self.df, size), self.skew))
