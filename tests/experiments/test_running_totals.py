@@ -31,9 +31,14 @@ def is_doubted(rows, **options):
     return "running totals" in compared(rows, **options).sentence
 
 
-def assert_same(first, second):
-    for name in "table", "trace":
-        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), rtol=1e-6)
+LIFT = ["mean", "relative_lift", "prob_beats_control"]
+
+
+def assert_as_its_rows(found, rows, **options):
+    """The answer is that of the `rows` alone, with no periods."""
+    alone = compared(rows, per_period=True, **options)
+    tables = (each.table.set_index("group").sort_index()[LIFT] for each in (found, alone))
+    pd.testing.assert_frame_equal(*tables, rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -41,83 +46,110 @@ def assert_same(first, second):
     [
         ORDERS,
         {"events": "orders", "exposure": "users"},
-        {"value": "spend", "per": "users"},
-        {"value": "spend"},
     ],
 )
-@pytest.mark.long
-def test_running_totals_are_doubted_and_read_as_their_differences(metric):
+def test_running_totals_are_doubted_and_each_look_is_its_own_rows(metric):
     rows, options = daily(sizes=[1000] * 14), {"over": "day", **metric}
-    doubted = compared(running(rows), **options)
+    totals = running(rows)
+    doubted = compared(totals, **options)
     assert doubted.choice is None
     assert "cumulative=True" in doubted.sentence
     assert not is_doubted(rows, **options)
-    assert not is_doubted(running(rows), per_period=True, **options)
-    assert_same(compared(running(rows), cumulative=True, **options), compared(rows, **options))
+    assert not is_doubted(totals, per_period=True, **options)
+    found = compared(totals, cumulative=True, **options)
+    assert_as_its_rows(found, totals.query("day == 13"), **metric)
+    fifth = compared(totals.query("day <= 4"), cumulative=True, **options)
+    pd.testing.assert_frame_equal(found.trace[:5], fifth.trace, rtol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:.*not used for the lift")
-def test_segments_late_arms_and_any_order_of_rows():
-    rows = daily(devices=["phone", "tablet"]).query("arm == 'old' or day > 2")
-    options = {"over": "day", "within": "device", **ORDERS}
+@pytest.mark.parametrize("metric", [{"value": "spend", "per": "users"}, {"value": "spend"}])
+def test_running_totals_of_values(metric):
+    totals = running(daily(sizes=[1000] * 14, devices=["a", "b", "c"]))
+    assert is_doubted(totals.query("device == 'a'"), over="day", **metric)
+    found = compared(totals, cumulative=True, over="day", unit="device", **metric)
+    assert_as_its_rows(found, totals.query("day == 13"), **metric)
+
+
+def test_segments_that_end_early_in_any_order_of_rows():
+    rows = daily(devices=["phone", "tablet"]).query("device == 'phone' or day < 5")
+    options = {"within": "device", **ORDERS}
     totals = running(rows).sort_values(["arm", "day"], ascending=False)
-    assert_same(compared(totals, cumulative=True, **options), compared(rows, **options))
-    assert is_doubted(totals, **options)
-    assert is_doubted(totals, over="day", **ORDERS)
+    found = compared(totals, cumulative=True, over="day", **options)
+    assert_as_its_rows(found, totals.drop_duplicates(["arm", "device"]), **options)
+    assert is_doubted(totals, over="day", **options)
     with pytest.raises(pc.InputError, match=r"already has a running total.*within"):
         compared(totals, cumulative=True, over="day", **ORDERS)
 
 
-@pytest.mark.filterwarnings("ignore:Left out", "ignore:Column 'day'")
-@pytest.mark.parametrize("blank", [False, True])
-def test_a_gap_is_merged_with_the_next_period_in_every_arm(blank):
-    rows = daily(swing=0.3)
-    totals = running(rows)
-    totals = (
-        totals.assign(orders=totals.orders.mask(totals.index == 3)) if blank else totals.drop(3)
-    )
-    with pytest.warns(pc.PseudocountWarning, match="'3'.*merged"):
-        read = compared(totals, cumulative=True, over="day", **ORDERS)
-    merged = rows.replace({"day": {3: 4}}).groupby(["arm", "day"], sort=False).sum().reset_index()
-    assert_same(read, compared(merged, over="day", **ORDERS))
+@pytest.mark.filterwarnings("ignore:Left out", "ignore:Column 'day'", "ignore:In column")
+@pytest.mark.parametrize("cell", ["no row", None, "SUPP"])
+@pytest.mark.parametrize("day", [3, 7])
+def test_a_period_that_an_arm_lacks_is_no_look(cell, day):
+    totals = running(daily())
+    marked = totals.assign(orders=totals.orders.astype(str).mask(totals.index == day, cell))
+    rows = totals.drop(day) if cell == "no row" else marked
+    assert is_doubted(rows, over="day", **ORDERS)
+    with pytest.warns(pc.PseudocountWarning, match=f"'old' has no total for '{day}'"):
+        found = compared(rows, cumulative=True, over="day", **ORDERS)
+    assert list(map(int, found.trace.period)) == [each for each in range(8) if each != day]
+    assert_as_its_rows(found, totals[totals.day == (6 if day == 7 else 7)], **ORDERS)
 
 
-def test_running_summaries():
-    rng = np.random.default_rng(0)
-    values = {arm: rng.normal(-3, 2, (8, 50)) for arm in ("old", "new")}
-
-    def summaries(part):
-        return pd.DataFrame(
-            {"arm": arm, "day": day, "m": x.mean(), "s": x.std(ddof=1), "n": x.size}
-            for arm, days in values.items()
-            for day, x in ((day, days[part(day)]) for day in range(8))
-        )
-
-    totals, rows = summaries(lambda day: slice(day + 1)), summaries(lambda day: day)
-    options = {"over": "day", "mean": "m", "sd": "s", "count": "n"}
-    assert is_doubted(totals, **options)
-    assert_same(compared(totals, cumulative=True, **options), compared(rows, **options))
+def test_earlier_users_go_on_converting_and_a_count_may_fall():
+    rows = {
+        "day": [1, 1, 2, 2, 3, 3],
+        "arm": ["old", "new"] * 3,
+        "n": [10_000, 10_000, 10_100, 10_050, 10_020, 10_040],
+        "m": [0.1, 0.1, 0.2, 0.2, 0.25, 0.25],
+        "s": [0.3, 0.3, 0.4, 0.4, 0.43, 0.43],
+    }
+    found = compared(pd.DataFrame(rows), cumulative=True, over="day", mean="m", sd="s", count="n")
+    assert found.table.relative_lift[1] == pytest.approx(0, abs=1e-9)
+    assert set(found.trace.decision) == {"undecided"}
 
 
 def test_running_counts_of_each_outcome():
-    def long(rows):
-        both = rows.assign(yes=rows.orders, no=rows.users - rows.orders)
-        return both.melt(["arm", "day"], ["yes", "no"], "bought", "n")
+    totals = running(daily())
+    both = totals.assign(yes=totals.orders, no=totals.users - totals.orders)
+    long = both.melt(["arm", "day"], ["yes", "no"], "bought", "n")
+    options = {"outcome": "bought", "count": "n"}
+    assert is_doubted(long, over="day", **options)
+    found = compared(long, cumulative=True, over="day", **options)
+    assert_as_its_rows(found, long.query("day == 7"), **options)
 
-    rows, options = daily(), {"over": "day", "outcome": "bought", "count": "n"}
-    totals = long(running(rows))
-    assert is_doubted(totals, **options)
-    assert_same(compared(totals, cumulative=True, **options), compared(long(rows), **options))
+
+def test_totals_whose_split_changed_give_no_choice():
+    rows = daily()
+    rows.loc[(rows.arm == "new") & (rows.day < 4), ["users", "orders"]] //= 5
+    options = {"cumulative": True, "over": "day", **ORDERS}
+    assert "split between the arms changed" in compared(running(rows), **options).sentence
+    assert "split" not in compared(running(daily()), **options).sentence
 
 
-@pytest.mark.parametrize(
-    ("orders", "fault"), [(9, "'orders' falls from 10 to 9"), (150, "'orders' rises by 140")]
-)
-def test_an_impossible_total_names_its_row(tmp_path, orders, fault):
-    path = tmp_path / "totals.csv"
-    path.write_text(f"day,arm,orders,users\n1,old,10,100\n1,new,8,99\n2,old,{orders},200\n")
-    with pytest.raises(pc.InputError, match=f"totals.csv, row 4: {fault}"):
-        compared(path, cumulative=True, over="day", **ORDERS)
+@pytest.mark.long
+def test_each_real_comparison_agrees_with_its_last_row(data):
+    options = {"by": "arm", "mean": "mean", "sd": "sd", "count": "users"}
+    for _, rows in pd.read_csv(data / "experiments/asos-running.csv.gz").groupby("experiment"):
+        found = pc.compare(rows, over="day", cumulative=True, **options)
+        control, treatment = rows[rows.day == rows.day.max()].sort_values("arm")["mean"]
+        assert found.table.relative_lift[1] == pytest.approx(treatment / control - 1, abs=1e-9)
+
+
+def share_decided(runs, noise, lift=0.0):
+    def is_decided(seed):
+        rng, rows = np.random.default_rng(seed), daily(seed, [4000] * 14)
+        rates = 0.05 * np.exp(noise * rng.normal(size=len(rows))) * (1 + lift * (rows.arm == "new"))
+        totals = running(rows.assign(orders=rng.binomial(rows.users, rates)))
+        trace = compared(totals, cumulative=True, over="day", **ORDERS).trace
+        return (trace.decision != "undecided").any()
+
+    return np.mean([is_decided(seed) for seed in range(runs)])
+
+
+@pytest.mark.long
+def test_totals_of_noisy_days_seldom_decide_and_a_real_lift_does():
+    assert share_decided(40, noise=0.25) <= 0.125
+    assert share_decided(10, noise=0, lift=0.2) >= 0.9
 
 
 @pytest.mark.parametrize(
@@ -153,11 +185,23 @@ def test_four_periods_of_totals_are_caught():
     assert share_doubted(lambda seed: running(daily(seed, [1000] * 4)), over="day") >= 0.85
 
 
-@pytest.mark.parametrize("sizes", [1000 * np.arange(1, 9), 500 * 2 ** np.arange(5)])
-@pytest.mark.parametrize("swing", [0, 0.15])
+def test_an_export_that_begins_late_is_doubted():
+    assert is_doubted(running(daily(sizes=[1000] * 30)).query("day > 20"), over="day", **ORDERS)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        [1000] * 3,
+        [300, 1000, 1000],
+        500 * 2 ** np.arange(5),
+        np.repeat([500, 2500, 5000], 3),
+        [*np.tile([9000, 9200, 9400, 9600, 9800, 6000, 7000], 2) * 1.05 ** np.arange(14)],
+    ],
+)
 @pytest.mark.long
-def test_a_ramp_is_seldom_stopped(sizes, swing):
-    assert share_doubted(lambda seed: daily(seed, sizes, swing=swing), over="day") <= 0.1
+def test_daily_rows_and_ramps_are_seldom_stopped(sizes):
+    assert share_doubted(lambda seed: daily(seed, sizes), over="day") <= 0.025
 
 
 def test_stores_sorted_by_size_are_not_totals():
@@ -178,3 +222,6 @@ def test_users_who_all_pay_one_price_are_not_totals():
     orders = np.random.default_rng(0).integers(1, 30, 600)
     rows = {"arm": ["old", "new"] * 300, "orders": orders, "spend": orders * 9.0 + orders % 2 / 100}
     assert not is_doubted(pd.DataFrame(rows), value="spend", per="orders")
+    users = pd.DataFrame(rows).assign(user=np.arange(600) % 60)
+    users["spend"] = users.orders * (5.0 + users.user)
+    assert not is_doubted(users, value="spend", per="orders", unit="user")

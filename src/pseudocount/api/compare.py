@@ -82,7 +82,7 @@ def compare(
     over : COL
         Days or weeks: the lift through time, with a decision that is safe at every look.
     cumulative
-        The rows are running totals, to be differenced in the order of `over=`.
+        Each row is the total so far, in the order of `over=`, and the last is the answer.
     split : equal|W,W...
         The planned shares of users, to check. Weights may be named: old=9,new=1.
     min_lift : [METRIC=]X

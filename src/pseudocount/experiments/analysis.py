@@ -51,6 +51,9 @@ _TOO_PRECISE = 1e14
 class Analysis:
     """The total, the trace and the segments all take their estimates from here."""
 
+    noise_so_far: Noise | None = None
+    """For running totals, what the earlier looks show of each `measured` variant."""
+
     def __init__(
         self,
         metric: Estimand[Any],
@@ -137,6 +140,8 @@ class Analysis:
             estimates = self._within_periods[0][0], self._within_periods[1][0]
             among = chosen[self.rules.variants]
             noise = Noise._make(each[among] for each in self.period_lifts.noise())
+        elif self.noise_so_far:
+            noise = Noise._make(each[chosen[self.measured]] for each in self.noise_so_far)
         likelihood, unit = self.likelihood(estimates[0][chosen], estimates[1][chosen])
         return NoisyLikelihood(likelihood, *noise), unit
 

@@ -16,7 +16,7 @@ from pseudocount.experiments.design import Design
 from pseudocount.experiments.endpoints import Endpoint
 from pseudocount.experiments.history import History
 from pseudocount.experiments.lift_prior import LiftPrior
-from pseudocount.experiments.looks import analysed, looks_of
+from pseudocount.experiments.looks import analysed, looks_of, running_looks
 from pseudocount.experiments.paired import compare_paired
 from pseudocount.experiments.posteriors import Posteriors
 from pseudocount.experiments.segments import segments_of
@@ -78,8 +78,9 @@ def compare_arms(
     prior: PriorChoice,
     coverage: Coverage,
     history: History | None = None,
+    running: Sequence[Grouped] = (),
 ) -> Comparison:
-    """Every arm against the others, and against the control."""
+    """Every arm against the others, and against the control. `running` is as in `Tallies`."""
     metric = (history.settled if history else endpoint.metric).as_seen(grouped.stats[METRIC])
     labels, more = {GROUP: pa.array(rules.arms, pa.large_string())}, dict[str, Any]()
     if PAIR in grouped.keys:
@@ -91,10 +92,15 @@ def compare_arms(
         if rules.cap:
             grouped, more["capped"] = rules.cap.applied(grouped, metric.subject)
         analysis = Analysis(metric, grouped, design, rules, prior)
+        if running:
+            looks = running_looks(analysis, running, prior)
+            analysis = looks[-1][1] or analysis
         findings = analysis.findings()
         findings.notes.extend(allowances(analysis, findings))
         caution(analysis, findings)
-        if design.over:
+        if running:
+            more["trace"] = trace_of(analysis, looks)
+        elif design.over:
             more["trace"] = trace_of(analysis, looks_of(analysis, uncapped, history, prior))
         if analysis.has_periods:
             more["trends"] = trends_of(analysis)

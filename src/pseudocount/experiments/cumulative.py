@@ -1,32 +1,39 @@
-"""Reading a table of running totals as what is new in each period."""
+"""Tables of running totals: telling one, and finding the rows that stand at each look."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, warn
-from pseudocount.experiments.design import PERIOD, Design
+from pseudocount.errors import InputError, noted, warn
+from pseudocount.experiments.design import SEGMENT, Design
 from pseudocount.experiments.endpoints import Endpoint
-from pseudocount.experiments.tallies import check_size
+from pseudocount.experiments.tallies import Tallies, add_up, tally
 from pseudocount.formats import counted, shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.periods import read_periods
+from pseudocount.io.source import Source
 from pseudocount.io.steps import Step
 from pseudocount.metrics.base import Estimand, Taken
-from pseudocount.metrics.grouped import jointly_numbered
-from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
+from pseudocount.metrics.co_moments import SIZE, Observations
+from pseudocount.metrics.grouped import GROUP, METRIC, joined, jointly_numbered, numbered, positions
+from pseudocount.metrics.running_totals import gain_steadily, only_rise
+from pseudocount.numerics.arrays import Indices, Mask, divide
+
+MOST_ROWS = 100_000
+"""A longer table is taken to be of users, and is not checked."""
 
 _SUMMED = {"successes", "trials", "events", "exposure", "value", "per"}
-_ROUNDED_SQUARES = 0.8
-"""Two SDs rounded to two digits can make a steady sum of squares seem to fall to this share."""
+_OUT_OF_STEP, _BY_CHANCE = 0.05, 2.0
+"""The gap allowed between two arms' shares of their users so far. The first moves a lift by a
+twentieth of the drift in the rate; the second is Kolmogorov and Smirnov's, at about 1 in 1,000."""
 
 
-def totalled_columns(metric: Estimand[Any]) -> list[str]:
+def _totalled_columns(metric: Estimand[Any]) -> list[str]:
     """The columns that could hold running totals. Beside a `count`, an outcome is only a label."""
     columns = metric.columns
     if isinstance(metric, Taken) or metric.own_model:
@@ -36,23 +43,74 @@ def totalled_columns(metric: Estimand[Any]) -> list[str]:
     return [columns["count"]] if "count" in columns else []
 
 
-def can_be_totals(endpoint: Endpoint) -> bool:
-    return bool(totalled_columns(endpoint.metric)) and not (endpoint.cap or endpoint.where)
+def suspects(design: Design) -> list[Endpoint]:
+    """Without periods, only a row that has a size of its own can be put in order."""
+    least = 1 if design.over else 2
+    return [
+        e for e in design.endpoints if len(_totalled_columns(e.metric)) >= least and not e.where
+    ]
+
+
+def check_cumulative(design: Design) -> None:
+    if not design.over:
+        raise InputError("`cumulative=True` needs `over=`, to put the totals in order of time.")
+    for each in design.endpoints:
+        if each.cap or each not in suspects(design):
+            raise InputError(
+                f"{each.name!r} is not a plain total. `cumulative=True` reads columns such as "
+                "those of `successes=` and `trials=`, `events=`, or `mean=`, `sd=` and `count=`, "
+                "with no `cap=` or `take=`."
+            )
 
 
 @dataclass(frozen=True)
-class HeldRows:
-    """A table that is small enough to hold, in the batches that it came in."""
+class _Held:
+    batches: list[Batch]
+    rows: int
+    most: float
 
-    batches: Sequence[Batch]
-    design: Design
-    date_format: str | None
+    def __add__(self, other: "_Held") -> "_Held":
+        rows = self.rows + other.rows
+        return _Held(self.batches + other.batches if rows <= self.most else [], rows, self.most)
+
+
+@dataclass(frozen=True)
+class HoldRows(Step):
+    """Keeps a table of up to `most` rows as it passes, since a stream can be read only once."""
+
+    columns: Wanted
+    most: float = MOST_ROWS
+    held: list[Batch] = field(default_factory=list)
+
+    def wanted(self, wanted: Wanted) -> Wanted:
+        return replace(wanted, required={**wanted.required, **self.columns.required})
+
+    def __call__(self, batches: Iterable[Batch], wanted: Wanted) -> Generator[Batch, None, _Held]:
+        held = _Held([], 0, self.most)
+        for batch in batches:
+            held += _Held([replace(batch, everything=None)], len(batch), self.most)
+            yield batch
+        return held
+
+    def finish(self, tally: _Held) -> None:
+        self.held[:] = tally.batches
+
+
+class HeldRows:
+    """A table in the batches that it came in. A tally has surveyed and checked it already."""
+
+    def __init__(self, batches: Sequence[Batch], design: Design, date_format: str | None) -> None:
+        numeric = [*design.covariates, *(n for m in design.metrics for n in m.numeric_columns)]
+        self.batches = [batch.with_survey(numeric) for batch in batches]
+        self.design, self.date_format = design, date_format
 
     def labels(self, name: str) -> pa.Array:
         return pa.concat_arrays([b.labels(name).cast(pa.large_string()) for b in self.batches])
 
-    def numbers(self, name: str) -> Floats:
-        return np.concatenate([batch.numbers(name) for batch in self.batches])
+    def observed(self, endpoint: Endpoint) -> Observations:
+        with noted([]):
+            parts = zip(*(endpoint.read(batch).observed for batch in self.batches), strict=True)
+        return Observations._make(None if p[0] is None else np.concatenate(p) for p in parts)
 
     def series(self, *names: str | None) -> Indices:
         """A number for each combination of these columns' labels, and -1 where one is blank."""
@@ -64,9 +122,15 @@ class HeldRows:
         """Each row's place in time, and -1 where it is blank."""
         name = str(self.design.over)
         labels = arrow.dictionary_encode(self.labels(name))
-        check_size(self.design, PERIOD, len(labels.dictionary))
-        places = read_periods(labels.dictionary.to_pylist(), name, self.date_format).places
+        with noted([]):
+            places = read_periods(labels.dictionary.to_pylist(), name, self.date_format).places
         return np.append(places, -1).take(np.asarray(labels.indices.fill_null(-1), np.intp))
+
+    def only(self, kept: Mask) -> Iterator[Batch]:
+        ends = np.cumsum([len(batch) for batch in self.batches])
+        for batch, part in zip(self.batches, np.split(kept, ends[:-1]), strict=True):
+            if part.any():
+                yield batch.filter(part)
 
     def error(self, row: int, message: str) -> InputError:
         for batch in self.batches:
@@ -76,160 +140,138 @@ class HeldRows:
         return batch.error(row, message)
 
 
-@dataclass(frozen=True)
-class Difference(Step):
-    """Each row less the one before it in its arm, segment and unit."""
-
-    IN_PARTS = False
-
-    design: Design
-    date_format: str | None
-
-    def __post_init__(self) -> None:
-        if not self.design.over:
-            raise InputError("`cumulative=True` needs `over=`, to put the totals in order of time.")
-        if unfit := [each.name for each in self.design.endpoints if not can_be_totals(each)]:
-            raise InputError(
-                f"{unfit[0]!r} is not a plain total. `cumulative=True` reads columns such as those "
-                "of `successes=` and `trials=`, `events=`, or `mean=`, `sd=` and `count=`, with no "
-                "`cap=` or `take=`."
-            )
-
-    def __call__(self, batches: Iterable[Batch], wanted: Wanted) -> Iterator[Batch]:
-        rows = HeldRows(list(batches), self.design, self.date_format)
-        if not any(map(len, rows.batches)):
-            return
-        for batch in rows.batches:
-            for metric in self.design.metrics:
-                metric.observations(batch)  # which checks the totals as they were written
-        columns, merged = _differences(rows)
-        start = 0
-        for batch in rows.batches:
-            part = slice(start, start := start + len(batch))
-            for name, values in columns.items():
-                batch = batch.with_column(name, pa.array(values[part], from_pandas=True))
-            yield batch.filter(~merged[part])
+def doubts_about_totals(rows: HeldRows) -> list[str]:
+    for endpoint in suspects(rows.design) if rows.batches else ():
+        if _seem_totals(rows, endpoint):
+            flags = "`cumulative=True`" if rows.design.over else "`over=` and `cumulative=True`"
+            return [
+                f"The counts of {endpoint.metric.subject!r} only rise, like running totals, which "
+                f"would count the same users many times. If they are, give {flags}; if each row "
+                "has only what is new, give `per_period=True`."
+            ]
+    return []
 
 
-def _differences(rows: HeldRows) -> tuple[dict[str, Floats], Mask]:
-    """What is new in each row; and the rows that a later one stands for.
+def _seem_totals(rows: HeldRows, endpoint: Endpoint) -> bool:
+    design, observed = rows.design, rows.observed(endpoint)
+    values, sizes, weights, _ = observed
+    columns = [sizes, values] if weights is None else [weights, weights * values]
+    if endpoint.metric.IS_SUMMARY:  # values may be negative, and their means are rounded
+        columns = [weights]
+    counts = np.column_stack([each for each in columns if each is not None])
+    series = rows.series(design.by, design.within, design.unit)
+    time = rows.periods() if design.over else counts[:, 0]
+    order = np.lexsort((time, series))
+    order = order[((series >= 0) & (time >= 0) & ~observed.missing())[order]]
+    series, time, counts = series[order], time[order], counts[order]
+    if not design.over:
+        return gain_steadily(series, time) and only_rise(series, counts)
+    # The rows of a period add up if they are segments, which are as many in every period.
+    starts = np.flatnonzero(np.diff(series, prepend=-1) | np.diff(time, prepend=-1))
+    lengths = np.diff(starts, append=len(order))
+    if not len(starts) or np.diff(lengths)[np.diff(series[starts]) == 0].any():
+        return False
+    if sizes is None and weights is None and lengths.max() > 1:  # measurements, as of growth
+        return False
+    return only_rise(series[starts], np.add.reduceat(counts, starts))
 
-    A row with a blank becomes all blank, so that the next one takes in its period.
-    """
-    design = rows.design
-    totals = {name: rows.numbers(name) for m in design.metrics for name in totalled_columns(m)}
-    labels = [name for m in design.metrics for name in m.columns.values() if name not in totals]
-    series, period = rows.series(design.by, design.within, design.unit, *labels), rows.periods()
-    known = (series >= 0) & (period >= 0) & ~np.isnan(list(totals.values())).any(axis=0)
+
+def tally_totals(design: Design, source: Source) -> tuple[Tallies, list[str]]:
+    """Those of the last look, with every look's as `running`; and any doubts."""
+    hold, by_row = HoldRows(design.wanted, np.inf), replace(design, unit=None)
+    whole = tally(by_row, source.mapped(hold))
+    if not all(map(len, whole.parts)):
+        return whole, []
+    rows = HeldRows(hold.held, design, source.options.date_format)
+    periods, looks, at_one_time = [], [], replace(by_row, over=None)
+    for period, standing in _looks(rows):
+        with noted([]):
+            looks.append(add_up(at_one_time, rows.only(standing)))
+        periods.append(period)
+    last, arms = looks[-1], whole.assigned.keys[GROUP].unique().to_pylist()
+    tallies = Tallies(
+        [
+            replace(part, rows=every.rows, left_out=every.left_out)
+            for part, every in zip(last.parts, whole.parts, strict=True)
+        ],
+        last.assigned.take(np.argsort(positions(last.assigned.keys[GROUP], arms), kind="stable")),
+        last.blanks,
+        periods,
+        running=list(zip(*(look.parts for look in looks), strict=True)),
+    )
+    return tallies, _doubts_about_the_split(looks)
+
+
+def _looks(rows: HeldRows) -> Iterator[tuple[str, Mask]]:
+    """Each period that brings news, and the latest row by then of each arm, segment and unit."""
+    design, period = rows.design, rows.periods()
+    labels = [
+        n for m in design.metrics for n in m.columns.values() if n not in _totalled_columns(m)
+    ]
+    series = rows.series(design.by, design.within, design.unit, *labels)
     order = np.lexsort((period, series))
-    order = order[known[order]]
-    earlier, later = _successive(order, series)
-    if len(repeats := later[period[earlier] == period[later]]):
+    order = order[((series >= 0) & (period >= 0))[order]]
+    if len(repeats := order[1:][(np.diff(series[order]) == 0) & (np.diff(period[order]) == 0)]):
         raise rows.error(
             repeats.min(),
             "this arm already has a running total for this period. If a column tells the rows "
             "apart, name it with `within=` or `unit=`.",
         )
-    merged = _beside_gaps(rows, period, known, earlier)
-    earlier, later = _successive(order[~merged[order]], series)
-
-    new = {name: np.where(known, values, np.nan) for name, values in totals.items()}
-    summaries = [each.columns for each in design.metrics if each.IS_SUMMARY]
-    averages = {columns[role] for columns in summaries for role in ("mean", "sd")}
-    for name, values in totals.items():
-        if name not in averages:
-            new[name][later] = values[later] - values[earlier]
-            _refuse_falls(rows, name, values, earlier, later)
-    for columns in summaries:
-        count, mean, sd = (totals[columns[role]] for role in ("count", "mean", "sd"))
-        added = _added_values(rows, count, mean, sd, earlier, later)
-        new[columns["mean"]][later], new[columns["sd"]][later] = added
-    for metric in design.metrics:
-        _refuse_late_outcomes(rows, metric.columns, new, merged)
-    return new, merged
+    order = order[_in_full_periods(rows, order, period[order])]
+    follows = np.append(np.diff(series[order]) == 0, False)
+    until = np.zeros(len(period))
+    until[order] = np.where(follows, np.roll(period[order], -1), np.inf)
+    names = rows.labels(str(design.over))
+    places, firsts = np.unique(period[order], return_index=True)
+    for place, first in zip(places, order[firsts], strict=True):
+        yield names[first].as_py(), (period <= place) & (place < until)
 
 
-def _successive(order: Indices, series: Indices) -> tuple[Indices, Indices]:
-    """Each pair of rows that follow each other in a series."""
-    follows = series[order[1:]] == series[order[:-1]]
-    return order[:-1][follows], order[1:][follows]
+def _in_full_periods(rows: HeldRows, dated: Indices, period: Indices) -> Mask:
+    """Of the `dated` rows, those of a period for which each arm that has begun has a total.
 
-
-def _beside_gaps(rows: HeldRows, period: Indices, known: Mask, followed: Indices) -> Mask:
-    """The rows of a period that an arm skips, if later rows take them in.
-
-    That arm's next row spans two periods, so the other arms' rows in its segment must too.
+    Earlier users go on converting, so totals of different periods cannot be compared.
     """
-    design, gaps = rows.design, np.zeros(len(period), np.bool_)
-    arm = rows.series(design.by, design.within)
-    segment = rows.series(design.within) if design.within else np.zeros_like(arm)
-    for each in np.unique(segment[known]):
-        inside = np.flatnonzero(known & (segment == each))
-        periods, arms = period[inside], arm[inside]
-        for own in (periods[arms == one] for one in np.unique(arms)):
-            gaps[inside] |= (own.min() < periods) & (periods < own.max()) & ~np.isin(periods, own)
-    merged = np.zeros_like(gaps)
-    merged[followed] = gaps[followed]
-    if merged.any():
-        first = rows.labels(str(design.over))[int(merged.argmax())].as_py()
+    design = rows.design
+    arm = rows.series(design.by)[dated]
+    segment = rows.series(design.within)[dated] if design.within else np.zeros_like(arm)
+    blank = np.any([rows.observed(each).missing()[dated] for each in design.endpoints], axis=0)
+    present = np.zeros((segment.max() + 1, period.max() + 1, arm.max() + 1), np.bool_)
+    present[segment[~blank], period[~blank], arm[~blank]] = True
+    begun = np.logical_or.accumulate(present, axis=1)
+    if not design.unit:  # where an arm's total is the sum of a row for each outcome
+        present[segment[blank], period[blank], arm[blank]] = False
+    lacking = (begun & ~present)[segment, period]
+    unmatched = lacking.any(axis=1) & ~blank
+    if unmatched.any():
+        at = int(np.where(unmatched, period, -1).argmax())
+        name = rows.labels(design.by)[dated[(arm == lacking[at].argmax()).argmax()]].as_py()
+        when = rows.labels(str(design.over))[dated[at]].as_py()
+        fault = f"Arm {shortened(name)!r} has no total for {shortened(when)!r}"
+        if (unmatched | blank).all():
+            raise InputError(f"{fault}, and no period has the totals of all the arms.")
+        advice = f" If it was stopped, give `exclude={name}`." if arm.max() > 1 else ""
         warn(
-            f"Where an arm has no total for a period, as for {shortened(first)!r}, the period is "
-            f"merged with the next in every arm. That takes in {counted(merged.sum(), 'row')}."
+            f"{fault}. Arms are compared only where all have one, which passes over "
+            f"{counted(unmatched.sum(), 'row')}.{advice}"
         )
-    return merged
+    return np.asarray(~(unmatched | blank))
 
 
-def _refuse_falls(
-    rows: HeldRows, name: str, values: Floats, earlier: Indices, later: Indices
-) -> None:
-    if len(falls := np.flatnonzero(values[later] < values[earlier])):
-        at = falls[later[falls].argmin()]
-        raise rows.error(
-            later[at],
-            f"{name!r} falls from {values[earlier[at]]:.15g} to {values[later[at]]:.15g}, which a "
-            "running total cannot. If rows have what is new in a period, drop `cumulative=True`.",
-        )
-
-
-def _refuse_late_outcomes(
-    rows: HeldRows, columns: Mapping[str, str], new: Mapping[str, Floats], merged: Mask
-) -> None:
-    """Users who convert in a later period than they joined in can outnumber the new users."""
-    if "trials" in columns:
-        hits, size = columns["successes"], columns["trials"]
-        impossible = new[hits] > new[size]
-    elif "exposure" in columns:
-        hits, size = columns["events"], columns["exposure"]
-        impossible = (new[hits] > 0) & (new[size] == 0)
-    else:
-        return
-    if (impossible := impossible & ~merged).any():
-        at = int(impossible.argmax())
-        raise rows.error(
-            at,
-            f"{hits!r} rises by {new[hits][at]:.15g}, but {size!r} only by {new[size][at]:.15g}. "
-            "If outcomes come late, compare each arm's last row alone, without `over=`.",
-        )
-
-
-def _added_values(
-    rows: HeldRows, count: Floats, mean: Floats, sd: Floats, earlier: Indices, later: Indices
-) -> tuple[Floats, Floats]:
-    """The mean and SD of the values that were added: the pooling of two samples, undone.
-
-    With n values added to n₀ to make n₁, and S the sum of squares about each one's own mean::
-
-        mean = mean₀ + (mean₁ − mean₀) n₁ / n
-        S = S₁ − S₀ − (mean₁ − mean₀)² n₀ n₁ / n
-    """
-    squares = (count - 1).clip(0) * sd**2
-    if len(falls := later[squares[later] < _ROUNDED_SQUARES * squares[earlier]]):
-        raise rows.error(
-            falls.min(),
-            "the SD falls by more than new values could make it. `cumulative=True` takes the "
-            "mean, SD and count of all the values so far.",
-        )
-    added, shift = count[later] - count[earlier], mean[later] - mean[earlier]
-    leverage = divide(count[later], added)
-    own = squares[later] - squares[earlier] - shift**2 * count[earlier] * leverage
-    return mean[earlier] + shift * leverage, np.sqrt(divide(own.clip(0), (added - 1).clip(0)))
+def _doubts_about_the_split(looks: Sequence[Tallies]) -> list[str]:
+    """Totals mix the periods, so an arm that gained its users later has those periods' rates."""
+    cells = joined([look.parts[0] for look in looks])
+    look = np.arange(len(looks)).repeat([len(each.parts[0]) for each in looks])
+    arm = numbered(cells.keys[GROUP])
+    segment = numbered(cells.keys[SEGMENT]) if SEGMENT in cells.keys else np.zeros_like(arm)
+    sizes = np.zeros((len(looks), segment.max() + 1, arm.max() + 1))
+    sizes[look, segment, arm] = cells.stats[METRIC].totals()[:, SIZE]
+    own, others = sizes[-1], sizes.sum(axis=2, keepdims=True) - sizes
+    gaps = np.abs(divide(sizes, own, np.nan) - divide(others, others[-1], np.nan))
+    chance = _BY_CHANCE * np.sqrt(divide(1, own) + divide(1, others[-1]))
+    if not np.any(gaps > _OUT_OF_STEP + chance):
+        return []
+    return [
+        "The split between the arms changed over time, and running totals mix the periods. Give "
+        "each period's new users with their outcomes, without `cumulative=True`."
+    ]

@@ -112,9 +112,10 @@ def _run(study: Study, request: Request) -> Experiment:
         independent=request.independent,
         periods=tallies.periods if tallies else (),
     )
+    running = tallies.running if tallies and tallies.running else [()] * len(parts)
     comparisons = [
-        _compared(endpoint, only(grouped, arms), design, rules, request, histories)
-        for endpoint, grouped in zip(design.endpoints, parts, strict=True)
+        _compared(endpoint, only(grouped, arms), design, rules, request, histories, looks)
+        for endpoint, grouped, looks in zip(design.endpoints, parts, running, strict=True)
     ]
     if tallies:
         in_log = accounts is not None
@@ -136,6 +137,7 @@ def _compared(
     rules: Rules,
     request: Request,
     histories: Mapping[str, History],
+    running: Sequence[Grouped],
 ) -> Comparison:
     """Under the endpoint's own rules, and with each arm's users."""
     is_like_first = endpoint.metric.as_seen(grouped.stats[METRIC]).KIND == design.metrics[0].KIND
@@ -154,7 +156,9 @@ def _compared(
     users, totalled = users_of(design, endpoint.metric, grouped, rules.arms)
     with naming_a_stray_control(users, rules):
         history = histories.get(endpoint.name)
-        result = compare_arms(endpoint, grouped, design, rules, prior, request.coverage, history)
+        result = compare_arms(
+            endpoint, grouped, design, rules, prior, request.coverage, history, running
+        )
     return replace(result, table=with_users(result.table, users, totalled, rules.arms))
 
 
@@ -167,6 +171,8 @@ def _review(design: Design, parts: Sequence[Grouped]) -> None:
             required = {name: "" for name in design.wanted.required if name in needed}
             raise cells.no_rows(grouped.left_out, replace(design.wanted, required=required))
     for key, name in design.keys.items():
+        if key not in parts[0].keys:
+            continue
         labels = parts[0].keys[key].unique()
         check_size(design, key, len(labels))
         if key != PERIOD:

@@ -1,6 +1,6 @@
 """An experiment's cells as they stood at the end of each period, and the analysis of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +10,11 @@ from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.arms import only
 from pseudocount.experiments.design import PERIOD
 from pseudocount.experiments.history import History
+from pseudocount.experiments.periods import Noise, noise_of_running
 from pseudocount.metrics.co_moments import SIZE
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, positions
 from pseudocount.metrics.priors import PriorChoice
+from pseudocount.numerics.arrays import Floats
 
 
 def looks_of(
@@ -33,6 +35,27 @@ def looks_of(
         yield look, analysed(whole, grouped, prior) if grouped else None
         look, grouped = following
     yield look, whole
+
+
+def running_looks(
+    last: Analysis, running: Sequence[Grouped], prior: PriorChoice
+) -> list[tuple[int, Analysis | None]]:
+    """The same for running totals. Each look's noise is what the path of its lift shows so far."""
+    looks = [*(analysed(last, each, prior) for each in running[:-1]), last]
+    paths: dict[tuple[str, bool], list[Floats]] = {}
+    for look in looks:
+        if not look or look.rules.independent or not (known := look.measured).any():
+            continue
+        likelihood, unit = look.likelihood(*(each[known] for each in look.estimates))
+        lifts = np.transpose(likelihood.rough())
+        rows = (look.rows + look.rows[look.rules.control]) / (2 * look.sums.arm.strata[0].clip(1))
+        noises = []
+        for at, lift, is_relative in zip(np.flatnonzero(known), lifts, np.isnan(unit), strict=True):
+            path = paths.setdefault((look.rules.arms[at], is_relative), [])
+            path.append(lift)
+            noises.append(noise_of_running(*np.transpose(path), rows_in_a_cell=rows[at]))
+        look.noise_so_far = Noise._make(map(np.concatenate, zip(*noises, strict=True)))
+    return list(enumerate(looks))
 
 
 def analysed(like: Analysis, grouped: Grouped, prior: PriorChoice) -> Analysis | None:

@@ -209,6 +209,24 @@ class PeriodLifts:
         )
 
 
+def noise_of_running(lifts: Floats, variances: Floats, *, rows_in_a_cell: float) -> Noise:
+    """From one variant's log lift at each look at running totals.
+
+    With I = 1 / variance, the score I × lift has independent increments, whether news comes from
+    new users or from earlier ones. So a look adds a lift of Δ(I × lift) / ΔI, of precision ΔI. One
+    that adds under a tenth of the average is joined to the next, as rounding would swamp it.
+    """
+    information, kept, known = 1 / variances, [], 0.0
+    for look, reached in enumerate(information):
+        if reached - known > reached / (10 * (look + 1)):
+            kept.append(look)
+            known = reached
+    precisions = np.diff(information[kept], prepend=0)[None]
+    residuals = np.diff((information * (lifts - lifts[-1]))[kept], prepend=0) / precisions
+    df, rows = np.full(1, _KNOWN), np.full(1, rows_in_a_cell)
+    return PeriodLifts(residuals, precisions, precisions, df, rows, np.ones(1)).noise()
+
+
 def typical_noise(lifts: int, periods: int = _USUAL_PERIODS) -> Noise:
     """What is believed after so many periods of users, with sampling error alone.
 

@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from pseudocount.experiments.cumulative import Difference, HeldRows
+from pseudocount.experiments.cumulative import (
+    HeldRows,
+    HoldRows,
+    check_cumulative,
+    doubts_about_totals,
+    suspects,
+    tally_totals,
+)
 from pseudocount.experiments.design import Design
 from pseudocount.experiments.filters import ExcludeArms, KeepMatching, ReviewFilters
 from pseudocount.experiments.logs.accounts import Accounts
-from pseudocount.experiments.running_totals import HoldRows, doubts_about_totals, suspects
 from pseudocount.experiments.tallies import Tallies, tally
 from pseudocount.io.source import Source
 from pseudocount.metrics.grouped import Grouped
@@ -35,9 +41,11 @@ class TableStudy:
 
     def tallied(self) -> StudyTallies:
         design, source, date_format = self.design, self._rows(), self.source.options.date_format
+        if design.cumulative:
+            return StudyTallies(*tally_totals(design, source))
         if design.cumulative is not None or not suspects(design):
             return StudyTallies(tally(design, source), [])
-        hold = HoldRows()
+        hold = HoldRows(design.wanted)
         tallies = tally(design, source.mapped(hold))
         return StudyTallies(tallies, doubts_about_totals(HeldRows(hold.held, design, date_format)))
 
@@ -56,5 +64,5 @@ class TableStudy:
         if filters := [each.where for each in design.endpoints if each.where]:
             source = source.mapped(ReviewFilters(filters))
         if design.cumulative:
-            source = source.mapped(Difference(design, source.options.date_format))
+            check_cumulative(design)
         return source

@@ -49,6 +49,8 @@ class Tallies:
     """In order of time, once all the rows have been read."""
     histories: Sequence[History] = ()
     """For each metric, where the users or rows were kept."""
+    running: Sequence[Sequence[Grouped]] = ()
+    """For each metric, where rows are running totals, its part as it stood in each period."""
 
     @classmethod
     def of(cls, stats: Sequence[Grouped], periods: Sequence[str] = ()) -> Self:
@@ -67,7 +69,7 @@ def tally(design: Design, source: Source) -> Tallies:
     unfiltered = [(each.metric, each.fill) for each in design.endpoints if not each.where]
     survey = Survey.of(unfiltered, design.covariates)
     if not design.unit and not design.needs_rows:
-        found = survey.total(source, lambda batches: _add_up(design, batches), design.wanted)
+        found = survey.total(source, lambda batches: add_up(design, batches), design.wanted)
         return Tallies.of(*_in_time_order(found.stats, design, source))
     entries = joined(survey.total(source, lambda batches: gather(design, batches), design.wanted))
     [entries], periods = _in_time_order([entries], design, source)
@@ -110,7 +112,7 @@ def _in_time_order(
     return list(map(respelled, parts)) if len(names) < len(labels) else parts, names.to_pylist()
 
 
-def _add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
+def add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
     # Cells are read in turn, since a decimal mark found early holds for the rest.
     parsed = (_parsed(design, batch) for batch in batches)
     parts = in_threads(lambda rows: _of_rows(design, *rows), parsed)
