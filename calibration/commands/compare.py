@@ -153,6 +153,15 @@ def daily_conversions(rng, lifts, days=28, users=4000, spread=0.0, correlation=0
     return Experiment(columns, {"successes": "bought", "trials": "users", "over": "day"}, 0.05)
 
 
+def running_totals(rng, lifts, **noise):
+    daily = daily_conversions(rng, lifts, **noise)
+    totals = {
+        name: daily.columns[name].reshape(-1, len(lifts)).cumsum(axis=0).ravel()
+        for name in ("bought", "users")
+    }
+    return Experiment(daily.columns | totals, daily.options | {"cumulative": True}, 0.05)
+
+
 def arriving(data, days=14):
     """The users of `data`, each on a random day."""
 
@@ -326,6 +335,12 @@ SCENARIOS = [
         "Daily looks, correlated days",
         every_look,
         partial(daily_conversions, spread=0.1, correlation=0.7),
+        200,
+    ),
+    Scenario(
+        "Running totals, correlated days",
+        every_look,
+        partial(running_totals, spread=0.1, correlation=0.7),
         200,
     ),
     Scenario("100 segments", segment_intervals, segmented, 60),

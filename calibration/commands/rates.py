@@ -4,7 +4,7 @@ A kind of data is a function of `rng`. No kind draws its true rates from the fam
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,9 @@ COUNTS = {"successes": "successes", "trials": "trials"}
 class Groups:
     """Columns, of which `group` numbers the groups from 0; keywords; and each group's truth.
 
-    `threshold` is for `above=`, and is fixed before the truth is drawn.
+    `threshold` is for `above=`, and is fixed before the truth is drawn. With little data, the
+    centre of the truths must vary about it too. Were it always their median, an error in the
+    learned centre would always overstate one side, though no method could know that.
     """
 
     columns: dict[str, Any]
@@ -157,6 +159,12 @@ def categories(rng, shares=(0.4, 0.3, 0.2, 0.1), threshold=0.25):
     return Groups(columns, {"category": "category", "count": "count"}, truth, threshold)
 
 
+def off_centre(rng, data, threshold):
+    """The centre of the truths is from half to twice the threshold."""
+    rate = log_uniform(rng, threshold / 2, threshold * 2, 1)[0]
+    return replace(data(rng, rate=rate), threshold=threshold)
+
+
 # Claims, and the checks that observe them
 
 COVERED = equal_to("The interval covers", within=0.03)
@@ -225,13 +233,6 @@ def population(data, rng: Generator) -> Iterator[Tally]:
     )
 
 
-# Known faults
-
-AT_THE_MEDIAN = {
-    "The threshold is the groups' true median, which the model does not know. With so few events, "
-    "the error in the learned centre moves every group to the same side of it.": [LIKELY_ABOVE]
-}
-
 SCENARIOS = [
     Scenario("Plain rates", league, successes, 30),
     Scenario("Rare successes", league, partial(successes, rate=0.001, trials=(300, 5000)), 30),
@@ -240,10 +241,14 @@ SCENARIOS = [
     Scenario(
         "Dispersed days, uneven groups", league, partial(dispersed_days, days=4, unevenness=100), 30
     ),
-    Scenario("Few groups, rate 0.01%", league, partial(few_groups, rate=1e-4), 100, AT_THE_MEDIAN),
-    Scenario("Few groups, rate 30%", league, partial(few_groups, rate=0.3), 100),
+    Scenario(
+        "Few groups, rate 0.01%", league, partial(off_centre, data=few_groups, threshold=1e-4), 100
+    ),
+    Scenario(
+        "Few groups, rate 30%", league, partial(off_centre, data=few_groups, threshold=0.3), 100
+    ),
     Scenario("Plain events", league, events, 30),
-    Scenario("Rare events", league, partial(events, rate=0.05), 30, AT_THE_MEDIAN),
+    Scenario("Rare events", league, partial(off_centre, data=events, threshold=0.05), 30),
     Scenario("Events clustered in users", league, clustered_events, 30),
     Scenario("Plain values", league, normal_values, 30),
     Scenario("Few groups of values", league, partial(normal_values, groups=5), 100),

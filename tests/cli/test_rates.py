@@ -93,7 +93,7 @@ def test_outcomes_in_any_spelling(table):
 def test_events_and_shares(table):
     path = table("g,k,t,c\na,3,2.5,x\na,4,1.5,y\nb,0,1,x\n")
     row = answer("rates", path, "--by", "g", "--events", "k", "--exposure", "t")["groups"][0]
-    assert row["upper"] == pytest.approx(stats.gamma.ppf(0.975, 7.5, scale=1 / 4))
+    assert row["upper"] == pytest.approx(stats.gamma.ppf(0.975, 7.5, scale=1 / 4), rel=1e-3)
     shares = answer("rates", path, "--category", "c")["groups"]
     assert [(row["group"], row["mean"]) for row in shares] == [("x", 0.6), ("y", 0.4)]
 

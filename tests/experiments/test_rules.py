@@ -132,3 +132,12 @@ def test_unnamed_weights_are_the_controls_and_then_the_others():
     assert not pc.compare(rows, control="old", split="9,1", **COUNTS).split["mismatch"]
     with pytest.warns(pc.PseudocountWarning, match="read as 'new=9,old=1'"):
         assert pc.compare(rows, control="old", split="1,9", **COUNTS).split["mismatch"]
+
+
+def test_the_prior_that_past_tests_teach_has_the_mean_of_lopsided_lifts():
+    ratios = np.array([1.3, 1.25, 1.35, 1.3, 1.3, 0.4, 0.35, 0.45])
+    hits = np.column_stack([np.full(8, 2000), 2000 * ratios]).ravel()
+    rows = {"arm": [0, 1] * 8, "test": np.arange(8).repeat(2), "k": hits, "n": [20_000] * 16}
+    found = pc.compare(rows, within="test", **COUNTS).lift_prior
+    assert found["mean"] == pytest.approx(np.log(ratios).mean(), abs=0.01)
+    assert found["sd"] == pytest.approx(np.log(ratios).std(ddof=1), rel=0.03)

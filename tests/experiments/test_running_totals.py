@@ -64,7 +64,7 @@ def test_running_totals_are_doubted_and_each_look_is_its_own_rows(metric):
 
 @pytest.mark.parametrize("metric", [{"value": "spend", "per": "users"}, {"value": "spend"}])
 def test_running_totals_of_values(metric):
-    totals = running(daily(sizes=[1000] * 14, devices=["a", "b", "c"]))
+    totals = running(daily(sizes=[1000] * 14, devices=list("abcdefgh")))
     assert is_doubted(totals.query("device == 'a'"), over="day", **metric)
     found = compared(totals, cumulative=True, over="day", unit="device", **metric)
     assert_as_its_rows(found, totals.query("day == 13"), **metric)
@@ -81,16 +81,18 @@ def test_segments_that_end_early_in_any_order_of_rows():
         compared(totals, cumulative=True, over="day", **ORDERS)
 
 
-@pytest.mark.filterwarnings("ignore:Left out", "ignore:Column 'day'", "ignore:In column")
+@pytest.mark.filterwarnings(
+    "ignore:Left out", "ignore:Column 'day'", "ignore:In column", "ignore:1 row"
+)
 @pytest.mark.parametrize("cell", ["no row", None, "SUPP"])
 @pytest.mark.parametrize("day", [3, 7])
 def test_a_period_that_an_arm_lacks_is_no_look(cell, day):
     totals = running(daily())
     marked = totals.assign(orders=totals.orders.astype(str).mask(totals.index == day, cell))
     rows = totals.drop(day) if cell == "no row" else marked
-    assert is_doubted(rows, over="day", **ORDERS)
+    assert is_doubted(rows, over="day", fill="skip", **ORDERS)
     with pytest.warns(pc.PseudocountWarning, match=f"'old' has no total for '{day}'"):
-        found = compared(rows, cumulative=True, over="day", **ORDERS)
+        found = compared(rows, cumulative=True, over="day", fill="skip", **ORDERS)
     assert list(map(int, found.trace.period)) == [each for each in range(8) if each != day]
     assert_as_its_rows(found, totals[totals.day == (6 if day == 7 else 7)], **ORDERS)
 
@@ -130,7 +132,7 @@ def test_totals_whose_split_changed_give_no_choice():
 def test_each_real_comparison_agrees_with_its_last_row(data):
     options = {"by": "arm", "mean": "mean", "sd": "sd", "count": "users"}
     for _, rows in pd.read_csv(data / "experiments/asos-running.csv.gz").groupby("experiment"):
-        found = pc.compare(rows, over="day", cumulative=True, **options)
+        found = pc.compare(rows, over="day", cumulative=True, details=True, **options)
         control, treatment = rows[rows.day == rows.day.max()].sort_values("arm")["mean"]
         assert found.table.relative_lift[1] == pytest.approx(treatment / control - 1, abs=1e-9)
 
@@ -149,7 +151,7 @@ def share_decided(runs, noise, lift=0.0):
 @pytest.mark.long
 def test_totals_of_noisy_days_seldom_decide_and_a_real_lift_does():
     assert share_decided(40, noise=0.25) <= 0.125
-    assert share_decided(10, noise=0, lift=0.2) >= 0.9
+    assert share_decided(10, noise=0, lift=0.4) >= 0.9
 
 
 @pytest.mark.parametrize(

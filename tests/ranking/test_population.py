@@ -210,7 +210,29 @@ def test_what_cannot_be_meant_is_refused(options, message):
 
 
 @pytest.mark.parametrize("last", ["Overall", "Total", "Pooled estimate", "RE Model"])
-def test_a_last_study_that_may_sum_up_the_others_stays_and_is_named(last):
-    rows = {"study": ["A", "B", "C", last], "effect": [0.1, 0.5, 0.3, 0.3], "se": [0.2] * 3 + [0.1]}
+def test_a_last_study_whose_numbers_are_no_pool_stays_and_is_named(last):
+    rows = {"study": ["A", "B", "C", last], "effect": [0.1, 0.5, 0.3, 0.6], "se": [0.2] * 3 + [0.1]}
     with pytest.warns(pc.PseudocountWarning, match=f"'{last}' is counted as a study"):
         assert len(pc.rates(rows, by="study", mean="effect", se="se")["group"]) == 4
+
+
+@pytest.mark.parametrize(
+    "pools",
+    [
+        [("Row 6", 0.3, 0.089)],  # the mean, and 0.2 / √5
+        [("Row 6", 0.3, 0.141)],  # with equal errors, a random effect's is the SD over √5
+        [("Fixed effect", 0.3, 0.09), ("RE Model", 0.31, 0.15)],
+    ],
+)
+def test_a_row_that_is_the_pool_of_the_others_is_left_out(pools):
+    studies = [(name, 0.2 * at - 0.1, 0.2) for at, name in enumerate("ABCDE")]
+
+    def table(rows):
+        columns = {
+            name: [row[at] for row in rows] for at, name in enumerate(["study", "effect", "se"])
+        }
+        return list(pc.rates(columns, by="study", mean="effect", se="se")["mean"])
+
+    with pytest.warns(pc.PseudocountWarning, match="is the pool of the other studies"):
+        assert table(studies + pools) == table(studies)
+    assert len(table([*studies, ("A large trial", 0.35, 0.089)])) == 6

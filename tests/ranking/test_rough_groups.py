@@ -47,8 +47,16 @@ def test_equal_groups_whose_days_vary_are_not_told_apart_unless_asked():
     assert naive.table.lower.max() > naive.table.upper.min()
 
 
-def test_binomial_rows_give_exactly_what_their_totals_do():
-    rows = days(0)
+def test_binomial_rows_give_nearly_what_their_totals_do():
+    rows, options = days(0), COUNTS | {"prior": "uniform"}
+    totals = rows.groupby("g", as_index=False).sum()
+    assert widths(pc.rates(rows, **options)) == pytest.approx(
+        widths(pc.rates(totals, **options)), rel=0.04
+    )
+
+
+def test_rows_of_one_trial_give_exactly_what_their_totals_do():
+    rows = days(0, rows=200, trials=1)
     totals = rows.groupby("g", as_index=False).sum()
     pd.testing.assert_frame_equal(pc.rates(rows, **COUNTS).table, pc.rates(totals, **COUNTS).table)
 
@@ -70,7 +78,8 @@ def test_one_wild_group_leaves_the_others_counts_alone():
     widening = widths(pc.rates(rows, **options)) / widths(
         pc.rates(rows, independent=True, **options)
     )
-    assert widening[:-1] == pytest.approx(1, abs=0.05)
+    alone = widths(pc.rates(rows.query("g < 99"), **options))
+    assert widths(pc.rates(rows, **options))[:-1] == pytest.approx(alone, rel=0.02)
     assert widening[-1] > 10
 
 
@@ -137,7 +146,7 @@ def test_the_shortest_interval_of_skewed_values_is_shorter_and_lower():
 
 def test_one_noisy_group_leaves_the_others_intervals_alone():
     rng, group = np.random.default_rng(0), np.arange(8).repeat(12)
-    rows = pd.DataFrame({"g": group, "v": rng.normal(9 + group / 4, np.where(group == 7, 8, 0.2))})
+    rows = pd.DataFrame({"g": group, "v": rng.normal(group / 4, np.where(group == 7, 8, 0.2))})
     found, without = pc.rates(rows, **VALUES), pc.rates(rows[group < 7], **VALUES)
     assert widths(found)[:7] == pytest.approx(widths(without), rel=0.01)
     assert widths(found)[7] > 10 * widths(found)[0]

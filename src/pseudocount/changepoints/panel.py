@@ -29,8 +29,9 @@ from pseudocount.metrics.grouping import review_labels
 from pseudocount.metrics.means import Means
 from pseudocount.metrics.sums import Sums
 from pseudocount.metrics.survey import Survey
+from pseudocount.metrics.variance.dispersion import Dispersion
 from pseudocount.models.stats import Tally
-from pseudocount.numerics.arrays import Floats, Indices, Mask, floats
+from pseudocount.numerics.arrays import Floats, Indices, Mask, divide, floats
 
 MOST_SERIES = 20_000
 _PERIOD, _SEGMENT, _ROWS, _MOMENTS = "period", "segment", "rows", "moments"
@@ -358,8 +359,10 @@ def _row_variances(
     groups, periods = shape[0], shape[-1]
     moments = grouped.stats[_MOMENTS].total(Tally(group * periods + period, groups * periods))
     count, squares = (each.reshape(groups, periods) for each in (moments.count, moments.squares))
-    df = np.maximum(count - 1, 0).sum(axis=1)
-    return np.where(df >= np.count_nonzero(count, axis=1), squares.sum(axis=1) / df.clip(1), 0)
+    df = np.maximum(count - 1, 0)
+    pooled = Dispersion(divide(squares, df, np.nan), df).pooled(df)
+    has_spare = pooled.df[:, 0] >= np.count_nonzero(count, axis=1)
+    return np.where(has_spare, np.nan_to_num(pooled.value[:, 0]), 0)
 
 
 def _ends_early(watch: Watch, grouped: Grouped, period: Indices, timeline: Timeline) -> bool:

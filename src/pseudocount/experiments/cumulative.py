@@ -165,7 +165,7 @@ def _seem_totals(rows: HeldRows, endpoint: Endpoint) -> bool:
     order = order[((series >= 0) & (time >= 0) & ~observed.missing())[order]]
     series, time, counts = series[order], time[order], counts[order]
     if not design.over:
-        return gain_steadily(series, time) and only_rise(series, counts)
+        return gain_steadily(series, counts[:, 0]) and only_rise(series, counts)
     # The rows of a period add up if they are segments, which are as many in every period.
     starts = np.flatnonzero(np.diff(series, prepend=-1) | np.diff(time, prepend=-1))
     lengths = np.diff(starts, append=len(order))

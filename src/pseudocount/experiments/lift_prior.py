@@ -193,7 +193,11 @@ class NoisyLikelihood:
 
 
 def learned(likelihood: LiftLikelihood, arm: Indices) -> tuple[LiftPrior, ShrunkLifts]:
-    """The prior that the segments' lifts came from, by EM, with a mean for each arm."""
+    """The prior that the segments' lifts came from, by EM, with a centre for each arm.
+
+    What comes back is the normal with the lifts' own mean and SD. The mixture's centre is their
+    mode, which is far from their mean if a few lie well to one side.
+    """
     estimate, variance = likelihood.rough()
     usual = divide(np.bincount(arm, estimate / variance), np.bincount(arm, 1 / variance))[arm]
     excess = np.max((estimate - usual) ** 2 - variance, initial=0)
@@ -224,4 +228,8 @@ def learned(likelihood: LiftLikelihood, arm: Indices) -> tuple[LiftPrior, Shrunk
     # B² of that mean's variance (Morris, 1983).
     shrinkage = found.variances / scales**2
     variances = found.variances + shrinkage**2 / precision[arm, None]
-    return prior, ShrunkLifts(found.means, variances, found.weights, found.log_evidence)
+    mean = divide(np.bincount(arm, np.sum(found.weights * found.means, axis=1)), np.bincount(arm))
+    squares = np.sum(found.weights * ((found.means - mean[arm, None]) ** 2 + variances))
+    sd = np.sqrt(squares / max(len(arm) - len(np.unique(arm)), 1))
+    stated = LiftPrior(mean[arm], np.array([sd]), np.ones(1))
+    return stated, ShrunkLifts(found.means, variances, found.weights, found.log_evidence)

@@ -11,14 +11,19 @@ from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
 from pseudocount.io.total_labels import Says, says
 from pseudocount.metrics import cells
-from pseudocount.metrics.grouped import GROUP, Grouped
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.means import Measurements
 from pseudocount.models.moments import Moments
+from pseudocount.numerics.arrays import divide
 
 _LEAST, _MOST = 1e-75, 1e75
 """Errors whose fourth powers a float can hold."""
 _POOLED = re.compile(r"(?i)\b(pooled|summary|(random|fixed|common)[- ]effects?|[rf]e model)\b")
 """What a meta-analysis calls its last row, beside the words for a total."""
+_SLACK, _NAMED_SLACK = 0.02, 0.35
+"""In standard errors, beyond rounding: for the others' own rounding, and for another estimator."""
+_FEWEST_POOLED = 4
+"""Among fewer others, an ordinary study is too often as precise as all of them together."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,41 @@ class Studies(Measurements):
         return replace(Moments.each(cells.finite_numbers(batch, self.mean)), count=errors**-2.0)
 
     def reviewed(self, grouped: Grouped) -> Grouped:
-        """A pooled row is no sum, so its numbers cannot prove it one. It stays, and is named."""
-        names = grouped.keys[GROUP]
-        for name in dict.fromkeys([names[0].as_py(), names[-1].as_py()] * (len(names) > 2)):
-            if says(name) >= Says.HINT or _POOLED.search(name):
-                warn(f"{name!r} is counted as a study. If it sums up the others, remove its row.")
-        return grouped
+        """Without a row, among the first two and last two, that is the pool of the others."""
+        names, stats, count = grouped.keys[GROUP], grouped.stats[METRIC], len(grouped)
+        ends = {at: names[at].as_py() for at in (0, 1, count - 2, count - 1) if count > 2}
+        named = [at for at, name in ends.items() if says(name) >= Says.HINT or _POOLED.search(name)]
+        pools = []
+        for at in named or ([0, count - 1] if count > _FEWEST_POOLED else []):
+            others = stats[np.delete(np.arange(count), named or at)]
+            if len(others.count) > 1 and _is_pool(stats[at], others, is_named=bool(named)):
+                warn(f"{ends[at]!r} is the pool of the other studies, so it is left out.")
+                pools.append(at)
+            elif named:
+                warn(f"{ends[at]!r} is counted as a study. If it sums up others, remove its row.")
+        if not pools:
+            return grouped
+        kept = grouped.take(np.delete(np.arange(count), pools))
+        return replace(kept, rows=kept.rows - len(pools))
 
     def totals(self, stats: Moments) -> dict[str, Any]:
         return {"se": 1 / np.sqrt(stats.count), "raw": stats.mean}
+
+
+def _is_pool(row: Moments, others: Moments, *, is_named: bool) -> bool:
+    """Whether its estimate and error are those of a fixed or a random effect, to within rounding.
+
+    The variance between studies is DerSimonian and Laird's. A row with the name of a pool may have
+    used another, so it need only be near.
+    """
+    weights, error = others.count, float(row.count**-0.5)
+    fixed = np.average(others.mean, weights=weights)
+    excess = weights @ (others.mean - fixed) ** 2 - (len(weights) - 1)
+    between = divide(excess, weights.sum() - weights @ weights / weights.sum()).clip(0)
+    rounding = next((10.0**-d for d in range(1, 7) if np.isclose(round(error, d), error)), 0) / 2
+    slack = (_NAMED_SLACK if is_named else _SLACK) * error + min(rounding, error / 8)
+    return any(
+        abs(np.average(others.mean, weights=each) - row.mean) <= slack
+        and abs(each.sum() ** -0.5 - error) <= slack
+        for each in (weights, 1 / (1 / weights + between))
+    )

@@ -17,7 +17,7 @@ from pseudocount.formats import parameter
 from pseudocount.metrics.families import POISSON
 from pseudocount.metrics.priors import Prior
 from pseudocount.metrics.variance.dispersion import t_inflation
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.numerics.arrays import Floats, Indices, divide
 from pseudocount.numerics.roots import bracketed_root
 from pseudocount.ranking.fits import REMARKS, Fit, Learned, learn
 from pseudocount.ranking.likelihoods import GAMMA, POWERS, Values
@@ -41,8 +41,8 @@ class InverseGamma:
         """Kept finite in the same way."""
         return self.mean() / np.sqrt(np.maximum(self.of.shape - 2, self.of.shape / 2))
 
-    def sf(self, x: float) -> Floats:
-        return self.of.cdf(1 / x if x > 0 else np.inf)
+    def sf(self, x: Floats | float) -> Floats:
+        return self.of.cdf(divide(1, np.maximum(x, 0), np.inf))
 
     def interval(self, mass: float) -> tuple[Floats, Floats]:
         return self._ends((1 - mass) / 2, mass)

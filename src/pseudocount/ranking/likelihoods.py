@@ -14,6 +14,10 @@ POWERS = {NORMAL: 0, POISSON: 1, GAMMA: 2}
 
 _MOST_NORMAL = 0.99
 """The normal's prior probability. Where the three agree, the plainest should be named."""
+_NEGLIGIBLE = 0.02
+"""Taken from each one's probability, so that most tables need one fit, and a second fades in."""
+_PLAINLY_NEGATIVE = 0.1
+"""In SDs. A value this far below 0 leaves only the normal, which takes over evenly on the way."""
 _WITNESSES = 20
 """Normal values that vary much beside their mean would sometimes be negative. So many of them at
 most are asked about it, since no values are normal enough to bear out a million."""
@@ -41,11 +45,12 @@ class Values:
         """The pooled variance of one value."""
         return float(self.squares @ self.copies / (self.df @ self.copies))
 
-    def likelihood(self, lowest: float | None) -> str:
-        """`lowest` is the least value, or None if only summaries are known."""
+    def likelihoods(self, lowest: float | None) -> dict[str, float]:
+        """With their weights. `lowest` is the least value, or None if only summaries are known."""
         varied = self.squares > 0
-        if min(self.mean.min(), lowest or 0) < 0 or not self.mean[varied].all():
-            return NORMAL
+        depth = -min(lowest or 0, 0) / (_PLAINLY_NEGATIVE * np.sqrt(self.noise))
+        if depth >= 1 or self.mean.min() < 0 or not self.mean[varied].all():
+            return {NORMAL: 1.0}
         asked = np.flatnonzero(varied)
         if len(asked) > _MOST_ASKED:
             asked = asked[np.argsort(self.mean[asked])[:: len(asked) // _MOST_ASKED]]
@@ -64,7 +69,9 @@ class Values:
             prior = normal if name == NORMAL else (1 - normal) / 2
             return float(np.log(prior) + evidence - (df * copies) @ np.log(variance) / 2)
 
-        return max(POWERS, key=log_posterior)
+        weights = (special.softmax(list(map(log_posterior, POWERS))) - _NEGLIGIBLE).clip(0)
+        weights = (1 - depth) * weights / weights.sum() + depth * np.equal(list(POWERS), NORMAL)
+        return {name: w for name, w in zip(POWERS, weights, strict=True) if w}
 
     def dispersions(self, power: int, fitted: Floats) -> tuple[float, Dispersion]:
         """The usual variance over the mean to this power, and each group's, drawn towards it.
@@ -78,7 +85,7 @@ class Values:
         # That of a lognormal, which is more skewed than a gamma of the same variation.
         variation = np.sqrt(own.median() * fitted ** (power - 2.0))
         skewness = variation * (3 + variation**2)
-        weights = self.copies * (own.without_outliers(skewness).df > 0) / fitted**power
+        weights = self.copies * own.ordinariness(skewness) / fitted**power
         usual = float(divide(weights @ self.squares, weights @ expected, own.median()))
         common = Dispersion(np.array([usual]), np.array([self.df @ self.copies]))
         variation = np.sqrt(usual * fitted ** (power - 2.0))

@@ -17,6 +17,7 @@ from pseudocount.metrics.variance.dispersion import Dispersion, moderated
 from pseudocount.models.moments import Moments
 from pseudocount.numerics.arrays import Indices, distinct, divide, floats
 from pseudocount.ranking.amounts import fit_amounts
+from pseudocount.ranking.blend import blended
 from pseudocount.ranking.fits import REMARKS, Asked, Fit
 from pseudocount.ranking.likelihoods import NORMAL, Values
 from pseudocount.ranking.mixture import Estimates
@@ -40,11 +41,20 @@ def fit_means(metric: Measurements, grouped: Grouped, grouping: Grouping, asked:
             "Give a row for each value; or for averages, `mean=` with `se=` or `sd=`, or "
             "`noise_sd=`."
         )
+    weights = {NORMAL: 1.0}
     if method == "auto" and not (metric.known_noise or asked.independent):
         lowest = grouped.stats[EXTREMES].lowest.min() if EXTREMES in grouped.stats else None
-        if (likelihood := values.likelihood(lowest)) != NORMAL:
-            return fit_amounts(values, likelihood, entry, kind, asked.tail)
-    return replace(_fit_normal(metric, values, entry, kind, method, asked), likelihood=NORMAL)
+        weights = values.likelihoods(lowest)
+    fits = [
+        replace(_fit_normal(metric, values, entry, kind, method, asked), likelihood=NORMAL)
+        if likelihood == NORMAL
+        else fit_amounts(values, likelihood, entry, kind, asked.tail)
+        for likelihood in weights
+    ]
+    if len(fits) == 1:
+        return fits[0]
+    shares = floats(list(weights.values()))
+    return replace(fits[shares.argmax()], estimates=blended([x.estimates for x in fits], shares))
 
 
 def _fit_normal(

@@ -18,6 +18,12 @@ _RANKED = 1_000
 """Up to this many groups are ranked in every draw."""
 
 
+def draws_of(posterior: Any, count: int, rng: np.random.Generator, entries: Indices) -> Floats:
+    if isinstance(posterior, Distribution):
+        return posterior[entries].sample(count, rng)
+    return np.asarray(posterior.sample(count, rng, entries))
+
+
 @dataclass(frozen=True)
 class RankPosterior:
     posterior: Any
@@ -25,9 +31,7 @@ class RankPosterior:
     entry: Indices
 
     def _draws(self, count: int, rng: np.random.Generator, entries: Indices) -> Floats:
-        if isinstance(self.posterior, Distribution):
-            return self.posterior[entries].sample(count, rng)
-        return np.asarray(self.posterior.sample(count, rng, entries))
+        return draws_of(self.posterior, count, rng, entries)
 
     def rank_interval(self, lower: Floats, upper: Floats, mass: float) -> tuple[Indices, Indices]:
         """For each group, given the ends of each entry's own interval."""

@@ -15,8 +15,6 @@ from pseudocount.numerics.special import log_rising
 
 GROUPS_DIFFER = 0.5
 """The prior SD of log dispersions among groups that were not randomised."""
-PROB_PLAIN_ROWS = 0.5
-"""The prior probability that rows are independent trials: no preference."""
 LEAST = 3
 """With fewer values, the expected loss under an arm's own spread is infinite."""
 
@@ -51,12 +49,12 @@ class Dispersion:
         centred = self.value[known] / (1 - 2 / (9 * self.df[known].clip(1))) ** 3
         return float(np.median(centred)) if known.any() else 0.0
 
-    def without_outliers(self, skewness: Floats | float) -> "Dispersion":
-        """With no degrees of freedom for those that are plainly above the others."""
+    def ordinariness(self, skewness: Floats | float) -> Floats:
+        """Each one's say in a pooled estimate. It fades from 1 to 0 plainly above the median."""
         sd = np.sqrt(GROUPS_DIFFER**2 + divide(2 + 2 * skewness**2, self.df, np.inf))
         with np.errstate(all="ignore"):
-            outlying = np.log(self.value / self.median()) > _PLAINLY_APART * sd
-        return Dispersion(self.value, np.where(outlying, 0, self.df))
+            score = np.log(self.value / self.median()) / sd
+        return floats(np.nan_to_num(_PLAINLY_APART + 0.5 - score, nan=1).clip(0, 1))
 
     def shrunk_towards(
         self, common: "Dispersion", usual: float, skewness: Floats | float
@@ -113,24 +111,6 @@ class Dispersion:
             value = value * t_inflation(measured, tail)
         return Dispersion(np.maximum(value, least / (1 + (df / _SURE_DF) ** 2)), measured)
 
-    def weighed_against_one(self, prob_plain: float) -> "Dispersion":
-        """The posterior median of φ, when it is exactly 1 with prior probability `prob_plain`.
-
-        Otherwise λ = 1/φ is uniform from 0 to 1. Pearson's statistic X² = df × value is φ times a
-        chi-square, so with a = df/2 + 1 and x = X²/2, the evidence for φ > 1 against φ = 1 is::
-
-            ∫₀¹ λ^(a−1) exp(x (1 − λ)) dλ
-
-        The median is 1 until φ > 1 is the more probable, and then rises with no jump. It leans on
-        the estimate by the margin of that probability, and has degrees of freedom to match.
-        """
-        shape, half = self.df / 2 + 1, np.nan_to_num(self.value) * self.df / 2
-        prob_rough = special.expit(_log_integral(shape, half) - special.logit(prob_plain))
-        margin = np.where(half > 0, 2 * prob_rough - 1, 0).clip(0)
-        median = special.gammaincinv(shape, special.gammainc(shape, half) / (1 + margin))
-        value = np.where(margin > 0, divide(half, median, 1), 1)
-        return Dispersion(value, divide(self.df, margin**2, np.inf))
-
 
 def _log_integral(shape: Floats, half: Floats) -> Floats:
     """Of that evidence, as Kummer's series below its peak and as an incomplete gamma beyond."""
@@ -165,11 +145,11 @@ def t_inflation(df: Floats, tail: float) -> Floats:
 def moderated(squares: Floats, df: Floats, copies: Floats) -> Dispersion:
     """Each group's variance, drawn towards the pooled one (Smyth, 2004).
 
-    The groups' variances are inverse-gamma about the pooled one, with the degrees of freedom that
-    have the greatest evidence. A group that is plainly noisier has no say in either, and is drawn
-    as little as any can be. Each entry stands for `copies` equal groups.
+    The groups' variances are inverse-gamma about the pooled one, with degrees of freedom whose
+    reciprocal is averaged by evidence. A group that is plainly noisier has no say in either, and is
+    drawn as little as any can be. Each entry stands for `copies` equal groups.
     """
-    ordinary = Dispersion(divide(squares, df, np.nan), df).without_outliers(0).df == df
+    ordinary = Dispersion(divide(squares, df, np.nan), df).ordinariness(0)
     copies = copies * ordinary
     pooled = float(squares @ copies / (df @ copies))
 
@@ -178,6 +158,9 @@ def moderated(squares: Floats, df: Floats, copies: Floats) -> Dispersion:
         fit = log_rising(prior_df / 2, df / 2) - df / 2 * np.log(scale + squares)
         return float((fit - prior_df / 2 * np.log1p(squares / scale)) @ copies)
 
-    prior_df = np.where(ordinary, max(_MODERATING_DF, key=log_evidence), _MODERATING_DF[0])
+    weights = special.softmax([log_evidence(each) for each in _MODERATING_DF])
+    prior_df = 1 / (
+        ordinary * (weights @ (1 / _MODERATING_DF)) + (1 - ordinary) / _MODERATING_DF[0]
+    )
     value = ((prior_df - 2) * pooled + squares) / (prior_df - 2 + df)
     return Dispersion(value, np.minimum(prior_df + df, np.maximum(df @ copies, df)))

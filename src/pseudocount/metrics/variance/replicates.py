@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from pseudocount.metrics.families import ConjugateFamily
 from pseudocount.metrics.sums import Sums
 from pseudocount.metrics.variance.dispersion import (
     GROUPS_DIFFER,
-    PROB_PLAIN_ROWS,
     Dispersion,
     effective_df,
     t_inflation,
@@ -18,9 +18,6 @@ from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics.arrays import Floats, Mask, divide
 
 REPLICATES = "replicates"
-
-_PRIOR_HITS = 4.0
-"""What a prior is worth under which rates differ by half, in independent hits."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,49 +62,35 @@ def dispersion_of_rows(
     totals: Sums, replicates: Replicates, family: ConjugateFamily, tail: float
 ) -> RowDispersion:
     """`tail` is the probability beyond each end of an interval."""
-    if np.all(replicates.squared_sizes >= totals.size**2):
+    row_size = divide(replicates.squared_sizes, totals.size, 1)
+    # A row varies most when its trials all fall alike, so rows of one trial have no dispersion.
+    most = np.maximum(row_size, 1) if np.isfinite(family.HIGHEST) else np.inf
+    if np.all(row_size >= totals.size) or np.all(most == 1):
         return RowDispersion(1.0)
     own = replicates.dispersions(totals, family)
-    rough_guess = max(own.median(), 1)
-    expected = _expected_in_a_row(totals, replicates, family, _PRIOR_HITS * rough_guess)
-    skewness = 2 * np.sqrt(divide(rough_guess, expected))  # at most a gamma's
-    first_law = _in_proportion(
-        max(np.nan_to_num(own.pooled(own.df).value[0]) - 1, 0), own, expected
+    # Halfway to the pooled rate, since at its own a group that is low by chance would seem steady.
+    rate = (divide(totals.hits, totals.size) + totals.hits.sum() / totals.size.sum()) / 2
+    expected = family.variance_function(rate) * (row_size + family.QUADRATIC_TERM).clip(0)
+    skewness = 2 * np.sqrt(divide(max(own.median(), 1), expected))  # at most a gamma's
+    relative = Dispersion(own.value / _by_law(own.pooled(own.df), own, expected), own.df)
+    typical = Dispersion(own.value, own.df * relative.ordinariness(skewness))
+    common = typical.pooled(typical.df).against_independence(None, least=0)
+    usual = float(common.value[0].clip(1, np.max(most)))
+    modelled = Dispersion(
+        np.minimum(common.value, 1) * _by_law(common, typical, expected), common.df
     )
-    relative = Dispersion(own.value / first_law, own.df)
-    typical = Dispersion(own.value, relative.without_outliers(skewness).df)
-    common = typical.pooled(typical.df).weighed_against_one(PROB_PLAIN_ROWS)
-    usual = float(common.value[0])
-    modelled = Dispersion(_in_proportion(usual - 1, typical, expected), common.df)
     found = own.shrunk_towards(modelled, GROUPS_DIFFER * (1 - 1 / usual), skewness)
-    if not (rough := found.value > 1).any():
-        return RowDispersion(usual)
-    allowed = np.ones(len(rough))
-    allowed[rough] = found.value[rough] * t_inflation(found.df[rough], tail)
-    return RowDispersion(usual, allowed)
+    return RowDispersion(usual, (found.value * t_inflation(found.df, tail)).clip(1, most))
 
 
-def _expected_in_a_row(
-    totals: Sums, replicates: Replicates, family: ConjugateFamily, prior_hits: float
-) -> Floats:
-    """The family's variance in a typical row, at a rate that is drawn towards the pooled one.
-
-    At its own rate, a group that is low by chance would also seem steady.
-    """
-    pooled = (totals.hits.sum() + 0.5) / (totals.size.sum() + 1)
-    rate = (totals.hits + prior_hits) / (totals.size + prior_hits / pooled)
-    size = divide(replicates.squared_sizes, totals.size) + family.QUADRATIC_TERM
-    return np.asarray(family.variance_function(rate) * size.clip(0))
-
-
-def _in_proportion(excess: float, own: Dispersion, expected: Floats) -> Floats:
-    """Each group's dispersion under the likelier of two laws, both 1 + `excess` on average.
+def _by_law(common: Dispersion, own: Dispersion, expected: Floats) -> Floats:
+    """Each group's dispersion, averaged by likelihood over two laws that agree on the `common` one.
 
     Hits that come in bursts add the same to every group. A rate that varies from row to row adds
-    in proportion to a row's expected count.
+    in proportion to the variance that is `expected` of a row.
     """
-    if not (excess and own.df @ expected):
-        return np.full(len(expected), 1 + excess)
-    shares = np.ones(len(expected)), expected / np.average(expected, weights=own.df)
-    laws = [1 + excess * share for share in shares]
-    return min(laws, key=lambda law: own.df @ (np.log(law) + np.nan_to_num(own.value) / law))
+    excess = max(np.nan_to_num(common.value[0]) - 1, 0)
+    shares = divide(expected * own.df.sum(), own.df @ expected, 1)
+    laws = 1 + excess * np.array([np.ones(len(expected)), shares])
+    log_likelihoods = -(np.log(laws) + np.nan_to_num(own.value) / laws) @ own.df / 2
+    return np.asarray(special.softmax(log_likelihoods) @ laws)
