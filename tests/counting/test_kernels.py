@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import random
+import re
 import unicodedata
 from collections import Counter
 
@@ -19,7 +20,7 @@ from pseudocount.counting.vocabulary import Vocabulary, content_hashes
 from pseudocount.counting.words import UNKNOWN, split
 
 ALPHABETS = [
-    "abcXYZ019 _-.,'$\n\t\0",
+    "abcXYZ019 _-.,'$++#\n\t\0",
     "éÉèßẞǅİıﬁÅÅ e\u0301\u0323\u0327\u0345\u0308",
     "ΣσςᾳΐΆ жЖйё ",
     "हिन्दी क़ ",
@@ -46,19 +47,24 @@ def generated(seed, count=300):
 def twin_words(text):
     """Each word as a list of characters, each of those a letter and its marks."""
     text = "".join(each for each in text if characters.kind(each) != characters.IGNORED)
+    folded = "".join(
+        each if each == "\u0345" else unicodedata.normalize("NFD", each.casefold())
+        for each in unicodedata.normalize("NFD", text)
+    )
+    suffixes = re.finditer(r"(?<=[a-z])[+#]+(?![a-z+#])", folded)
+    signs = {at for each in suffixes for at in range(*each.span())}
     words, last = [], characters.SEPARATOR
-    for each in unicodedata.normalize("NFD", text):
-        for part in each if each == "\u0345" else unicodedata.normalize("NFD", each.casefold()):
-            kind = characters.kind(part)
-            if kind == characters.MARK:
-                if last != characters.SEPARATOR:
-                    words[-1][-1] += part
-                continue
-            if kind == characters.LETTER == last:
-                words[-1].append(part)
-            elif kind != characters.SEPARATOR:
-                words.append([part])
-            last = kind
+    for at, part in enumerate(folded):
+        kind = characters.kind(part)
+        if kind == characters.MARK:
+            if last != characters.SEPARATOR:
+                words[-1][-1] += part
+            continue
+        if kind == characters.LETTER == last or at in signs:
+            words[-1].append(part)
+        elif kind != characters.SEPARATOR:
+            words.append([part])
+        last = kind
     return [[each.casefold() for each in word] for word in words]
 
 
@@ -76,7 +82,7 @@ def words_of(text):
 
 def test_blocks_of_ascii_give_the_words_of_the_twin():
     rng, every = random.Random(0), "".join(map(chr, range(128)))
-    alphabets = every, every + "é\u0301東", "aB" * 80 + " ", "a" + " " * 80, "a1 "
+    alphabets = every, every + "é\u0301東", "aB" * 80 + " ", "a" + " " * 80, "a1 ", "c1+# "
     texts = ["".join(rng.choices(rng.choice(alphabets), k=rng.randint(0, 300))) for _ in range(600)]
     words = split(pa.array(texts))
     assert strings(words.spans(), words.texts) == [list(map("".join, twin_words(t))) for t in texts]

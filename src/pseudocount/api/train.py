@@ -31,7 +31,7 @@ def train(
     Parameters
     ----------
     any_labels
-        Allow a single class, as in a shard, or one row a class.
+        Allow a single class, as in a shard, one row a class, or labels that look like amounts.
     """
 
     check_output(output)

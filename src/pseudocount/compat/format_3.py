@@ -1,4 +1,4 @@
-"""How a table classifier that began in format 3, or earlier, reads numbers.
+"""How a classifier that began in format 3, or earlier, reads numbers and words.
 
 A model works out each column's type from the cells that it counted, each time that it is opened.
 Its tuning holds only for the reading that it was made with.
@@ -18,11 +18,21 @@ _BRACKETED = r"^\s*[$€£¥₹]?\s*\([$€£¥₹]?\d[\d.,' ]*%?\)\s*$"
 """The negative amounts that format 3 knew. Formats 1 and 2 knew none."""
 
 
-def numbering_block(block: T, origin: Any) -> T:
-    """A feature block as it must read numbers for a model with this origin."""
-    if origin.version > 3 or not hasattr(block, "format_3_cells"):
+def reading_block(block: T, origin: Any) -> T:
+    """A feature block as it must read numbers or words for a model with this origin."""
+    if origin.version > 3:
         return block
-    return replace(block, format_3_cells=True)  # type: ignore[type-var]
+    if tokeniser := getattr(block, "tokeniser", None):
+        return replace(block, tokeniser=replace(tokeniser, suffixes=False))  # type: ignore[type-var]
+    if hasattr(block, "format_3_cells"):
+        return replace(block, format_3_cells=True)  # type: ignore[type-var]
+    return block
+
+
+def numbers_rows(bins: NDArray[np.float64], rows: int) -> bool:
+    """Whether a column was an identifier: whole numbers, all different, and with few gaps."""
+    is_whole = np.all(bins == np.floor(bins))
+    return bool(len(bins) == rows >= 20 and is_whole and np.ptp(bins) < 1.5 * rows)
 
 
 def unread_brackets(texts: pa.Array, *, is_format_2: bool) -> NDArray[np.bool_]:

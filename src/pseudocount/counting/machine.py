@@ -66,7 +66,8 @@ def _fold_block(_: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
         raw = builder.load(_block_at(context, builder, signature, arguments, 0), align=1)
         lower = builder.or_(raw, each(" "))
         letters = builder.or_(within(lower, "a", "z"), within(raw, "0", "9"))
-        others = builder.or_(builder.icmp_signed("<", raw, each("\0")), within(raw, "$", "$"))
+        signs = builder.or_(within(raw, "#", "$"), within(raw, "+", "+"))
+        others = builder.or_(builder.icmp_signed("<", raw, each("\0")), signs)
         folded = builder.select(letters, lower, each(" "))
         builder.store(folded, _block_at(context, builder, signature, arguments, 2), align=1)
         masks = [builder.bitcast(mask, _WORD) for mask in (letters, others)]
@@ -98,7 +99,7 @@ copy_block: Callable[[Any, int, Any, int], None] = intrinsic(_copy_block)
 fold_block: Callable[[Any, int, Any, int], tuple[np.uint64, np.uint64]] = intrinsic(_fold_block)
 """The same, with ASCII letters and digits in lower case and a space for every other byte.
 
-Returns a bit for each of those, and a bit for each byte that is neither they nor a separator.
+Returns a bit for each of those, and a bit for each other byte that may be part of a word.
 """
 
 load8: Callable[[Any, Any], np.uint64] = intrinsic(_load8)
@@ -117,7 +118,7 @@ def _fold_block_in_python(source: Any, start: int, target: Any, at: int) -> tupl
     raw = source[start : start + BLOCK]
     lower = raw | ord(" ")
     letters = (lower >= ord("a")) & (lower <= ord("z")) | (raw >= ord("0")) & (raw <= ord("9"))
-    others = (raw >= 0x80) | (raw == ord("$"))
+    others = (raw >= 0x80) | (raw == ord("#")) | (raw == ord("$")) | (raw == ord("+"))
     target[at : at + BLOCK] = np.where(letters, lower, ord(" "))
     return tuple(np.packbits([letters, others], bitorder="little").view("<u8"))
 

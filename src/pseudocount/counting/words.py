@@ -30,7 +30,7 @@ UNKNOWN = "\ufffd"
 DOTTED_I = "i\u0307"
 
 _UNKNOWN = np.frombuffer(UNKNOWN.encode(), np.uint8)
-_SPACE = 32
+_SPACE, _SHARP, _PLUS, _A, _Z = b" #+az"
 _CODE = 2**CODE_BITS - 1
 _IOTA = 0x3B9
 _GROWTH = 4
@@ -97,27 +97,30 @@ class Words(NamedTuple):
         return starts[:found]
 
 
-def split(texts: pa.Array) -> Words:
+def split(texts: pa.Array, suffixes: bool = True) -> Words:
     """The words of valid UTF-8 texts.
+
+    With `suffixes`, a word keeps the signs that end it, as ``C++`` and ``C#`` do. In the folded
+    text, those are ``(?<=[a-z])[+#]+(?![a-z+#])``.
 
     >>> split(pa.array(["Straße, STRASSE!", "东京"])).joined().cast(pa.string()).to_pylist()
     [' strasse strasse', ' 东 京']
     """
-    return _words(*buffers(texts))
+    return _words(*buffers(texts), suffixes)
 
 
-def split_one(text: str) -> Words:
+def split_one(text: str, suffixes: bool = True) -> Words:
     """The same of one text, without the cost of an Arrow array."""
     raw = np.frombuffer(text.encode(errors="replace"), np.uint8)
-    return _words(raw, np.array([0, len(raw)]))
+    return _words(raw, np.array([0, len(raw)]), suffixes)
 
 
-def _words(raw: Bytes, offsets: Ints) -> Words:
+def _words(raw: Bytes, offsets: Ints, suffixes: bool) -> Words:
     data = np.empty(_GROWTH * len(raw) + len(offsets) + PADDING + BLOCK, np.uint8)
     spaces = np.empty(len(raw) + 2, np.int64)
     firsts = np.empty(len(offsets), np.int64)
     scratch = np.empty(_LONGEST_RUN, np.int64), np.empty(2 * BLOCK, np.uint8)
-    while unknown := _split(raw, offsets, TABLE, *scratch, data, spaces, firsts):
+    while unknown := _split(raw, offsets, suffixes, TABLE, *scratch, data, spaces, firsts):
         characters.describe(unknown)
     return Words(data, spaces[: firsts[-1] + 1], firsts)
 
@@ -154,6 +157,7 @@ def _kind(entry: Any) -> int:
 def _split(
     raw: Bytes,
     offsets: Ints,
+    suffixes: bool,
     table: NDArray[np.uint32],
     marks: Ints,
     block: Bytes,
@@ -171,8 +175,9 @@ def _split(
         inside = 0  # whether a word is open
         solo_end = marks_end = -1
         marks_start = run = 0
+        signs = 0  # how many of + and # end the open word
         while at < stop:
-            while size != solo_end and at < stop and raw[u(at)] < 0x80:
+            while size != solo_end and not signs and at < stop and raw[u(at)] < 0x80:
                 # ASCII, a block at a time, with a bit for each byte.
                 if at + BLOCK <= len(raw):
                     letters, others = fold_block(raw, at, block, 0)
@@ -207,7 +212,20 @@ def _split(
                 kind = _kind(entry)
                 if entry == 0:
                     break
-                if kind == IGNORED or (kind == MARK and not inside):
+                if kind == IGNORED:
+                    continue
+                part = entry & _CODE
+                is_sign = suffixes and part in (_PLUS, _SHARP)
+                if is_sign and inside and (signs > 0 or _A <= data[size - 1] <= _Z):
+                    data[size] = part
+                    size, signs = size + 1, signs + 1
+                    continue
+                if signs:
+                    if _A <= part <= _Z:  # they stand between two words, as in a+b
+                        size -= signs
+                    data[size], spaces[words + 1] = _SPACE, size
+                    size, words, inside, signs = size + 1, words + 1, 0, 0
+                if kind == MARK and not inside:
                     continue
                 if kind == MARK:
                     # Marks go in order of combining class, however they were typed.
@@ -234,7 +252,7 @@ def _split(
                     size, words = size + 1, words + 1
                 inside = int(kind != SEPARATOR)
                 if inside:
-                    size = _encode(entry & _CODE, data, size)
+                    size = _encode(part, data, size)
                 if kind == SOLO:
                     solo_end = size
         data[size], spaces[words + 1] = _SPACE, size

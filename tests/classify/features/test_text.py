@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from pathlib import Path
 
 import made_up
 import numpy as np
@@ -215,3 +216,23 @@ def test_one_off_words_do_not_lead():
 def test_mistakes_are_named(settings, texts, labels, message):
     with pytest.raises(pc.InputError, match=message):
         pc.TextClassifier(**settings).fit(texts, labels)
+
+
+def test_a_word_keeps_the_signs_that_end_it():
+    text = "C, C++11 and C#. A+ a+b 1+2 page#top #tag"
+    assert split(pa.array([text])).joined()[0].as_py().decode().split() == [
+        *("c", "c++", "11", "and", "c#", "a+", "a", "b", "1", "2", "page", "top", "tag")
+    ]
+    names = ["C", "C++", "C#"]
+    texts = [f"{verb} a list in {name}" for verb in ("sort", "copy", "read") for name in names]
+    model = pc.TextClassifier().fit(texts, names * 3)
+    assert model.predict([f"is {name} fast?" for name in names]).tolist() == names
+    assert [model.predict_one(name) for name in names] == names
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_model_of_an_earlier_format_goes_on_splitting_at_signs(version):
+    model = pc.load(Path(__file__).parents[2] / f"fixtures/format-{version}/text-multinomial.model")
+    model.partial_fit(["zig++ zig#"], model.classes_[:1])
+    assert [word for word in counted(model) if word.startswith("zig")] == ["zig"]
+    np.testing.assert_array_equal(model.predict_proba(["zig++"]), model.predict_proba(["zig"]))

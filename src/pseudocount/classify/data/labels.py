@@ -11,6 +11,7 @@ from pseudocount.classify.data.copies import MOST_ROWS, Counts, tidy
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
+from pseudocount.io.batch import Batch
 from pseudocount.io.lookalikes import lookalikes, looks_missing
 from pseudocount.io.spelling import label_of
 
@@ -20,6 +21,10 @@ MAX_CLASSES = 10_000
 """The limit for texts and tables."""
 _SUSPICIOUSLY_MANY = 20
 """So many labels, none of them repeated, look like identifiers."""
+_NUMBERS = 0.9
+"""The share of an amount's values that are numbers. The rest are words such as "unknown"."""
+_RARE = 3
+"""A class of so few rows can hardly be learned."""
 
 
 def in_order(labels: Iterable[Any]) -> tuple[Label, ...]:
@@ -65,13 +70,38 @@ class LabelCodes:
             raise InputError(f"The weights add up to over {MOST_ROWS:g}. Scale them down.")
         if len(self.codes) > self._limit:
             raise InputError(
-                _all_different(self.rows)
+                _not_classes(list(self.codes), self.rows)
                 or f"There are over {self._limit:,} classes, which is the limit. Check `label=`."
             )
         return codes
 
 
-def _all_different(rows: Ints) -> str | None:
+def are_amounts(classes: Sequence[Label], rows: Counts) -> bool:
+    """Whether the labels are numbers on a scale, so that new rows would keep bringing new ones.
+
+    Numbers with a fraction are, if a tenth of them were seen once. Whole numbers may be codes, so
+    they must have gaps, and most rows must have a rare one, leaving aside the commonest, such as 0.
+    """
+    if len(classes) < _SUSPICIOUSLY_MANY:
+        return False
+    cells = {"label": pa.array(map(str, classes), pa.string())}
+    numbers = Batch("The labels", cells, np.arange(len(classes))).numbers_and_others("label")[0]
+    known = np.isfinite(numbers)
+    if known.mean() < _NUMBERS:
+        return False
+    numbers, rows = numbers[known], np.sort(rows[known])[:-1]
+    if np.mean(numbers % 1 != 0) > 0.25:
+        return bool(np.mean(rows <= 1) >= 0.1)
+    has_gaps = np.ptp(numbers) > 2 * len(numbers)
+    return bool(has_gaps and rows[0] <= 1 and rows[rows <= _RARE].sum() > rows.sum() / 2)
+
+
+def _not_classes(classes: Sequence[Label], rows: Ints) -> str | None:
+    if are_amounts(classes, rows):
+        return (
+            f"The label has {len(classes):,} different numbers, so it looks like an amount or an "
+            "identifier. To predict an amount, use `curve`; otherwise check `label=`."
+        )
     if len(rows) < _SUSPICIOUSLY_MANY or rows.max() > 1:
         return None
     return (
@@ -87,7 +117,7 @@ def mistake_in(classes: Sequence[Label], rows: Ints) -> str | None:
             f"Every row has the label {classes[0]!r}, and a classifier needs two classes. "
             "Check `label=`."
         )
-    return _all_different(rows)
+    return _not_classes(classes, rows)
 
 
 def warn_of_lookalikes(classes: Sequence[Label]) -> None:

@@ -116,7 +116,7 @@ class BlockClassifier(Classifier[BlockSettings]):
     def _blocks(self) -> list[Block]:
         blocks = (format_1.counting_block(block, self.origin) for block in self.settings.blocks)
         blocks = (format_2.dating_block(block, self.origin) for block in blocks)
-        return [format_3.numbering_block(block, self.origin) for block in blocks]
+        return [format_3.reading_block(block, self.origin) for block in blocks]
 
     @property
     def counting(self) -> BlockSettings:

@@ -18,12 +18,19 @@ from pseudocount.classify.features.columns.cells import (
     texts_of,
 )
 from pseudocount.classify.features.columns.dates import Dates, dates_of
+from pseudocount.classify.features.columns.identifiers import (
+    DISTINCT,
+    FEWEST_IDENTIFIERS,
+    are_consecutive,
+    are_identifiers,
+)
 from pseudocount.classify.features.columns.power_sums import Standardiser
 from pseudocount.classify.features.columns.quantities import UnitForm, unit_form
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.gaussian import ClassMoments
 from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.classify.statistics.weights import Floats
+from pseudocount.compat import format_3
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints
 from pseudocount.io.numbers import is_digitless
@@ -34,8 +41,6 @@ VIEWS = 4
 
 _MOSTLY = 0.8
 """The share of a column's cells with a digit that must be numbers for it to be numeric."""
-_FEWEST_IDENTIFIERS = 20
-"""With fewer rows, distinct values are no sign that a column is an identifier."""
 _RANK = r"(?i:(?<![a-z])rank)|Rank"
 """In the name of a column of ranks."""
 WINDOWS = (1 / 32, 1 / 8)
@@ -240,7 +245,7 @@ def columns_of(settings: ColumnEncoder, stats: ClassStats) -> list[LearnedColumn
         ids = order[bounds[at] : bounds[at + 1]]
         bins = terms.numbers[ids][~np.isnan(terms.numbers[ids])]
         spread = stats.parts["moments"].standardised(at)
-        kind = _kind(values, ids, bins, spread, settings)
+        kind = _kind(name, values, ids, bins, spread, settings)
         if kind is ColumnType.IDENTIFIER and spread and not settings.format_2_cells:
             # The counts of ranks are just those of row numbers, so only the name can tell.
             kind = ColumnType.NUMERIC if re.search(_RANK, name) else kind
@@ -257,6 +262,7 @@ def columns_of(settings: ColumnEncoder, stats: ClassStats) -> list[LearnedColumn
 
 
 def _kind(
+    name: str,
     values: TermCounts,
     ids: Ints,
     bins: Floats,
@@ -274,12 +280,13 @@ def _kind(
         texts = texts_of(values.terms.strings(ids[len(bins) :]))
         codes = counts[len(bins) :][np.asarray(is_digitless(texts))].sum()
     if spread and numbers >= _MOSTLY * (rows - codes) and numbers > codes:
-        # Row numbers: whole, all different, and with few gaps. Large ones share bins, but then
-        # only consecutive numbers have just this variance.
-        n = spread[1].rows.sum()
-        dense = len(bins) == rows and np.all(bins == np.floor(bins)) and np.ptp(bins) < 1.5 * rows
-        consecutive = abs(spread[0].unit / np.sqrt(max(n * n - 1, 1) / 12) - 1) < 1e-9
-        numbered = max(rows * dense, n * consecutive)
-        return ColumnType.IDENTIFIER if numbered >= _FEWEST_IDENTIFIERS else ColumnType.NUMERIC
-    unique = rows >= _FEWEST_IDENTIFIERS and len(ids) >= 0.99 * rows
+        # A few wide bins may have a common factor by chance.
+        in_bins = (counts if len(ids) >= FEWEST_IDENTIFIERS else values.documents[ids])[: len(bins)]
+        numbered = are_consecutive(spread[1].rows.sum(), spread[0].unit) or (
+            format_3.numbers_rows(bins, rows)
+            if settings.format_3_cells
+            else are_identifiers(name, bins, in_bins, spread[0].unit)
+        )
+        return ColumnType.IDENTIFIER if numbered else ColumnType.NUMERIC
+    unique = rows >= FEWEST_IDENTIFIERS and len(ids) >= DISTINCT * rows
     return ColumnType.IDENTIFIER if unique else ColumnType.CATEGORICAL

@@ -19,7 +19,7 @@ _WORDS_IN_A_SENTENCE = 6
 """Values that average this many words look like free text."""
 _WORDS_IN_A_PHRASE = 3
 """More than most names have."""
-_IDENTIFIER = r"(?i:(?<![a-z])(id|index|idx|row|key|no|number|unnamed)(?![a-z])|id$)|^\d*$"
+_IDENTIFIER = r"(?i:(?<![a-z])(id|index|idx|row|key|no|nr|number|unnamed)(?![a-z])|id$)|^\d*$"
 _AMOUNT = r"[-+]?\d[\d.,]* ?[^\W\d]+"
 _MANY = 20
 """The fewest values on which to base a warning."""

@@ -60,6 +60,8 @@ class Tokeniser:
     char_ngrams: int
     dotted: bool = False
     """Whether ``İ`` keeps its dot, as it does in a model whose words already have it."""
+    suffixes: bool = True
+    """Whether ``C++`` and ``C#`` keep their signs; see `compat.format_3`."""
 
     @cached_property
     def families(self) -> list[str]:
@@ -86,7 +88,10 @@ class Tokeniser:
 
     def words(self, texts: Texts | str) -> Words:
         """The words that count: not stop words, long enough, and unknown unless listed."""
-        words = split_one(texts) if isinstance(texts, str) else split(as_strings(texts))
+        if isinstance(texts, str):
+            words = split_one(texts, self.suffixes)
+        else:
+            words = split(as_strings(texts), self.suffixes)
         if not (self.dotted or (isinstance(texts, str) and texts.isascii())):
             words = words.undotted()
         if not self.stop_words and self.vocabulary is None and self.min_length == 1:
