@@ -187,6 +187,12 @@ def test_four_periods_of_totals_are_caught():
     assert share_doubted(lambda seed: running(daily(seed, [1000] * 4)), over="day") >= 0.85
 
 
+@pytest.mark.parametrize(("gain", "mean"), [(1000, -3), (2, np.tile(np.arange(1, 8) / 20, 2))])
+def test_running_summaries_are_doubted_whether_users_or_their_values_grow(gain, mean):
+    rows = daily(sizes=[1] * 7).assign(n=lambda x: 1000 + gain * x.day, m=mean, s=1.0)
+    assert is_doubted(rows, over="day", mean="m", sd="s", count="n")
+
+
 def test_an_export_that_begins_late_is_doubted():
     assert is_doubted(running(daily(sizes=[1000] * 30)).query("day > 20"), over="day", **ORDERS)
 

@@ -156,16 +156,17 @@ def _seem_totals(rows: HeldRows, endpoint: Endpoint) -> bool:
     design, observed = rows.design, rows.observed(endpoint)
     values, sizes, weights, _ = observed
     columns = [sizes, values] if weights is None else [weights, weights * values]
-    if endpoint.metric.IS_SUMMARY:  # values may be negative, and their means are rounded
-        columns = [weights]
     counts = np.column_stack([each for each in columns if each is not None])
     series = rows.series(design.by, design.within, design.unit)
     time = rows.periods() if design.over else counts[:, 0]
     order = np.lexsort((time, series))
     order = order[((series >= 0) & (time >= 0) & ~observed.missing())[order]]
     series, time, counts = series[order], time[order], counts[order]
+    # A summary's count may tell by itself, since values may be negative and their means rounded.
+    widths = [1, 2] if endpoint.metric.IS_SUMMARY else [2]
     if not design.over:
-        return gain_steadily(series, counts[:, 0]) and only_rise(series, counts)
+        rising = (only_rise(series, counts[:, :width]) for width in widths)
+        return gain_steadily(series, counts[:, 0]) and any(rising)
     # The rows of a period add up if they are segments, which are as many in every period.
     starts = np.flatnonzero(np.diff(series, prepend=-1) | np.diff(time, prepend=-1))
     lengths = np.diff(starts, append=len(order))
@@ -173,7 +174,8 @@ def _seem_totals(rows: HeldRows, endpoint: Endpoint) -> bool:
         return False
     if sizes is None and weights is None and lengths.max() > 1:  # measurements, as of growth
         return False
-    return only_rise(series[starts], np.add.reduceat(counts, starts))
+    counts = np.add.reduceat(counts, starts)
+    return any(only_rise(series[starts], counts[:, :width]) for width in widths)
 
 
 def tally_totals(design: Design, source: Source) -> tuple[Tallies, list[str]]:
