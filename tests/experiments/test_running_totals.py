@@ -97,6 +97,13 @@ def test_a_period_that_an_arm_lacks_is_no_look(cell, day):
     assert_as_its_rows(found, totals[totals.day == (6 if day == 7 else 7)], **ORDERS)
 
 
+@pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
+def test_a_first_total_that_is_withheld_is_no_late_start():
+    totals = running(daily(sizes=[1000] * 4)).astype({"orders": str})
+    totals.loc[0, "orders"] = "SUPP"
+    assert "split" not in compared(totals, cumulative=True, over="day", **ORDERS).sentence
+
+
 def test_earlier_users_go_on_converting_and_a_count_may_fall():
     rows = {
         "day": [1, 1, 2, 2, 3, 3],

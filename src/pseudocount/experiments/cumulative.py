@@ -239,10 +239,11 @@ def _in_full_periods(rows: HeldRows, dated: Indices, period: Indices) -> Mask:
     segment = rows.series(design.within)[dated] if design.within else np.zeros_like(arm)
     blank = np.any([rows.observed(each).missing()[dated] for each in design.endpoints], axis=0)
     present = np.zeros((segment.max() + 1, period.max() + 1, arm.max() + 1), np.bool_)
-    present[segment[~blank], period[~blank], arm[~blank]] = True
+    present[segment, period, arm] = True
     begun = np.logical_or.accumulate(present, axis=1)
-    if not design.unit:  # where an arm's total is the sum of a row for each outcome
-        present[segment[blank], period[blank], arm[blank]] = False
+    present[segment[blank], period[blank], arm[blank]] = False
+    if design.unit:  # a unit with a blank keeps its last total
+        present[segment[~blank], period[~blank], arm[~blank]] = True
     lacking = (begun & ~present)[segment, period]
     unmatched = lacking.any(axis=1) & ~blank
     if unmatched.any():
