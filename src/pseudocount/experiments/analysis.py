@@ -37,7 +37,7 @@ from pseudocount.metrics.grouped import (
 )
 from pseudocount.metrics.priors import GIVEN, PriorChoice
 from pseudocount.metrics.sums import Sums
-from pseudocount.metrics.variance.estimator import ArmEstimates, Estimator
+from pseudocount.metrics.variance.estimator import ArmEstimates, ArmEstimator
 from pseudocount.metrics.variance.skewness import shared_skewness
 from pseudocount.metrics.variance.stratified import Contrast
 from pseudocount.numerics.arrays import Floats, Mask, divide
@@ -245,14 +245,14 @@ class Analysis:
             raise InputError(f"Arm {arm!r} has no {lacking} to compare.")
         return self.metric.of_totals(total, size, self.by_arm(self.stats.weight()))
 
-    def _estimator(self) -> Estimator:
+    def _estimator(self) -> ArmEstimator:
         cells, metric, rules = self.cells, self.metric, self.rules
         skewness, most = 0.0, np.inf
         if metric.SHOWS_SKEWNESS and not rules.independent:
             skewness = shared_skewness(self.rows, *map(self.by_arm, (cells.squares, cells.cubes)))
         if np.isfinite(metric.FAMILY.HIGHEST):
             most = float(self.stats.raw()[:, ONE, SIZE, SIZE].sum() / cells.size.sum())
-        estimator = Estimator(
+        estimator = ArmEstimator(
             metric.FAMILY,
             rules.control,
             tail=rules.risk / 2,

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg, special
 
-from pseudocount.metrics.variance.estimator import ArmEstimates, Estimator
+from pseudocount.metrics.variance.estimator import ArmEstimates, ArmEstimator
 from pseudocount.metrics.variance.stratified import Contrast, StratifiedSums
 from pseudocount.numerics.arrays import Floats, Mask, divide
 
@@ -75,7 +75,7 @@ class PeriodLifts:
     @classmethod
     def of(
         cls,
-        estimator: Estimator,
+        estimator: ArmEstimator,
         periods: Contrast,
         whole: Contrast,
         estimates: tuple[ArmEstimates, ArmEstimates],

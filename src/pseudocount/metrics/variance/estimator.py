@@ -64,7 +64,7 @@ class ArmEstimates:
 
 
 @dataclass(frozen=True)
-class Estimator:
+class ArmEstimator:
     family: Family
     control: int
     tail: float
