@@ -35,6 +35,16 @@ def users(rng, rows):
     )
 
 
+def unnamed_columns(rng, rows):
+    """What `compare` searches for a unit and for dates."""
+    days = pd.date_range("2026-01-05", periods=28).to_numpy()
+    return {
+        "user_id": rng.permutation(rows),
+        "date": days[np.sort(rng.integers(28, size=rows))],
+        "country": pd.Categorical.from_codes(rng.integers(4, size=rows), ["DE", "FR", "UK", "US"]),
+    }
+
+
 def hillstrom(data, adjust):
     """Our lifts of the men's e-mail and tea-tasting's, each with its interval."""
     import tea_tasting as tt
@@ -67,6 +77,12 @@ def run(bench):
     task = "Five metrics on ten million rows"
     cost = bench.command("compare", "users.parquet", *_FLAGS.split(), repeats=3)
     yield {task: "pseudocount"} | cost.cells()
+    table = users(rng, 10_000_000).assign(**unnamed_columns(rng, 10_000_000))
+    table.to_parquet(bench.folder / "wide.parquet")
+    del table
+    for name, flags in ("Reading the design", []), ("--independent", ["--independent"]):
+        cost = bench.command("compare", "wide.parquet", *_FLAGS.split(), *flags, repeats=3)
+        yield {"The same, beside an identifier, a date and a country": name} | cost.cells()
     if bench.has("tea_tasting") and bench.has("polars"):
         cost = bench.process(sys.executable, "-c", _PEER, repeats=3)
         yield {task: "tea-tasting on Polars"} | cost.cells()

@@ -162,8 +162,8 @@ def test_a_scorecard_in_every_form(tmp_path):
 
 
 def test_a_control_that_is_not_first_gets_a_note():
-    with pytest.warns(pc.PseudocountWarning, match="--control control"):
-        assert answer("compare", "new=3/10", "control=2/10")["control"] == "new"
+    with pytest.warns(pc.PseudocountWarning, match="--control baseline"):
+        assert answer("compare", "new=3/10", "baseline=2/10")["control"] == "new"
 
 
 def test_a_mistyped_arm_among_pairs_lists_the_arms(tmp_path):

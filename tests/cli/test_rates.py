@@ -179,7 +179,8 @@ def test_state_keeps_categories_and_covariates(table, tmp_path):
     for at, flags in enumerate([[*COUNTS, "--prior-by", "x"], ["--by", "g", "--category", "x"]]):
         state = ["--state", tmp_path / f"counts{at}"]
         run("rates", path, *flags, *state)
-        again, twice = answer("rates", path, *flags, *state), answer("rates", path, path, *flags)
+        (copy := tmp_path / "copy.csv").write_bytes(path.read_bytes())
+        again, twice = answer("rates", path, *flags, *state), answer("rates", path, copy, *flags)
         assert again["groups"] == twice["groups"]
 
 

@@ -252,7 +252,7 @@ def test_a_stray_first_row_is_named_and_can_be_excluded():
 
 def test_each_arm_has_its_users():
     rows = users(bought=(400, 500)).assign(user=np.arange(2 * USERS) // 4)
-    assert compare(rows, outcome="bought").table.users.tolist() == [USERS] * 2
+    assert compare(rows.drop(columns="user"), outcome="bought").table.users.tolist() == [USERS] * 2
     assert compare(rows, outcome="bought", unit="user").table.users.tolist() == [USERS // 4] * 2
     assert totals(5, 70, 6, 80).table["users"] == [70, 80]
     hours = {"arm": ["a", "b"], "k": [5, 9], "hours": [70.5, 80.0]}

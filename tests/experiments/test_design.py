@@ -30,6 +30,9 @@ def rows():
 
 
 def compared(rows, **options):
+    """Rows are independent unless a unit is named."""
+    if isinstance(rows, pd.DataFrame) and "user" not in options.values():
+        rows = rows.drop(columns="user", errors="ignore")
     return pc.compare(rows, by="arm", **options)
 
 
@@ -169,7 +172,8 @@ def test_each_metric_of_a_scorecard_is_as_it_would_be_alone(rows):
 def test_files_and_partitions_add_up_to_the_whole(rows, tmp_path, more):
     dask = pytest.importorskip("dask.dataframe")
     options = {"outcome": "won", "value": "spend", "adjust": "before", "over": "day"} | more
-    whole, paths = compared(rows, **options), [tmp_path / f"{at}.parquet" for at in range(3)]
+    whole = pc.compare(rows, by="arm", **options)
+    paths = [tmp_path / f"{at}.parquet" for at in range(3)]
     for at, path in enumerate(paths):
         rows[1000 * at : 1000 * (at + 1)].to_parquet(path)
     assert_alike(whole, compared(paths, **options).to_pandas())

@@ -64,6 +64,8 @@ def as_flags(keys, column):
 def test_flags_toml_and_python_give_one_answer(rows, keys, source, tmp_path):
     name, table, options = next(iter(keys.values())), rows, {"by": "arm", "control": "old"}
     options |= {} if source == "rows" else {"unit": "user"}
+    if source == "rows":
+        table = rows.drop(columns="user")
     if source == "log":
         rows.to_parquet(tmp_path / "log.parquet")
         table = rows.sort_values("time").drop_duplicates("user")
@@ -156,7 +158,7 @@ def test_a_plain_take_replaces_none_of_the_named_metrics(rows):
 def test_the_same_log_twice_is_refused(rows, tmp_path):
     rows.to_csv(path := tmp_path / "log.csv", index=False)
     for logs in [path, str(path)], [rows, rows]:
-        with pytest.raises(pc.InputError, match="same log twice"):
+        with pytest.raises(pc.InputError, match="given twice"):
             pc.compare(rows, by="arm", unit="user", at="time", log=logs, take="count")
 
 

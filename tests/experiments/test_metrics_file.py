@@ -37,7 +37,7 @@ def test_filters_apply_to_the_rows_themselves_without_duckdb(visits, unit, monke
         "basket": REVENUE | {"take": "mean"},
         "large": REVENUE | {"take": "p90"},
     }
-    answer = compare(visits, named, unit=unit)
+    answer = compare(visits if unit else visits.drop(columns="user"), named, unit=unit)
     assert [each["metric"] for each in answer.metrics] == list(named)
     for arm, own in visits.groupby("arm"):
         buys, users = own[own.event == "buy"], own.user.nunique() if unit else len(own)

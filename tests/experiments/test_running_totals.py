@@ -36,7 +36,7 @@ LIFT = ["mean", "relative_lift", "prob_beats_control"]
 
 def assert_as_its_rows(found, rows, **options):
     """The answer is that of the `rows` alone, with no periods."""
-    alone = compared(rows, per_period=True, **options)
+    alone = compared(rows.drop(columns="day"), per_period=True, **options)
     tables = (each.table.set_index("group").sort_index()[LIFT] for each in (found, alone))
     pd.testing.assert_frame_equal(*tables, rtol=1e-9)
 

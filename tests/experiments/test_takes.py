@@ -16,6 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning"
 
 
 def compare(rows, **options):
+    """Rows are independent unless a unit is named."""
+    if "unit" not in options and isinstance(rows, pd.DataFrame):
+        rows = rows.drop(columns="user", errors="ignore")
     return pc.compare(rows, by="arm", details=True, **options)
 
 
@@ -150,7 +153,8 @@ def test_a_changing_split_makes_no_lift(options):
     copies = [("a", 0)] * 9 + [("b", 0), ("a", 1)] + [("b", 1)] * 9
     rows = pd.concat(weeks[week].assign(arm=arm, week=week) for arm, week in copies)
     assert abs(compare(rows, within="week", **options).table["relative_lift"][1]) < 0.005
-    assert compare(rows, **options).table["relative_lift"][1] > 0.4
+    assert abs(compare(rows, **options).table["relative_lift"][1]) < 0.005
+    assert compare(rows.drop(columns="week"), **options).table["relative_lift"][1] > 0.4
 
 
 @pytest.mark.parametrize(

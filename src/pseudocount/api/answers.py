@@ -122,6 +122,7 @@ class RatesAnswer(_ReportedAnswer):
     """
 
     groups: Frame
+    unit: str | None
     dispersion: float | None
     likelihood: str | None
     new_group: Any
@@ -141,6 +142,7 @@ class CompareAnswer(_ReportedAnswer):
 
     choice: str | None
     doubts: list[str]
+    unit: str | None
     arms: Frame
     control: str
     best_is: str

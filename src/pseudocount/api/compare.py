@@ -72,19 +72,20 @@ def compare(
     noise_sd : SD
         The measurements' noise, if it is known.
     control : ARM
-        What lift is measured from. The first by default.
+        What lift is measured from. By default, the arm named control, or else the first.
     unit : COL
-        The users, whose rows are added up first.
+        The users, whose rows are added up first. By default, the unit is found in the table.
     independent
-        Take every trial and event as independent, and values as normal.
+        Take every row, trial and event as independent, and values as normal. Seek no unit or dates.
     within : COL
         Segments: the total is stratified, and each gets a shrunk lift.
     over : COL
         Days or weeks: the lift through time, with a decision that is safe at every look.
     cumulative
         Each row is the total so far, in the order of `over=`, and the last is the answer.
-    split : equal|W,W...
-        The planned shares of users, to check. Weights may be named: old=9,new=1.
+    split : equal|any|W,W...
+        The planned shares of users, to check. Weights may be named: old=9,new=1. With any, no
+        split was planned.
     min_lift : [METRIC=]X
         A lift too small to matter, such as 1%.
     margin : [METRIC=]X

@@ -1,5 +1,6 @@
 """`pseudocount.rates`."""
 
+from functools import partial
 from typing import Any, Unpack
 
 import pseudocount as pc
@@ -7,6 +8,7 @@ from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, File, Ranked, Several
 from pseudocount.api.keywords import within as check_range
 from pseudocount.api.reading import source_of
+from pseudocount.errors import InputError
 
 
 @tabled
@@ -18,6 +20,7 @@ def rates(
     prior: Any = None,
     prior_by: Column = None,
     within: Column = None,
+    unit: Column = None,
     independent: bool = False,
     ahead: float | str | None = None,
     above: float | None = None,
@@ -54,8 +57,10 @@ def rates(
         Numbers that the prior's mean follows.
     within : COL
         The groups' categories, each of which gets a prior of its own.
+    unit : COL
+        The users, whose rows are not independent. By default, the unit is found in the table.
     independent
-        Take every trial and event as independent, and values as normal.
+        Take every row, trial and event as independent, and values as normal. Seek no unit.
     ahead : N|COL
         Forecast each group's count in its next N trials or units of exposure.
     above : X
@@ -76,12 +81,14 @@ def rates(
     from pseudocount.api.metric_flags import metric_for
     from pseudocount.api.typed_counts import COUNTS, has_typed_counts, typed_rows
     from pseudocount.metrics.blanks import fill_for
+    from pseudocount.metrics.clusters.candidates import Unit
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.grouping import Grouping
     from pseudocount.ranking.fits import Asked
     from pseudocount.ranking.forecasts import size_or_column
     from pseudocount.ranking.rates import Listing, estimate_rates
     from pseudocount.ranking.state import carried
+    from pseudocount.ranking.units import can_have_units, total_by_found_unit
     from pseudocount.report.coin import CoinReport
     from pseudocount.report.rates import RatesReport
 
@@ -104,17 +111,19 @@ def rates(
         within=None if within is None else str(within),
         ahead=column,
         fill=fill_for(metric, fill),
+        unit=None if unit is None else Unit(str(unit)),
     )
     coverage, listing = Coverage(mass, hdi), Listing(sort, reverse, top)
     asked = Asked(prior, independent, tail=(1 - mass) / 2)
-    result = estimate_rates(
-        carried(state, grouping.total(source), grouping, decay),
-        grouping,
-        asked,
-        coverage,
-        listing,
-        above,
-        top_k,
-        size,
-    )
+    estimate = partial(estimate_rates, asked=asked, coverage=coverage, listing=listing, ahead=size)
+    if unit is not None and (independent or not can_have_units(grouping) or unit in grouping.keys):
+        raise InputError(
+            "`unit=` names the users within each group, for rates or for means whose noise is not "
+            "given. It goes without `independent=`."
+        )
+    if unit is None and grouping.keys and can_have_units(grouping) and not independent:
+        grouped, grouping = total_by_found_unit(grouping, source, estimate)
+    else:
+        grouped = grouping.total(source)
+    result = estimate(carried(state, grouped, grouping, decay), grouping, above=above, top_k=top_k)
     return pc.RatesAnswer(report(result), source.template, grouping.label_columns)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pseudocount.api.metric_flags import as_list, metrics_of
@@ -12,7 +11,7 @@ from pseudocount.errors import InputError, warn
 from pseudocount.experiments.design import Design
 from pseudocount.experiments.endpoints import Endpoint, Setting
 from pseudocount.experiments.studies import Study, TableStudy
-from pseudocount.io.source import Source
+from pseudocount.io.source import Source, refuse_repeats
 from pseudocount.io.spelling import label_of
 from pseudocount.metrics.windows import Window
 
@@ -76,9 +75,7 @@ def _logs(given: Any) -> list[Any]:
     """The data of each source. Files are read together, and frames one after another."""
     if not isinstance(given, list | tuple):
         return [] if given is None else [given]
-    places = [Path(each).resolve() if _is_path(each) else id(each) for each in given]
-    if len(set(places)) < len(places):
-        raise InputError("`log=` has the same log twice, so its events would count twice.")
+    refuse_repeats(given)
     are_files = all(map(_is_path, given))
     return [given] if given and are_files else list(given)
 

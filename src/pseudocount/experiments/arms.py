@@ -18,8 +18,8 @@ from pseudocount.metrics.co_moments import SIZE
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, positions
 from pseudocount.numerics.arrays import Floats
 
-_CONTROLS = ("control", "ctrl", "baseline", "holdout", "placebo")
-_TOTALS_A_ROW, _FEW_ROWS = 50, 1000
+_CONTROLS = ("ctrl", "baseline", "holdout", "placebo")
+TOTALS_A_ROW, _FEW_ROWS = 50, 1000
 """Rows of more trials than this, if there are few of them, are totals rather than users."""
 
 
@@ -31,6 +31,8 @@ def by_arm(grouped: Grouped, values: Floats, arms: Sequence[str]) -> Floats:
 
 def control_among(arms: Sequence[str], given: object) -> str:
     if given is None:
+        if named := [name for name in arms if name.casefold() == "control"]:
+            return named[0]
         likely = [name for name in arms if name.casefold() in _CONTROLS]
         if likely and arms[0] not in likely:
             warn(
@@ -105,7 +107,7 @@ def users_of(
     rows = by_arm(grouped, stats.weight(), arms)
     if metric.size_may_be_users and not design.unit:
         sizes = by_arm(grouped, stats.totals()[:, SIZE], arms)
-        large = rows.max() < _FEW_ROWS and np.all(sizes >= _TOTALS_A_ROW * rows)
+        large = rows.max() < _FEW_ROWS and np.all(sizes >= TOTALS_A_ROW * rows)
         if stats.weight().max() == 1 or large:
             return sizes, metric.TOTALS[1]
     return rows, None

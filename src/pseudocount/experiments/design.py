@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from pseudocount.errors import InputError
 from pseudocount.experiments.endpoints import Endpoint
+from pseudocount.experiments.entry import EntryDates
+from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.metrics.base import Estimand
+from pseudocount.metrics.clusters.candidates import Unit
 from pseudocount.metrics.grouped import GROUP
 from pseudocount.metrics.metric import GOAL
 
@@ -24,6 +29,10 @@ class Design:
     """Arms."""
     cumulative: bool | None = None
     """Whether rows are running totals. None if the user has not said."""
+    cluster: Unit | None = None
+    """The `unit`, if it was found and not named. Estimates are then still those of the rows."""
+    dates: EntryDates | None = None
+    """The periods that were found, where there is no `over`."""
 
     def __post_init__(self) -> None:
         if (role := self.own_model) and len(self.metrics) > 1:
@@ -33,7 +42,7 @@ class Design:
                 raise InputError(f"`{option}=` is not available with `{role}=`.")
             if name == self.by:
                 raise InputError(f"`{option}=` and `by=` both name {name!r}.")
-        if self.unit and any(metric.IS_SUMMARY for metric in self.metrics):
+        if self.summed_by and any(metric.IS_SUMMARY for metric in self.metrics):
             raise InputError("`unit=` needs the rows themselves, not `mean=` and `sd=`.")
         measured = {self.by, *(name for e in self.endpoints for name in e.value_columns.values())}
         for each in self.endpoints:
@@ -48,8 +57,13 @@ class Design:
 
     @property
     def _parts(self) -> dict[str, str]:
-        named = {"unit": self.unit, "within": self.within, "over": self.over}
+        named = {"unit": self.summed_by, "within": self.within, "over": self.over}
         return {option: name for option, name in named.items() if name}
+
+    @property
+    def summed_by(self) -> str | None:
+        """The column of users, if each is to be one observation."""
+        return None if self.cluster else self.unit
 
     @property
     def metrics(self) -> list[Estimand[Any]]:
@@ -77,6 +91,8 @@ class Design:
     def keys(self) -> dict[str, str]:
         """The column behind each key of a cell."""
         columns = {GROUP: self.by, SEGMENT: self.within, PERIOD: self.over}
+        if self.dates:
+            columns[PERIOD] = self.dates.column
         return {key: name for key, name in columns.items() if name}
 
     @property
@@ -86,4 +102,13 @@ class Design:
             required |= each.required
         required |= self.covariates | {name: option for option, name in self._parts.items()}
         amounts = {k: v for metric in self.metrics for k, v in metric.amounts.items()}
-        return Wanted(required, amounts=amounts)
+        found = self.cluster.columns if self.cluster else []
+        found += [self.dates.column] if self.dates else []
+        return Wanted(required, amounts=amounts).browsing(found)
+
+    def codes(self, batch: Batch) -> dict[str, pa.DictionaryArray]:
+        """Each row's `keys`."""
+        return {
+            key: self.dates.codes(batch) if self.dates and key == PERIOD else batch.codes(name)
+            for key, name in self.keys.items()
+        }

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pseudocount.errors import InputError
-from pseudocount.experiments.caps import Cap
+from pseudocount.experiments.caps import Cap, Capped
 from pseudocount.experiments.filters import Among
 from pseudocount.io.batch import Batch
 from pseudocount.io.sql import Condition
@@ -24,7 +24,7 @@ from pseudocount.metrics.metric import (
 from pseudocount.metrics.percentages import number_of, share_of
 from pseudocount.metrics.takes import TIME
 from pseudocount.metrics.windows import Window, as_length, length_of
-from pseudocount.numerics.arrays import Floats, Mask
+from pseudocount.numerics.arrays import Floats, Mask, divide
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ class Endpoint:
     """The lengths of time before assignment over which it is its own covariate."""
     place: str | None
     """Where the user defined it, such as ``metrics.revenue``. None for one made of keywords."""
+    capped: Capped | None = None
+    """A cap that is known already, and is applied to each row as it is read."""
 
     @classmethod
     def of(cls, name: str, metric: Metric, setting: Setting, *, is_named: bool = False) -> Self:
@@ -151,7 +153,12 @@ class Endpoint:
 
     def values(self, batch: Batch) -> Observations:
         """Of rows that pass the filter."""
-        return self.metric.observations(filled(batch, self.metric, self.fill))
+        rows = self.metric.observations(filled(batch, self.metric, self.fill))
+        if not self.capped:
+            return rows
+        values = np.minimum(rows.values, self.capped.limit)
+        sizes = None if rows.sizes is None else rows.sizes * divide(values, rows.values, 1)
+        return rows._replace(values=values, sizes=sizes)
 
     def read(self, batch: Batch, matching: Mask | None = None) -> MetricRows:
         """The cells of rows outside the filter are not read, as a column may serve many events.

@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pyarrow.compute as arrow
+
 from pseudocount.errors import InputError, noted, warn
+from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.arms import (
     arms_with_data,
     by_arm,
@@ -20,19 +24,22 @@ from pseudocount.experiments.choice import Choice
 from pseudocount.experiments.compare import Comparison, compare_arms
 from pseudocount.experiments.design import PERIOD, Design
 from pseudocount.experiments.endpoints import Endpoint
+from pseudocount.experiments.entry import UNDATED
 from pseudocount.experiments.history import History
 from pseudocount.experiments.lift_prior import LiftPrior
 from pseudocount.experiments.logs.accounts import Accounts
-from pseudocount.experiments.split import Split, checked_split
-from pseudocount.experiments.standings import Rules
+from pseudocount.experiments.readings import TableReading
+from pseudocount.experiments.split import Split, broken_even_split, checked_split, is_any
+from pseudocount.experiments.standings import UNDECIDED, Rules
 from pseudocount.experiments.studies import Study, TableStudy
-from pseudocount.experiments.tallies import check_size
+from pseudocount.experiments.tallies import Tallies, check_size
+from pseudocount.experiments.trends import Trend, trends_of
 from pseudocount.formats import shortened
 from pseudocount.metrics import cells
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import review_labels
-from pseudocount.metrics.metric import GOAL
+from pseudocount.metrics.metric import GOAL, SECONDARY
 from pseudocount.metrics.priors import PriorChoice
 from pseudocount.metrics.windows import described
 from pseudocount.numerics.arrays import Floats
@@ -60,6 +67,10 @@ class Experiment:
     cautions: Sequence[str] = ()
     accounts: Accounts | None = None
     """Of the users and events, if there was a log."""
+    period: str | None = None
+    """The column that trends are over."""
+    is_ramp: bool = False
+    """Whether periods were found, over which the split changes."""
 
     @property
     def is_sound(self) -> bool:
@@ -86,17 +97,83 @@ def run_experiment(study: Study, request: Request) -> Experiment:
 
 
 def _run(study: Study, request: Request) -> Experiment:
-    design, tallies, accounts = study.design, None, None
-    doubts, histories = list[str](), dict[str, History]()
+    design = study.design
     if design.own_model and isinstance(study, TableStudy):
         if request.lift_prior:
             raise InputError(f"`lift_prior=` is not available with `{design.own_model}=`.")
-        parts: Sequence[Grouped] = [study.grouped()]
+        return _withheld_if_unsound(_analysed(design, [study.grouped()], None, request))
+    if request.independent:
+        tallied = study.tallied()
+        reading = TableReading(design, tallied.tallies)
     else:
-        tallies, doubts, accounts = study.tallied()
-        parts = tallies.parts
-        histories = dict(zip((e.name for e in design.endpoints), tallies.histories, strict=False))
-        _review(design, parts)
+        reading, tallied = study.read()
+    in_log = tallied.accounts is not None
+    experiment = _of_reading(reading, request, in_log)
+    doubts = [*tallied.doubts, *experiment.doubts]
+    for rival, doubt in reading.rivals:
+        try:
+            with noted([]):
+                other = _decisions(_of_reading(rival, request, in_log))
+        except InputError:  # too little is left to compare, and so to decide
+            other = [each and UNDECIDED for each in _decisions(experiment)]
+        if other != _decisions(experiment):
+            doubts.append(doubt)
+    return _withheld_if_unsound(replace(experiment, doubts=doubts, accounts=tallied.accounts))
+
+
+def _withheld_if_unsound(experiment: Experiment) -> Experiment:
+    if experiment.is_sound:
+        return experiment
+    return replace(experiment, comparisons=[each.undecided() for each in experiment.comparisons])
+
+
+def _decisions(experiment: Experiment) -> list[str | None]:
+    deciding = (each for each in experiment.comparisons if each.endpoint.role != SECONDARY)
+    return [decision for each in deciding for decision in each.table["decision"].to_pylist()]
+
+
+def _of_reading(reading: TableReading, request: Request, in_log: bool) -> Experiment:
+    design, tallies = reading.design, reading.tallies
+    _review(design, tallies.parts)
+    if reading.is_ramp and request.split is None:
+        request = replace(request, split="any")
+    experiment = _analysed(design, tallies.parts, tallies, request, in_log)
+    comparisons = list(experiment.comparisons)
+    if daily := reading.daily:
+        pairs = zip(comparisons, daily.tallies.parts, strict=True)
+        comparisons = [replace(each, trends=_trends(each, part, daily)) for each, part in pairs]
+    dates = (daily or reading).design.dates
+    return replace(
+        experiment,
+        comparisons=comparisons,
+        period=dates.column if dates else design.over,
+        is_ramp=reading.is_ramp,
+    )
+
+
+def _trends(pooled: Comparison, grouped: Grouped, daily: TableReading) -> list[Trend]:
+    """Those of the rows that have a date."""
+    rules = replace(pooled.rules, periods=daily.tallies.periods)
+    dated = np.flatnonzero(arrow.not_equal(grouped.keys[PERIOD], UNDATED))
+    grouped = only(grouped.take(dated), rules.arms)
+    try:
+        with noted([]):
+            if rules.cap:
+                grouped = rules.cap.applied(grouped, pooled.metric.subject)[0]
+            return trends_of(Analysis(pooled.metric, grouped, daily.design, rules, None))
+    except InputError:  # the days are too thin to be compared one by one
+        return []
+
+
+def _analysed(
+    design: Design,
+    parts: Sequence[Grouped],
+    tallies: Tallies | None,
+    request: Request,
+    in_log: bool = False,
+) -> Experiment:
+    names = (each.name for each in design.endpoints)
+    histories = dict(zip(names, tallies.histories if tallies else (), strict=False))
     assigned = tallies.assigned if tallies else None
     all_arms = (assigned or parts[0]).keys[GROUP].unique().to_pylist()
     check_size(design, GROUP, len(all_arms))
@@ -117,17 +194,17 @@ def _run(study: Study, request: Request) -> Experiment:
         _compared(endpoint, only(grouped, arms), design, rules, request, histories, looks)
         for endpoint, grouped, looks in zip(design.endpoints, parts, running, strict=True)
     ]
+    doubts = list[str]()
     if tallies:
-        in_log = accounts is not None
         doubts += doubts_about_blanks(design.endpoints, tallies.blanks, rules, in_log=in_log)
     split = None
-    if request.split is not None:
+    if request.split is not None and not is_any(request.split):
         seen = _assigned(design, parts[0], assigned, all_arms)
         split = checked_split(request.split, all_arms, all_arms.index(control), *seen)
-    experiment = Experiment(design, comparisons, split, doubts, accounts=accounts)
-    if experiment.is_sound:
-        return experiment
-    return replace(experiment, comparisons=[each.undecided() for each in comparisons])
+    elif request.split is None and assigned and not design.metrics[0].IS_SUMMARY:
+        sizes, counted = _assigned(design, parts[0], assigned, arms)
+        split = broken_even_split(arms, sizes, counted) if counted in ("rows", "users") else None
+    return Experiment(design, comparisons, split, doubts)
 
 
 def _compared(
@@ -159,7 +236,8 @@ def _compared(
         result = compare_arms(
             endpoint, grouped, design, rules, prior, request.coverage, history, running
         )
-    return replace(result, table=with_users(result.table, users, totalled, rules.arms))
+    table = with_users(result.table, users, totalled, rules.arms)
+    return replace(result, table=table, capped=result.capped or endpoint.capped)
 
 
 def _review(design: Design, parts: Sequence[Grouped]) -> None:

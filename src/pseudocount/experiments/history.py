@@ -18,7 +18,7 @@ from pseudocount.formats import shortened
 from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.co_moments import SIZE, VALUE, Observations
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, jointly_numbered, positions
-from pseudocount.numerics.arrays import Floats, Indices, divide
+from pseudocount.numerics.arrays import Floats, Indices, divide, floats
 
 _ALONE = 1e-6
 """The weight of a stratum with one arm: next to none, but never leaving an arm with none at all."""
@@ -36,12 +36,19 @@ class History:
 
     @cached_property
     def settled(self) -> Estimand[Any]:
-        return self.metric.settled(self.rows.observed, self.rows.user, self.units.arm)
+        return self._settled(self.rows)
+
+    def _settled(self, rows: UnitRows) -> Estimand[Any]:
+        if self.design.cluster and rows.user is not None:
+            return self.metric.settled(rows.observed, None, self.units.arm[rows.user])
+        return self.metric.settled(rows.observed, rows.user, self.units.arm)
 
     @property
     def has_repeats(self) -> bool:
-        """Whether any user has several rows."""
+        """Whether any user has several rows, which were taken as one observation."""
         rows = self.rows
+        if self.design.cluster:
+            return False
         return rows.user is not None and (rows.counts or [len(rows.user)])[0] > len(self.units.arm)
 
     def tallied(self) -> Grouped:
@@ -82,15 +89,18 @@ class History:
     @property
     def changes_later(self) -> bool:
         """Whether a user's observation depends on anything after their first period."""
-        if self.metric.NEEDS_ROWS:
-            return True
+        return self.metric.NEEDS_ROWS or self.spans_periods
+
+    @property
+    def spans_periods(self) -> bool:
+        """Whether any user has rows after their first period."""
         return self.rows.period is not None and bool(np.any(self.rows.period != self._joined_in))
 
     def looks(self) -> Iterator[tuple[int, Grouped | None]]:
         """Each period's place, and the tally of what was known at its end, if there can be one."""
         for look, rows in self._censored() if self.rows.entered is not None else self._so_far():
             try:
-                metric = self.metric.settled(rows.observed, rows.user, self.units.arm)
+                metric = self._settled(rows)
             except InputError:  # as when the horizon has not yet been reached
                 yield look, None
             else:
@@ -123,7 +133,7 @@ class History:
                 yield look, UnitRows(user[: ends[look]], observed.between(0, ends[look]))
                 continue
             start, end = ends[look] - sizes[look], ends[look]
-            new = self.metric.per_unit(observed.between(start, end), user[start:end], arm)
+            new = self._per_unit(self.metric, observed.between(start, end), user[start:end], arm)
             sums = new if sums is None else self._added(sums, new)
             yield look, UnitRows(None, sums)
 
@@ -134,7 +144,7 @@ class History:
             None if a is None or b is None else np.append(a, b) for a, b in pairs
         )
         arm = self.units.arm
-        return self.metric.per_unit(both, np.tile(np.arange(len(arm)), 2), arm)
+        return self._per_unit(self.metric, both, np.tile(np.arange(len(arm)), 2), arm)
 
     @cached_property
     def _joined_in(self) -> Indices:
@@ -169,8 +179,20 @@ class History:
         return rows._replace(observed=rows.observed._replace(weights=weights.ravel()[cell]))
 
     def _tallied(self, metric: Estimand[Any], rows: UnitRows, group: Indices) -> Grouped:
-        observed = metric.per_unit(rows.observed, rows.user, group)
+        observed = self._per_unit(metric, rows.observed, rows.user, group)
         return co_moments(self.bins, observed, self.rows.covariates, self.cap)
+
+    def _per_unit(
+        self, metric: Estimand[Any], rows: Observations, user: Indices | None, group: Indices
+    ) -> Observations:
+        """A unit that was found has a total and a size, so that the estimate stays the rows'."""
+        if not self.design.cluster or user is None or (metric.NEEDS_ROWS and not metric.HAS_CURVE):
+            return metric.per_unit(rows, user, group)
+        rows = metric.per_unit(rows, None, group[user])
+        kept = np.flatnonzero(~rows.missing())
+        rows, user = rows.take(kept), user[kept]
+        totals, sizes = (floats(np.bincount(user, each, len(group))) for each in rows[:2])
+        return Observations(np.where(np.bincount(user, None, len(group)), totals, np.nan), sizes)
 
     def _require(self, least: int) -> None:
         arm, user = self.units.arm.astype(np.uint8), self.rows.user

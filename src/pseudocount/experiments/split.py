@@ -14,6 +14,10 @@ from pseudocount.numerics.arrays import Floats
 
 ALARM = 1e-3
 """One sound test in a thousand is refused a decision."""
+_FAR_ALARM = 1e-5
+"""Where no split was given, so that it is only a guess that an even one was planned."""
+_NEARLY_EVEN = 0.1
+"""Of an even share. Uneven splits are seldom planned any closer than 45 to 55."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Split:
     seen: Floats
     planned: Floats
     counted: str
+    is_assumed: bool = False
 
     @property
     def p_value(self) -> float:
@@ -45,6 +50,23 @@ class Split:
         }
 
 
+def is_any(given: Any) -> bool:
+    return isinstance(given, str) and given.strip().lower() == "any"
+
+
+def broken_even_split(arms: Sequence[str], seen: Floats, counted: str) -> Split | None:
+    """One that is too near to even to have been planned otherwise, and too far for chance."""
+    even = Split(arms, seen, np.full(len(arms), 1 / len(arms)), counted, is_assumed=True)
+    if np.abs(seen / seen.mean() - 1).max() > _NEARLY_EVEN or even.p_value >= _FAR_ALARM:
+        return None
+    for steps in 20, 100:  # as in 45 to 55; or, where 100 cannot be shared evenly, 33 to 33 to 34
+        weights = np.round(steps * seen / seen.sum())
+        is_plan = weights.sum() == steps and (steps == 20 or np.ptp(weights) == 1)
+        if is_plan and weights.all() and not Split(arms, seen, weights / steps, counted).mismatch:
+            return None
+    return even
+
+
 def checked_split(
     given: Any, arms: Sequence[str], control: int, seen: Floats, counted: str
 ) -> Split:
@@ -57,7 +79,7 @@ def checked_split(
         parts = list(named) or np.ravel(given).tolist()
     if len(parts) != len(arms) or (named and set(named) != set(arms)):
         shown = ", ".join(map(repr, arms[:10]))
-        raise InputError(f"`split=` takes equal, or a weight for each of the arms: {shown}.")
+        raise InputError(f"`split=` takes equal, any, or a weight for each of the arms: {shown}.")
     weights = np.array(
         [number_of("split", w)[0] for w in ([named[a] for a in arms] if named else parts)]
     )

@@ -1,8 +1,9 @@
 """A design together with its data. A table is the simple case; `logs.study` has the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
+from pseudocount.errors import noted
 from pseudocount.experiments.cumulative import (
     HeldRows,
     HoldRows,
@@ -12,10 +13,14 @@ from pseudocount.experiments.cumulative import (
     tally_totals,
 )
 from pseudocount.experiments.design import Design
+from pseudocount.experiments.entry import dates_among
 from pseudocount.experiments.filters import ExcludeArms, KeepMatching, ReviewFilters
 from pseudocount.experiments.logs.accounts import Accounts
+from pseudocount.experiments.readings import TableReading, clustered, doubt_about, reading_of
 from pseudocount.experiments.tallies import Tallies, tally
 from pseudocount.io.source import Source
+from pseudocount.metrics.clusters.candidates import Unit
+from pseudocount.metrics.clusters.search import FoundUnits, UnitSearch, Unnamed, read_with_unnamed
 from pseudocount.metrics.grouped import Grouped
 from pseudocount.metrics.grouping import Grouping
 
@@ -33,11 +38,45 @@ class Study(Protocol):
 
     def tallied(self) -> StudyTallies: ...
 
+    def read(self) -> tuple[TableReading, StudyTallies]:
+        """With what the columns that no flag names show of the design."""
+
 
 @dataclass(frozen=True)
 class TableStudy:
     design: Design
     source: Source
+    search: UnitSearch | None = None
+
+    def read(self) -> tuple[TableReading, StudyTallies]:
+        """One pass tallies the rows and looks for a unit. Only if there is one is there another."""
+        if self.design.cumulative or (self.design.unit and self.design.over):
+            tallied = self.tallied()
+            return TableReading(self.design, tallied.tallies), tallied
+        study, design = replace(self, source=self.source.rereadable()), self.design
+        dated, tallied, (sure, possible) = read_with_unnamed(
+            study._rows(), design.wanted, [design.by], study._searched, seeks_unit=not design.unit
+        )
+
+        def by(unit: Unit) -> TableReading:
+            found = clustered(dated, unit, tallied.tallies)
+            with noted([]):  # the first pass has warned of the cells
+                tallies = tally(found, study._rows())
+            return reading_of(found, tallies)
+
+        reading = by(sure) if sure else reading_of(dated, tallied.tallies)
+        if possible and not any(each.is_total for each in design.endpoints):
+            rival = by(possible), doubt_about(possible)
+            reading = replace(reading, rivals=[*reading.rivals, rival])
+        return reading, tallied
+
+    def _searched(self, unnamed: Unnamed | None) -> tuple[Design, StudyTallies, FoundUnits]:
+        if unnamed is None:
+            return self.design, self.tallied(), FoundUnits()
+        dates = None if self.design.over else dates_among(unnamed.head, unnamed.clocks)
+        design = replace(self.design, dates=dates)
+        tallied = TableStudy(design, self.source, unnamed.search).tallied()
+        return design, tallied, unnamed.search.found(in_every_arm=True)
 
     def tallied(self) -> StudyTallies:
         design, source, date_format = self.design, self._rows(), self.source.options.date_format
@@ -63,6 +102,8 @@ class TableStudy:
             source = source.mapped(ExcludeArms(design.by, design.excluded))
         if filters := [each.where for each in design.endpoints if each.where]:
             source = source.mapped(ReviewFilters(filters))
+        if self.search:
+            source = source.mapped(self.search)
         if design.cumulative:
             check_cumulative(design)
         return source

@@ -13,6 +13,7 @@ from pseudocount.errors import InputError
 from pseudocount.experiments.binning import Bins, co_moments
 from pseudocount.experiments.design import PERIOD, Design
 from pseudocount.experiments.endpoints import MetricRows
+from pseudocount.experiments.entry import MOST_PERIODS
 from pseudocount.experiments.history import History
 from pseudocount.experiments.units import Units, gather, units_of
 from pseudocount.io.batch import Batch
@@ -31,7 +32,7 @@ from pseudocount.metrics.sums import Sums
 from pseudocount.metrics.survey import Survey
 from pseudocount.numerics.arrays import Floats
 
-MOST_ARMS, MOST_PERIODS = 100, 1000
+MOST_ARMS = 100
 """An experiment with more is refused."""
 
 
@@ -97,9 +98,12 @@ def _in_time_order(
     parts: Sequence[Grouped], design: Design, source: Source
 ) -> tuple[Sequence[Grouped], Sequence[str]]:
     """With one label for each moment; and those labels. The last part has every period."""
-    if not design.over or not len(parts[-1]):
+    if PERIOD not in design.keys or not len(parts[-1]):
         return parts, ()
     labels = parts[-1].keys[PERIOD].unique()
+    if design.dates:
+        return parts, design.dates.in_order(labels.to_pylist())
+    assert design.over
     check_size(design, PERIOD, len(labels))
     periods = read_periods(labels.to_pylist(), design.over, source.options.date_format)
     names = labels.take(periods.firsts)
@@ -128,7 +132,7 @@ def _parsed(
     design: Design, batch: Batch
 ) -> tuple[dict[str, pa.DictionaryArray], list[MetricRows], dict[str, Floats]]:
     return (
-        {key: batch.codes(name) for key, name in design.keys.items()},
+        design.codes(batch),
         [endpoint.read(batch) for endpoint in design.endpoints],
         {name: numbers_or_outcomes(batch, name) for name in design.covariates},
     )
@@ -182,7 +186,7 @@ def check_size(design: Design, key: str, size: int) -> None:
             f"Column {design.by!r} has {size:,} arms or more; the limit is {MOST_ARMS}. "
             "Check the columns, or rank many with `rates`."
         )
-    if key == PERIOD and size > MOST_PERIODS:
+    if key == PERIOD and design.over and size > MOST_PERIODS:
         raise InputError(
             f"Column {design.over!r} has {size:,} periods or more; the limit is {MOST_PERIODS:,}. "
             "`over=` takes days or weeks, not moments."

@@ -72,7 +72,7 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
     """A user belongs to the period of their first row, and to the segment they were then in."""
     if not len(entries):
         raise cells.no_rows(entries.left_out, design.wanted)
-    period = positions(entries.keys[PERIOD], periods) if design.over else None
+    period = positions(entries.keys[PERIOD], periods) if PERIOD in design.keys else None
     user, first = None, np.arange(len(entries))
     if design.unit:
         user = jointly_numbered(numbered(entries.keys[key]) for key in (GROUP, UNIT))
@@ -91,6 +91,11 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
         name: divide(*of_users(entries.stats[f"covariate {name}"]), np.nan)
         for name in design.covariates
     }
+    if design.cluster:
+        covariates = {
+            name: _centred_sums(*of_users(entries.stats[f"covariate {name}"]))
+            for name in design.covariates
+        }
     rows = []
     for at, endpoint in enumerate(design.endpoints):
         sums, seen = entries.stats[f"sums {at}"], entries.stats[f"rows {at}"]
@@ -103,6 +108,9 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
             blanks = entries.stats[f"blanks {at}"]
             blank = divide(*of_users(blanks), np.nan)
             left_out = entries.left_out + blanks.hits.sum()
+        elif design.cluster:
+            blank = divide(*of_users(entries.stats[f"blanks {at}"]), np.nan)
+            left_out = entries.rows + entries.left_out - used
         else:  # a column may be blank in all but one kind of a user's rows
             blank, left_out = 1.0 * (of_users(seen)[0] == 0), entries.rows + entries.left_out - used
         own = [covariates[name] for name in endpoint.adjust]
@@ -111,9 +119,15 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
     return Units(keys, rows)
 
 
+def _centred_sums(sums: Floats, counts: Floats) -> Floats:
+    """To adjust a unit's total by these is to adjust each of its rows by its own covariate."""
+    return sums - counts * divide(sums.sum(), counts.sum())
+
+
 def _entries(design: Design, batch: Batch) -> Grouped:
-    columns = design.keys | ({UNIT: design.unit} if design.unit else {})
-    keys = {key: batch.labels(name) for key, name in columns.items()}
+    keys = {key: codes.dictionary_decode() for key, codes in design.codes(batch).items()}
+    if design.unit:
+        keys[UNIT] = design.cluster.labels(batch) if design.cluster else batch.labels(design.unit)
     stats = {}
     for at, endpoint in enumerate(design.endpoints):
         rows, matching = endpoint.read(batch)
@@ -124,6 +138,8 @@ def _entries(design: Design, batch: Batch) -> Grouped:
         stats[f"rows {at}"] = Sums(present, weights)
         if matching is not None:
             stats[f"blanks {at}"] = Sums(matching * (1 - present), matching.astype(np.float64))
+        elif design.cluster:
+            stats[f"blanks {at}"] = Sums(1 - present, np.ones(len(batch)))
     for name in design.covariates:
         values = cells.numbers_or_outcomes(batch, name)
         stats[f"covariate {name}"] = Sums(np.nan_to_num(values), 1.0 - np.isnan(values))

@@ -35,6 +35,8 @@ class Batch:
     """Reads these rows' other columns too, where that is cheap."""
     surveyed: frozenset[str] = frozenset()
     """The columns of numbers that are judged, and reported on, over the whole table."""
+    browsed: frozenset[str] = frozenset()
+    """The columns that no option names, and so are no labels of groups."""
     _numbers: dict[str, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:

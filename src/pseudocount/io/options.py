@@ -1,7 +1,7 @@
 """What a user can tell the reader, and what a command asks of it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from pseudocount.errors import InputError
@@ -118,6 +118,15 @@ class Wanted:
     """Filled with the columns that were there and not wanted, as they are met."""
     crossed: Collection[str] = ()
     """Columns of groups, where the command takes several and crosses them."""
+    browses: bool = False
+    """Whether the columns that are not required are only looked at, and so have no part to play."""
+
+    def browsing(self, names: Iterable[str]) -> "Wanted":
+        optional = tuple(dict.fromkeys([*self.optional, *names]))
+        return replace(self, optional=optional, browses=True) if optional else self
+
+    def only_browses(self, name: str) -> bool:
+        return self.browses and name not in self.required
 
     def named_by(self, option: str) -> str | None:
         """The first column that an option chose."""

@@ -3,16 +3,20 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
+from pseudocount.errors import InputError, noted
 from pseudocount.io import cluster
 from pseudocount.io.batch import Batch
-from pseudocount.io.frames import SOURCE, frame_batch, is_stream
+from pseudocount.io.frames import SOURCE, frame_batch, frame_columns, is_stream
 from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
+from pseudocount.io.replay import Replay
 from pseudocount.io.steps import Pipeline, Step, StepTallies, Tallied
 from pseudocount.io.total_rows import END_ROWS, data_rows, has_plain_ends, noting_totals
 
@@ -23,6 +27,7 @@ T = TypeVar("T")
 Work = Callable[[Iterable[Batch]], T]
 
 _RECYCLED_BYTES = 2**24
+_HEAD_ROWS = 2**16
 _FILE_NAME = r"-|\S+\.(csv|tsv|txt|jsonl?|parquet|feather|xlsx|db|sqlite|duckdb|fa|fasta|fq|fastq|eml|mbox)(\.gz)?|postgres\S*://.*"
 
 
@@ -33,6 +38,18 @@ def names_a_file(word: object) -> bool:
     return os.path.isfile(word) or bool(re.fullmatch(_FILE_NAME, word))  # noqa: PTH113 (a long text is no error here)
 
 
+def refuse_repeats(tables: Iterable[Any]) -> None:
+    """Refuse a file that is named twice, by whatever paths, or a frame that is given twice."""
+    seen = set()
+    for each in tables:
+        is_path = isinstance(each, str | os.PathLike)
+        place = os.path.realpath(each) if is_path else id(each)
+        if place in seen:
+            name = os.fspath(each) if is_path else "A frame"
+            raise InputError(f"{name} is given twice, so its rows would count twice.")
+        seen.add(place)
+
+
 @dataclass(frozen=True)
 class Source:
     """`data` is a path, a list of paths, or a table of any library."""
@@ -41,6 +58,7 @@ class Source:
     options: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
     scheduler: str | None = None
     steps: tuple[Step, ...] = field(default=(), kw_only=True)
+    replay: Replay | None = field(default=None, kw_only=True, compare=False)
 
     @property
     def paths(self) -> list[str]:
@@ -71,13 +89,45 @@ class Source:
         """The same source, whose batches pass through `step` however they are read."""
         return replace(self, steps=(*self.steps, step))
 
+    def rereadable(self) -> Self:
+        """The same source, whose rows are kept if a pipe, a stream or a query gives them."""
+        if self.is_shared or self.replay:
+            return self
+        pipes = (
+            path == "-" or (os.path.exists(path) and not _is_stored(path))  # noqa: PTH110
+            for path in self.paths
+        )
+        is_once = is_stream(self.data) or any(pipes)
+        is_costly = self.options.query or hasattr(type(self.data), "collect")
+        if not (is_once or is_costly):
+            return self
+        return replace(self, replay=Replay(self._name, can_reopen=not is_once))
+
+    def head(self, wanted: Wanted) -> Batch | None:
+        """The first rows, with every column. The source must be `rereadable`."""
+        source, batches = self, list[Batch]()
+        if not (self.paths or self.replay or cluster.is_dask(self.data) or self.options.where):
+            source = replace(self, data=_first_rows(self.data))
+        pipeline = source._pipeline(replace(wanted, rest=True, browses=True))
+        # What is worth a warning will be met again, unless these rows are kept.
+        with nullcontext() if self.replay else noted([]):
+            for batch in pipeline.run(source._batches_read(pipeline.to_read))[0]:
+                batches.append(batch[:_HEAD_ROWS])
+                if sum(map(len, batches)) >= _HEAD_ROWS:
+                    break
+        return _end_to_end(batches) if batches else None
+
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
         """All the rows in turn, a few megabytes at a time. Files with no rows are an error."""
+        refuse_repeats(self.paths)
+        return self._batches(wanted)
+
+    def _batches(self, wanted: Wanted) -> Iterator[Batch]:
         # Freeing one large block raises glibc's thresholds (see mallopt), so that it keeps each
         # batch's memory for the next. Mapping it afresh took a fifth of the time on Parquet.
         np.empty(_RECYCLED_BYTES, np.uint8)
         pipeline = self._pipeline(wanted)
-        batches, tallies = pipeline.run(self._read(pipeline.to_read))
+        batches, tallies = pipeline.run(self._batches_read(pipeline.to_read))
         yield from batches
         pipeline.finish(tallies)
 
@@ -85,6 +135,7 @@ class Source:
         """``count(batches)``. On a cluster each part is counted where it lies, and they add up."""
         if not self.is_shared:
             return count(self.batches(wanted))
+        refuse_repeats(self.paths)
         pipeline = self._pipeline(wanted)
 
         def count_part(read: Iterable[Batch]) -> Tallied:
@@ -98,7 +149,7 @@ class Source:
     def map(self, work: Work[Iterator[T]], wanted: Wanted) -> Iterator[T]:
         """``work(batches)``, in the order of the rows. On a cluster each part is one worker's."""
         if self.scheduler is None or not self.is_shared:
-            yield from work(self.batches(wanted))
+            yield from work(self._batches(wanted))
             return
         pipeline, total = self._pipeline(wanted), StepTallies({})
 
@@ -130,6 +181,9 @@ class Source:
     def _queries_a_table(self) -> bool:
         """A database answers a query by itself. Any other rows are read first, all together."""
         return bool(self.options.query) and not (self.paths and self._files().are_databases())
+
+    def _batches_read(self, wanted: Wanted) -> Iterator[Batch]:
+        return self.replay.batches(self._read, wanted) if self.replay else self._read(wanted)
 
     def _read(self, wanted: Wanted) -> Iterator[Batch]:
         if self._queries_a_table():
@@ -180,6 +234,30 @@ class Source:
         from pseudocount.io.files import Files
 
         return Files(self.paths, self.options)
+
+
+def _is_stored(path: str) -> bool:
+    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
+
+
+def _first_rows(frame: Any) -> Any:
+    """So that no more of a large frame is converted than will be looked at."""
+    if isinstance(frame, Batch):
+        return frame
+    return {
+        name: getattr(column, "iloc", column)[:_HEAD_ROWS]
+        if hasattr(column, "__getitem__") and not isinstance(column, dict)
+        else column
+        for name, column in frame_columns(frame).items()
+    }
+
+
+def _end_to_end(batches: list[Batch]) -> Batch:
+    """With those that have the same columns as the first."""
+    kinds = [{name: each.type for name, each in batch.columns.items()} for batch in batches]
+    alike = [batch for batch, own in zip(batches, kinds, strict=True) if own == kinds[0]]
+    columns = {name: pa.concat_arrays([each.columns[name] for each in alike]) for name in kinds[0]}
+    return replace(alike[0], columns=columns, rows=np.concatenate([each.rows for each in alike]))
 
 
 def _in_memory(data: Any, wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:

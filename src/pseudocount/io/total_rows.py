@@ -37,7 +37,12 @@ Columns = Mapping[str, bool]
 
 
 def data_rows(batches: Iterator[Batch], wanted: Wanted, options: ReadOptions) -> Iterator[Batch]:
-    filled = filter(len, batches)
+    filled: Iterator[Batch] = filter(len, batches)
+    if wanted.browses:
+        filled = (
+            replace(each, browsed=frozenset(filter(wanted.only_browses, each.columns)))
+            for each in filled
+        )
     return (
         without_totals(filled, wanted.amounts)
         if wanted.amounts and not options.all_rows
@@ -204,7 +209,8 @@ def _ledger(batches: Iterable[Batch], amounts: Columns, start: int, stop: int) -
         rows = slice(max(start, 0), max(stop, 0))
         start, stop = start - len(batch), stop - len(batch)
         if len(batch.rows[rows]):
-            named = [column for name, column in batch.columns.items() if name not in amounts]
+            unlabelling = {*amounts, *batch.browsed}
+            named = [column for name, column in batch.columns.items() if name not in unlabelling]
             others = batch.everything() if batch.everything else []
             labels.append([_as_labels(column[rows]) for column in (*named, *others)])
             numbers.append(np.transpose([column[rows] for column in _amounts(batch, amounts)]))

@@ -17,6 +17,8 @@ from pseudocount.io.totals import note_a_group_of_totals
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.blanks import Fill, filled
+from pseudocount.metrics.clusters.candidates import Unit
+from pseudocount.metrics.clusters.groups import UNIT, over_units
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, summed
 from pseudocount.metrics.means import Means
 from pseudocount.metrics.shares import CATEGORY, Shares
@@ -46,6 +48,9 @@ class Grouping:
     ahead: str | None = None
     """A column of future trials or exposure, whose sums are the stats `AHEAD`."""
     fill: Fill | None = None
+    unit: Unit | None = None
+    """Rows that share one are not independent. Estimates are still those of the rows."""
+    is_unit_found: bool = False
 
     @property
     def by(self) -> str | None:
@@ -80,18 +85,22 @@ class Grouping:
     @property
     def wanted(self) -> Wanted:
         named = {name: role for role, name in self.columns.items() if role != "by"}
+        found = self.unit.columns if self.unit else []
         return Wanted(
             dict.fromkeys(self.keys, self.role)
+            | dict.fromkeys([] if self.is_unit_found else found, UNIT)
             | ({self.ahead: AHEAD} if self.ahead else {})
             | named,
             amounts=self.metric.amounts,
             crossed=self.keys if self.role == "by" else (),
-        )
+        ).browsing(found if self.is_unit_found else [])
 
     def total(self, source: Source) -> Grouped:
         """With the labels of several `by` columns joined, as the one key `GROUP`."""
         survey = Survey.of([(self.metric, self.fill)], filter(None, [self.prior_by]))
         grouped = survey.total(source, self.add_up, self.wanted)
+        if self.unit:
+            grouped = over_units(grouped)
         if not self.key_fields:
             return grouped
         keys = dict(grouped.keys)
@@ -125,6 +134,8 @@ class Grouping:
         keys |= self.metric.keys(batch) | (
             {WITHIN: batch.labels(self.within)} if self.within else {}
         )
+        if self.unit:
+            keys[UNIT] = self.unit.labels(batch)
         stats = {METRIC: self.metric.stats(batch)}
         if self.for_ranking:
             stats |= self.metric.further_stats(stats[METRIC])

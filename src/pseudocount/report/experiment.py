@@ -80,6 +80,7 @@ class ExperimentReport(Report):
         return first | {
             "choice": choice and choice.arm,
             "doubts": list(map(spelled, self.experiment.doubts)),
+            "unit": self.experiment.design.unit,
             "split": split and split.fields,
             "log": self.experiment.accounts and account_fields(self.experiment.accounts),
             "notes": self._cautions(),

@@ -20,7 +20,7 @@ def name_of(result: Comparison, group: str) -> str:
 
 def measure_of(result: Comparison) -> str:
     """What was measured, with how rows became it."""
-    measure = result.metric.described(result.design.unit)
+    measure = result.metric.described(result.design.summed_by)
     if result.endpoint.place and result.endpoint.value_columns:
         measure = f"the metric {result.endpoint.name} ({measure.rstrip(',')})"
     if result.capped:

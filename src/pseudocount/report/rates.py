@@ -41,6 +41,15 @@ class RatesReport(ResultReport[Rates]):
 
     @property
     def sentence(self) -> str:
+        grouping = self.result.grouping
+        if not (grouping.unit and grouping.is_unit_found):
+            return self._finding()
+        return (
+            f"{self._finding()} The rows of each {shortened(grouping.unit.name)} keep to one "
+            "group, and the intervals allow for their likeness."
+        )
+
+    def _finding(self) -> str:
         everything = self.result.everything
         if "category" in everything.column_names:
             return self._contrast()
@@ -152,7 +161,9 @@ class RatesReport(ResultReport[Rates]):
     def fields(self) -> dict[str, Any]:
         asked = {"above": self.result.above, "top_k": self.result.top_k}
         asked = {name: value for name, value in asked.items() if value is not None}
-        return {**super().fields(), **asked, **self._population.fields, "groups": self.table}
+        unit = self.result.grouping.unit
+        ending = {"unit": unit and unit.name, "groups": self.table}
+        return {**super().fields(), **asked, **self._population.fields, **ending}
 
     def _name(self, row: dict[str, Any]) -> str:
         return formats.named(row["group"], self.result.grouping.by or self._category)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pseudocount import formats
 from pseudocount.experiments.choice import Case, Choice, Outcome
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.design import PERIOD
 from pseudocount.experiments.experiment import Experiment
 from pseudocount.experiments.split import Split
 from pseudocount.experiments.standings import BETTER, ENDS, SAME, UNDECIDED, WORSE
@@ -40,6 +39,7 @@ def verdict(experiment: Experiment) -> str:
         sentences = [
             *_advice(choice, experiment),
             *(_cases(choice, experiment) if others else standings(first)),
+            *_design(experiment),
             *_trends(experiment),
             *(each.aside for each in experiment.comparisons if each.aside),
             *_close_rivals(choice, experiment),
@@ -142,20 +142,36 @@ def _findings(case: Case) -> Iterator[str]:
         )
 
 
+def _design(experiment: Experiment) -> list[str]:
+    """What was read from the columns that no flag names."""
+    design, sentences = experiment.design, []
+    if design.cluster:
+        sentences.append(
+            f"The rows of each {shortened(design.cluster.name, 60)} keep to one arm, so that is "
+            "taken as the unit that was assigned."
+        )
+    if design.dates:
+        why = "The split changes, so the arms" if experiment.is_ramp else "The arms"
+        sentences.append(f"{why} are compared within each {shortened(design.dates.column)}.")
+    return sentences
+
+
 def _trends(experiment: Experiment) -> list[str]:
     several = len(experiment.comparisons) > 1 or len(experiment.comparisons[0].variants) > 1
     sentences = []
     for result in experiment.comparisons:
         for trend in result.trends if result.endpoint.role != SECONDARY else ():
             which = f" of {name_of(result, trend.arm)} on {_subject(result)}" if several else ""
-            early, late = (_stretch(result, each, trend) for each in (trend.early, trend.late))
+            early, late = (
+                _stretch(experiment.period, each, trend) for each in (trend.early, trend.late)
+            )
             way = "fading" if trend.is_fading else "growing"
             sentences.append(f"The lift{which} is {way}: {early}, and {late}.")
     return sentences[:_TOLD]
 
 
-def _stretch(result: Comparison, stretch: Stretch, trend: Trend) -> str:
-    first = formats.named(stretch.first, result.design.keys.get(PERIOD))
+def _stretch(column: str | None, stretch: Stretch, trend: Trend) -> str:
+    first = formats.named(stretch.first, column)
     span = f"at {first}" if stretch.first == stretch.last else f"from {first} to {stretch.last}"
     return f"{directed(stretch.lift, trend.is_relative)} {span}"
 
@@ -222,9 +238,12 @@ def _mismatch(split: Split) -> str:
     seen = listed([compact(each) for each in split.seen])
     planned = listed([compact(each) for each in (split.planned * split.seen.sum()).round()])
     chance = f"p = {split.p_value:.1g}" if split.p_value > 1e-300 else "p < 1e-300"
+    which = "an even split" if split.is_assumed else "the split"
+    advice = " If no even split was planned, give `split=any`." if split.is_assumed else ""
     return (
         f"Do not trust this test: there is a sample ratio mismatch. The arms have {seen} "
-        f"{split.counted}, where the split would give {planned} ({chance}). Find the cause first."
+        f"{split.counted}, where {which} would give {planned} ({chance}). Find the cause first."
+        f"{advice}"
     )
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
+from pseudocount.experiments.entry import MOST_PERIODS
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY
-from pseudocount.experiments.tallies import MOST_PERIODS
 from pseudocount.numerics.arrays import Floats, Ints
 
 DAYS_IN = {"day": 1, "week": 7}

@@ -10,6 +10,7 @@ import pyarrow.compute as arrow
 from pseudocount.counting.threads import in_threads
 from pseudocount.errors import InputError
 from pseudocount.experiments.design import PERIOD, SEGMENT, Design
+from pseudocount.experiments.entry import EntryDates
 from pseudocount.experiments.filters import no_such_arm
 from pseudocount.experiments.logs import review
 from pseudocount.experiments.logs.accounts import LEFT_OUT, Accounts, Fate
@@ -20,9 +21,12 @@ from pseudocount.experiments.logs.looks import DAYS_IN, days_between_looks, look
 from pseudocount.experiments.logs.measures import EventMeasure, Measures
 from pseudocount.experiments.logs.totals import SummedEvents
 from pseudocount.experiments.logs.users import Users
+from pseudocount.experiments.readings import TableReading, reading_of
 from pseudocount.experiments.studies import StudyTallies
 from pseudocount.experiments.tallies import check_size, tally_units
 from pseudocount.experiments.units import UnitRows, Units
+from pseudocount.io.clocks import Clock
+from pseudocount.io.dates import ISO
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
@@ -49,7 +53,21 @@ class LogStudy:
             if end and horizon and horizon > (end - start) / timedelta(days=1):
                 raise InputError(f"{each.key('horizon')} is longer than the window.")
 
+    def read(self) -> tuple[TableReading, StudyTallies]:
+        """Users enter on the day of their assignment."""
+        design = self.design
+        if not design.over:
+            design = replace(design, dates=EntryDates(Clock(self.assigned_at, ISO)))
+        tallied, assigned = replace(self, design=design)._tallied()
+        reading = reading_of(design, tallied.tallies)
+        return replace(reading, tallies=replace(reading.tallies, assigned=assigned)), tallied
+
     def tallied(self) -> StudyTallies:
+        tallied, assigned = self._tallied()
+        return tallied._replace(tallies=replace(tallied.tallies, assigned=assigned))
+
+    def _tallied(self) -> tuple[StudyTallies, Grouped]:
+        """Of the users who count; and all who were assigned."""
         design, measures = self.design, Measures(self.design.endpoints)
         with opened(self.log) as join:
             assigned = self._read()
@@ -68,18 +86,19 @@ class LogStudy:
             longest = joined.users.cohort(max(measures.own, key=lambda m: m.end), joined.kept)
             days = self._days_between_looks(assigned)
             keys[PERIOD], period_ends = looks_of(longest.starts + longest.followed, days)
+        periods = keys[PERIOD].dictionary.to_pylist() if design.over else []
+        if design.dates:
+            keys[PERIOD] = design.dates.of_seconds(assigned.starts[joined.kept] // 10**6)
+            periods = design.dates.in_order(keys[PERIOD].dictionary.to_pylist())
         pairs = zip(measures.own, measures.earlier, strict=True)
         rows = list(in_threads(lambda pair: _unit_rows(*pair, joined, assigned), pairs))
-        periods = keys[PERIOD].dictionary.to_pylist() if design.over else ()
         tallies = tally_units(design, Units(keys, rows, period_ends), periods)
         doubts = [
             *review.doubts_about_case(joined),
             *review.doubts_about_coverage(joined, measures.own),
             *review.doubts_about_follow_up(joined, measures.own, keys[GROUP], segment),
         ]
-        return StudyTallies(
-            replace(tallies, assigned=self._by_arm(assigned, users)), doubts, accounts
-        )
+        return StudyTallies(tallies, doubts, accounts), self._by_arm(assigned, users)
 
     def _read(self) -> Assignments:
         design, at, over = self.design, self.assigned_at, self.design.over

@@ -46,7 +46,8 @@ def read_arrow(
             for name, column in columns.items():
                 _check_calendar(column, name, part.name)
                 column.validate(full=True)
-            everything = functools.partial(_every_column, table, list(chosen.values()))
+            known = [key for name, key in chosen.items() if not wanted.only_browses(name)]
+            everything = functools.partial(_every_column, table, known)
             yield Batch(part.name, columns, row + np.arange(len(table)), notation, everything)
             row += len(table)
 
