@@ -9,13 +9,13 @@ import pytest
 import pseudocount as pc
 
 SHOPS = {"shop": [7, 3, 7, 3], "k": [1, 5, 2, 9], "n": [10, 20, 10, 20]}
-FLAGS = {"by": "shop", "successes": "k", "trials": "n"}
+FLAGS = {"by": "shop", "successes": "k", "trials": "n", "independent": True}
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table, dict])
 def test_a_frame_comes_back_in_its_own_library_with_its_labels(library):
     frame = library(SHOPS)
-    rates, arms = pc.rates(frame, **FLAGS), pc.compare(frame, **FLAGS, control=3)
+    rates, arms = pc.rates(frame, **FLAGS), pc.compare(frame, **FLAGS, control=3, prior="uniform")
     degrees = pc.curve(frame, x="n", y="k")
     assert {type(rates), type(arms), type(degrees)} == {type(frame)}
     assert np.asarray(rates["group"]).tolist() == [3, 7]

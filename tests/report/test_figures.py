@@ -50,10 +50,10 @@ def test_formats_follow_the_name_and_repeat_exactly(table, tmp_path, name, magic
 
 def test_the_report_has_the_answer_and_the_prior(tmp_path):
     frame = {"arm": ["old", "new"], "k": [12, 30], "n": [200, 210]}
-    found = pc.compare(frame, by="arm", successes="k", trials="n", details=True)
+    found = pc.compare(frame, by="arm", successes="k", trials="n", prior=(2, 20), details=True)
     found.save_report(tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text("utf-8")
-    assert all(part in page for part in (found.sentence, "Beta(1, 1), uniform.", "30/210"))
+    assert all(part in page for part in (found.sentence, "Beta(2, 20), as given.", "30/210"))
 
 
 @pytest.mark.parametrize("options", [{"outcome": "won"}, {"value": "y", "paired_by": "unit"}])

@@ -159,6 +159,7 @@ class CompareAnswer(_ReportedAnswer):
     log: dict[str, Any] | None
     split: dict[str, Any] | None
     notes: list[str]
+    trends: list[dict[str, Any]]
     metrics: list[dict[str, Any]]
     segments: Frame
     lift_prior: dict[str, float]
