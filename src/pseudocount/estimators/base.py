@@ -25,7 +25,7 @@ from pseudocount.classify.data.label_sets import (
 from pseudocount.classify.data.labels import in_order
 from pseudocount.classify.data.origin import Origin
 from pseudocount.classify.data.places import placed
-from pseudocount.classify.fitting.tuning import LeaveOneOut
+from pseudocount.classify.fitting.tuning import Finding, LeaveOneOut
 from pseudocount.classify.prediction.explanation import Explanation
 from pseudocount.classify.prediction.model import Classifier, Settings
 from pseudocount.classify.registry import classifier_of, from_saved
@@ -280,6 +280,8 @@ class Estimator(ScoringClassifier):
                 raise InputError(f"y is continuous, and a classifier needs classes. {mistake}")
             warn(mistake)
         model.warn_of_slips()
+        for finding in model.findings_in_words():
+            warn(finding)
         return self._become(model.prepared())
 
     @in_turn
@@ -351,6 +353,11 @@ class Estimator(ScoringClassifier):
         """Accuracy and log loss on training rows scored as if unseen, for a self-tuning model."""
         tuning = self._model.tuning
         return tuning.leave_one_out if tuning else None
+
+    @property
+    def findings_(self) -> list[Finding]:
+        """Columns that give the label away or group related rows, and the accuracy without that."""
+        return list(self._model.findings)
 
     def save(self, path: StrPath, *, sample: bool = True) -> None:
         """Write a model file. With ``sample=False`` it holds no training row, only counts."""

@@ -44,6 +44,7 @@ class ModelReport(Report):
             "size": model.size(),
             "sample_rows": kept.count(0) if model.several else len(kept),
             "leave_one_out": asdict(scores) if scores else None,
+            "findings": [each._asdict() for each in model.findings],
             "classes": pa.table({"label": model.labels, "rows": model.label_rows}),
         }
         if types := model.column_types():
@@ -60,6 +61,9 @@ class ModelReport(Report):
         row = {"kind": fields["kind"], "rows": fields["rows"], "classes": len(fields["classes"])}
         row |= fields["size"] | {f"leave_one_out_{name}": each for name, each in scores.items()}
         return pa.Table.from_pylist([row])
+
+    def asides(self) -> list[str]:
+        return list(map(spelled, self.model.findings_in_words()))
 
     def summary(self, most_rows: int) -> Summary:
         fields, tables, notes = self.fields(), [], []
@@ -95,9 +99,7 @@ class ModelReport(Report):
                 f"Estimated accuracy: {scores['accuracy']:.1%}{meaning} (log loss "
                 f"{scores['log_loss']:.3f}), by {method} on {scores['rows']:,} {unit}."
             )
-            if fields["kind"] != "sequence" and not held_out:
-                notes[-1] += " Expect less if rows are related, such as several from one customer."
-            elif held_out and held_out.startswith("later"):
+            if held_out and held_out.startswith("later"):
                 notes[-1] += " Expect less the longer it runs without new rows."
         if fields["sample_rows"]:
             notes.append(
@@ -114,6 +116,7 @@ class ModelReport(Report):
             f"{self.name}: a {name_of(self.model)} trained on {rows}, "
             f"with {listed(sizes, most=len(sizes))}."
         )
+        sentence = " ".join([sentence, *self.asides()])
         return Summary("Model", sentence, tables, notes=list(map(spelled, notes)))
 
     def _telling(self, classes: pa.Table, terms: pa.Table) -> Table:

@@ -5,7 +5,7 @@ tuner, and score rows under the weights that come back.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pseudocount.classify.data.copies import Counts
+from pseudocount.classify.fitting.findings import Suspect
 from pseudocount.classify.fitting.trials import LeftOutTrials
 from pseudocount.classify.fitting.tuning import Tuning
 from pseudocount.classify.fitting.views import LeftOut
@@ -122,9 +123,17 @@ class Features(ABC):
         """Pairs × 2 of rows that are nearly the same."""
         return np.zeros((0, 2), np.int64)
 
-    def leak_warnings(self) -> Iterator[str]:
-        """Signs that the rows are related by unit or time."""
+    def time_warnings(self) -> Iterator[str]:
+        """Signs that the rows are related by time."""
         return iter(())
+
+    def suspects(self, rows: Rows, labels: Ints) -> Iterator[Suspect]:
+        """Its columns that may give these rows' labels away, or group related rows."""
+        return iter(())
+
+    def without(self, names: Collection[str], rows: Rows) -> tuple["Features", Rows]:
+        """Itself and these rows, such that the columns of those names give no evidence."""
+        return self, rows
 
     @abstractmethod
     def scorer(self, tuning: Tuning | None) -> Scorer:

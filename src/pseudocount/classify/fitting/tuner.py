@@ -1,6 +1,7 @@
 """The one tuner: score the sample leave-one-out under every block's views, and blend them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array, hstack
 
 from pseudocount.classify.data.splits import Relations
 from pseudocount.classify.fitting.blend import Blend, BlendProblem, affordable_rows
+from pseudocount.classify.fitting.findings import findings_among
 from pseudocount.classify.fitting.folds import folded_problem
 from pseudocount.classify.fitting.logistic import LabelBlend, label_blend
 from pseudocount.classify.fitting.ridge import ridge_view
@@ -17,7 +19,7 @@ from pseudocount.classify.fitting.trust import trusted
 from pseudocount.classify.fitting.tuning import LeaveOneOut, Tuning, left_out_arrays
 from pseudocount.classify.fitting.views import LeftOut, Tunable
 from pseudocount.classify.statistics.class_stats import ClassStats
-from pseudocount.classify.statistics.sample import Sample, unjoined
+from pseudocount.classify.statistics.sample import Held, Sample, unjoined
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import one_blas_thread
 
@@ -43,15 +45,50 @@ def tune(
     quick: bool = False,
     anonymous: bool = False,
 ) -> Tuning:
-    """Two views are shared: a regression on all the blocks' kernels, and the class shares."""
+    """The blend of the blocks' views, how well it does, and any columns that flatter it."""
     classes = len(stats.classes)
-    ends = np.cumsum([0, *(each.view_count for each in blocks)])
-    own = list(map(slice, ends, ends[1:]))
     held = sample.held(classes, max(_MOST_COPIES // classes, 200))
     contents = unjoined(held.contents, len(blocks))
     sampled = [(each, each.restore(part)) for each, part in zip(blocks, contents, strict=True)]
+    most = _QUICK_TRIALS if quick else sample.TRIALS
+    blended = partial(_blended, stats, log_shares, several, quick, anonymous)
+    tuning = blended(sampled, held, most)
+    if several or quick or not tuning.leave_one_out:
+        return tuning
+
+    def rescore(without: Sequence[str], units: Floats | None, rows: int) -> LeaveOneOut | None:
+        fewer = [each.without(without, own) for each, own in sampled]
+        places = held.places if units is None else np.column_stack([units, np.nan * units])
+        return blended(fewer, held._replace(places=places), min(rows, most)).leave_one_out
+
+    labels = held.copies.argmax(axis=1)
+    suspects = [
+        suspect
+        for each, rows in sampled
+        for suspect in each.suspects(rows, labels)
+        if suspect.units is None or held.places is None
+    ]
+    guessed = float(stats.rows.max() / stats.rows.sum())
+    findings = findings_among(suspects, tuning.leave_one_out, guessed, rescore)
+    return replace(tuning, findings=findings)
+
+
+def _blended(
+    stats: ClassStats,
+    log_shares: Floats,
+    several: bool,
+    quick: bool,
+    anonymous: bool,
+    sampled: Sequence[tuple[Tunable, Any]],
+    held: Held,
+    most_trials: int,
+) -> Tuning:
+    """Two views are shared: a regression on all the blocks' kernels, and the class shares."""
+    classes = len(stats.classes)
+    ends = np.cumsum([0, *(each.view_count for each, _ in sampled)])
+    own = list(map(slice, ends, ends[1:]))
     log_chance = sum(each.log_chance(rows) for each, rows in sampled)
-    tried = min(affordable_rows(classes, ends[-1] + 2), _QUICK_TRIALS if quick else sample.TRIALS)
+    tried = min(affordable_rows(classes, ends[-1] + 2), most_trials)
     chances = (log_chance + np.zeros(len(held.copies)))[:tried]
     learned = stats.rows[0] if several else stats.rows.sum()
     trials = trials_of(held.copies, chances, learned, log_shares, several)._replace(

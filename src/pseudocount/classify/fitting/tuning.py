@@ -87,6 +87,18 @@ class LeaveOneOut:
         )
 
 
+LEAK, UNIT = "leak", "unit"
+
+
+class Finding(NamedTuple):
+    """A column that gives the label away (a `leak`), or that groups related rows (a `unit`)."""
+
+    kind: str
+    column: str
+    accuracy: float
+    """Without the columns that leak, and for a unit, on new values of it."""
+
+
 class Folded(NamedTuple):
     """What a view came to, so that scoring needs no sample. Its block knows what the parts mean."""
 
@@ -131,6 +143,7 @@ class Tuning:
     folded: tuple[Folded, ...] = ()
     held_out: str | None = None
     """What was held out to score rows, if not one row at a time."""
+    findings: tuple[Finding, ...] = ()
 
     def for_classes(self, name: str, classes: tuple[Label, ...]) -> Floats:
         """An array in the order of other classes, with zeros for any that it does not know."""
@@ -152,6 +165,7 @@ class Tuning:
             "classes": self.classes,
             "features": self.features,
             "leave_one_out": scores,
+            "findings": self.findings,
             "folded": [(each.name, len(each.numbers), len(each.scores)) for each in self.folded],
         } | ({"held_out": self.held_out} if self.held_out else {})
 
@@ -198,4 +212,10 @@ class Tuning:
             for at, entry in enumerate(header.get("folded", ()))
         )
         held_out = str(header["held_out"]) if "held_out" in header else None
-        return cls(classes, read(shared), read(shapes), features, scores, folded, held_out)
+        findings = tuple(
+            Finding(str(kind), str(column), float(accuracy))
+            for kind, column, accuracy in header.get("findings", ())
+        )
+        require(all(each.kind in (LEAK, UNIT) for each in findings), "its findings are wrong")
+        arrays = read(shared), read(shapes)
+        return cls(classes, *arrays, features, scores, folded, held_out, findings)

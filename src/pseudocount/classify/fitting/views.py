@@ -1,6 +1,6 @@
 """What the tuner asks of a feature block: views of the evidence, and a prior on their weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from pseudocount.classify.fitting.findings import Suspect
 from pseudocount.classify.fitting.trials import LeftOutTrials
 from pseudocount.classify.fitting.tuning import Folded
 from pseudocount.classify.statistics.weights import Floats
@@ -55,3 +56,7 @@ class Tunable(Protocol):
     def fold_views(self, rows: Any, trials: LeftOutTrials, views: Floats) -> LeftOut: ...
 
     def near_copies(self, rows: Any) -> NDArray[np.int64]: ...
+
+    def suspects(self, rows: Any, labels: NDArray[np.int64]) -> Iterator[Suspect]: ...
+
+    def without(self, names: Collection[str], rows: Any) -> tuple["Tunable", Any]: ...

@@ -292,7 +292,7 @@ class BlockClassifier(Classifier[BlockSettings]):
         if not (sample and sample.cutoff):
             return found
         if sample.places is None and not self.several:
-            found += [message for each in self.features for message in each.leak_warnings()]
+            found += [message for each in self.features for message in each.time_warnings()]
         elif sample.places is not None and is_one_place(sample.places):
             found.append(
                 "All rows have the same `unit=` or `over=`, so they were left out one at a time."

@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.classify.data.copies import Counts
-from pseudocount.classify.data.kinds import Examples
+from pseudocount.classify.data.kinds import TABLE, Examples
 from pseudocount.classify.data.labels import MAX_CLASSES, Label, mistake_in, warn_of_lookalikes
 from pseudocount.classify.data.origin import Origin
-from pseudocount.classify.fitting.tuning import Tuning
+from pseudocount.classify.fitting.findings import described
+from pseudocount.classify.fitting.tuning import Finding, Tuning
 from pseudocount.classify.prediction.explanation import Explanation
 from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart, never_learned
 from pseudocount.classify.statistics.priors import checked_alpha
@@ -134,6 +135,15 @@ class Classifier(ABC, Generic[S]):
         if "sample" not in self.stats.parts or not self.classes:
             return None
         return self.inherited or self._tune(self.stats.parts["sample"].working())
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The columns of a table that flatter its estimated accuracy."""
+        return self.tuning.findings if self.kind == TABLE and self.tuning else ()
+
+    def findings_in_words(self) -> list[str]:
+        scores = self.tuning.leave_one_out if self.findings and self.tuning else None
+        return described(self.findings, scores.accuracy) if scores else []
 
     @property
     def cutoff(self) -> int | None:

@@ -1,7 +1,7 @@
 """Columns of numbers and categories as a feature block."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -31,7 +31,7 @@ from pseudocount.classify.features.columns.diagnostics import (
     scoring_warnings,
     training_warnings,
 )
-from pseudocount.classify.features.columns.leaks import leak_warnings
+from pseudocount.classify.features.columns.leaks import suspects, time_warnings
 from pseudocount.classify.features.columns.live import LiveColumns
 from pseudocount.classify.features.columns.plain import TextbookColumns
 from pseudocount.classify.features.columns.power_sums import MAX_ROWS, PowerSums
@@ -39,6 +39,7 @@ from pseudocount.classify.features.columns.process import PROCESSES
 from pseudocount.classify.features.columns.queries import keep_in_range, seconds_in, unify_booleans
 from pseudocount.classify.features.columns.recounted import recounted
 from pseudocount.classify.features.columns.tuned import BlendedColumns, decoded, left_out_views
+from pseudocount.classify.fitting.findings import Suspect
 from pseudocount.classify.fitting.trials import LeftOutTrials
 from pseudocount.classify.fitting.tuning import Tuning
 from pseudocount.classify.fitting.views import LeftOut
@@ -197,8 +198,22 @@ class ColumnFeatures(Features):
         columns = recounted(self._all_columns, given, rows, trials.copies)
         return left_out_views(columns, given, trials.copies.sum(), rows, trials, views)
 
-    def leak_warnings(self) -> Iterator[str]:
-        return leak_warnings(self.columns)
+    def time_warnings(self) -> Iterator[str]:
+        return time_warnings(self.columns)
+
+    def suspects(self, rows: Encoded, labels: Ints) -> Iterator[Suspect]:
+        return suspects(self.columns, rows, labels)
+
+    def without(self, names: Collection[str], rows: Encoded) -> tuple["ColumnFeatures", Encoded]:
+        fewer = replace(self)
+        vars(fewer)["columns"] = [
+            replace(each, kind=ColumnType.EMPTY) if each.name in names else each
+            for each in self.columns
+        ]
+        vars(fewer)["derived"] = [
+            each for each in self.derived if self.columns[each.source].name not in names
+        ]
+        return fewer, rows
 
     def scorer(self, tuning: Tuning | None) -> Scorer:
         if tuning:

@@ -41,6 +41,8 @@ VIEWS = 4
 
 _MOSTLY = 0.8
 """The share of a column's cells with a digit that must be numbers for it to be numeric."""
+_FEW_NUMBERS = 5
+"""So few, beside words, are categories like them, as in 2, 4 and "more"."""
 _RANK = r"(?i:(?<![a-z])rank)|Rank"
 """In the name of a column of ranks."""
 WINDOWS = (1 / 32, 1 / 8)
@@ -276,7 +278,7 @@ def _kind(
         return ColumnType.BOOLEAN
     counts = fixed_point(counts) // np.gcd.reduce(fixed_point(counts))
     rows, numbers, codes = counts.sum(), counts[: len(bins)].sum(), 0
-    if spread and not settings.format_3_cells:
+    if spread and len(bins) > _FEW_NUMBERS and not settings.format_3_cells:
         texts = texts_of(values.terms.strings(ids[len(bins) :]))
         codes = counts[len(bins) :][np.asarray(is_digitless(texts))].sum()
     if spread and numbers >= _MOSTLY * (rows - codes) and numbers > codes:

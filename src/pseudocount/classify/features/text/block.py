@@ -1,6 +1,6 @@
 """A column of texts as a feature block."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,7 @@ from pseudocount.classify.features.text.tuned import (
     left_out_views,
 )
 from pseudocount.classify.features.text.views import VIEWS
+from pseudocount.classify.fitting.findings import Suspect, leak_by_presence
 from pseudocount.classify.fitting.trials import LeftOutTrials
 from pseudocount.classify.fitting.tuning import Tuning
 from pseudocount.classify.fitting.views import LeftOut
@@ -111,6 +112,16 @@ class TextFeatures(Features):
 
     def near_copies(self, rows: pa.Array) -> Ints:
         return near_copies(rows)
+
+    def suspects(self, rows: pa.Array, labels: Ints) -> Iterator[Suspect]:
+        filled = np.bincount(labels, np.asarray(arrow.binary_length(rows)) > 0)
+        totals = np.bincount(labels).astype(np.float64)
+        if self.block.column and (found := leak_by_presence(self.block.column, filled, totals)):
+            yield found
+
+    def without(self, names: Collection[str], rows: pa.Array) -> tuple["TextFeatures", pa.Array]:
+        is_dropped = self.block.column in names
+        return self, pa.repeat(pa.scalar(b"", rows.type), len(rows)) if is_dropped else rows
 
     def scorer(self, tuning: Tuning | None) -> Scorer:
         if tuning:
