@@ -40,7 +40,7 @@ def test_na_as_a_label_or_a_group(here):
 
 
 def test_a_forgotten_flag(frame):
-    frame.sample(frac=0.5, random_state=0).to_csv("indexed")
+    frame.set_axis(frame.index * 97).to_csv("indexed")
     with warns("Column '1' has no name"):
         run("train", "indexed", "-o", "m")
     frame.dropna().to_csv("bare", index=False, header=False)

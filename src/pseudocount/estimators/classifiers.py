@@ -1,8 +1,10 @@
 """The classifiers of texts, tables and sequences."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +20,7 @@ from pseudocount.classify.dna.model import DnaClassifier
 from pseudocount.classify.dna.nearest import References
 from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, UNASSIGNED
 from pseudocount.classify.dna.settings import SequenceSettings
+from pseudocount.classify.features.columns.live import SETTLED_ROWS
 from pseudocount.classify.features.text.budget import DEFAULT_MEGABYTES
 from pseudocount.classify.features.text.terms import as_strings
 from pseudocount.classify.features.vectors.cells import holds_vectors
@@ -158,13 +161,14 @@ def _as_table(X: Any) -> Any:
 def _misspelling(new: Iterable[str], absent: set[str]) -> tuple[str, str] | None:
     """A new key that is nearly the name of an absent column, and that name.
 
-    Keys that differ only after an underscore are taken for the levels of one encoded category.
+    Numbered keys are distinct, and so are the levels of one encoded category, as in ``size_s``.
     """
-    for key in new:
-        others = (
-            name for name in absent if "_" not in key or name.split("_")[0] != key.split("_")[0]
-        )
-        for name in get_close_matches(key, list(others), 1, cutoff=0.8):
+    for key, name in product(new, sorted(absent)):
+        words = [re.sub(r"\d", "", each.lower()).split("_") for each in (key, name)]
+        if words[0][:-1] == words[1][:-1]:
+            words = [each[-1:] for each in words]
+        first, second = map("_".join, words)
+        if first != second and SequenceMatcher(None, first, second).ratio() >= 0.8:
             return key, name
     return None
 
@@ -352,8 +356,8 @@ class TableClassifier(OnlineEstimator):
         row = {names[at]: x[key] for key, at in found.items()}
         new = {key: value for key, value in x.items() if key not in found and value is not None}
         if not learning:
-            if len(row) < len(names) and (near := _misspelling(new, set(names) - row.keys())):
-                warn(f"The model has no column {near[0]!r}. Did you mean {near[1]!r}?")
+            if new and len(row) < len(names):
+                self._refuse_misspelt(list(new), row.keys())
             return row
         if new and self.model_.cutoff == 0:
             warn(f"The model kept no training rows, so it cannot learn the new key {min(new)!r}.")
@@ -361,6 +365,19 @@ class TableClassifier(OnlineEstimator):
         if not is_one_row(new):
             raise InputError("A key that holds vectors must be there from the first row.")
         return row | new
+
+    def _refuse_misspelt(self, new: list[str], given: Iterable[str]) -> None:
+        """A stream may gain one key as it loses another, unless they are spelled nearly alike."""
+        assert self._online
+        absent = self._online.usual_keys().difference(given)
+        near = _misspelling(new, absent)
+        if not self._is_stream and absent:
+            near = near or (new[0], min(absent))
+        if near:
+            message = f"The model has no column {near[0]!r}. Did you mean {near[1]!r}?"
+            if not self._is_stream or self.class_count_.sum() >= SETTLED_ROWS:
+                raise InputError(message)
+            warn(message)
 
     def _waiting_examples(self, rows: list[Any], labels: list[Any]) -> Examples:
         assert self._online

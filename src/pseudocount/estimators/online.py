@@ -19,6 +19,8 @@ from pseudocount.estimators.river import RiverProtocol
 
 class OnlineEstimator(Estimator, RiverProtocol):
     _online: Online | None = None
+    _is_stream = False
+    """Whether it has learned a row by itself."""
 
     @abstractmethod
     def _one(self, x: Any) -> Any:
@@ -61,6 +63,7 @@ class OnlineEstimator(Estimator, RiverProtocol):
         """
         with lock_of(self):
             x = self._one(x)
+            self._is_stream = True
             if not (online := self._started_online()):
                 self.partial_fit([x], [y])
                 return

@@ -133,3 +133,15 @@ def test_numbers_outside_the_training_range_are_not_known(rng):
     new |= {"income": [50, -999, 2e9], "age": [40] * 3, "debt": [0] * 3, "score": [1] * 3}
     with pytest.warns(pc.PseudocountWarning, match="'income' has numbers outside"):
         assert pc.predict(model, new, known=True)["known"] == [1, 0.8, 0.8]
+
+
+@pytest.mark.parametrize("nudge", [lambda x: x + 0.002, lambda x: x * 0.99])
+def test_a_tiny_move_of_tied_numbers_is_next_to_no_distance(rng, nudge):
+    def rows(move):
+        tier, spend = rng.choice([0.1, 0.2, 0.3, 0.5], 600), rng.exponential(size=600)
+        spend[rng.random(600) < 0.7] = 0
+        return {"tier": move(tier), "spend": move(spend), "label": rng.integers(2, size=600)}
+
+    model = pc.train(rows(lambda x: x), model="plain")
+    assert max(pc.drift(model, rows(nudge)).columns["distance"]) < 0.1
+    assert by_column(pc.drift(model, rows(lambda x: x + 0.08)))["tier"]["drifted"]

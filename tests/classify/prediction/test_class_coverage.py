@@ -1,5 +1,7 @@
 """Prediction sets, class by class."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,3 +47,18 @@ def test_a_class_with_too_few_rows_is_in_every_set(model):
 def test_each_class_needs_a_coverage(model):
     with pytest.raises(pc.InputError, match="coverage"):
         pc.predict(model, payments(5, 1), each_class=True)
+
+
+def test_predict_names_a_class_that_is_seldom_covered(model, recwarn):
+    new = payments(5000, 1)
+    pc.predict(model, new, coverage=0.9, each_class=True)
+    even = new.assign(
+        label=np.where(new.index % 2, "odd", "even"), amount=new.amount + new.index % 2
+    )
+    pc.predict(pc.train(even[:500]), even, coverage=0.9)
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match=r"only about \d+% of 'fraud'\. ") as caught:
+        sets = pc.predict(model, new, coverage=0.9).labels
+    stated = int(re.search(r"about (\d+)%", str(caught[0].message))[1]) / 100
+    covered = np.mean(["fraud" in own for own in sets[new.label == "fraud"]])
+    assert stated == pytest.approx(covered, abs=0.1)

@@ -90,10 +90,36 @@ def test_a_key_that_comes_late_is_learned(options):
     np.testing.assert_allclose(copied.predict_proba(rows), fitted.predict_proba(rows), atol=1e-6)
 
 
-def test_a_misspelled_key_gets_a_warning():
-    model = pc.TableClassifier("plain").fit({"length": [1, 2, 8, 9]}, list("aabb"))
-    with pytest.warns(match="Did you mean 'length'"):
-        model.predict_one({"lenght": 9})
+def subscribers(streamed):
+    rows = [{"tenure_months": at % 11, "x1": at % 3, "plan_a": at % 2} for at in range(30)]
+    labels = [at % 4 > 1 for at in range(30)]
+    if not streamed:
+        return pc.TableClassifier().fit(rows, labels)
+    model = pc.TableClassifier()
+    for row, label in zip(rows, labels, strict=True):
+        model.learn_one(row, label)
+    return model
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_misspelt_key_or_an_unreadable_number_is_refused(streamed):
+    model, others = subscribers(streamed), {"x1": 1, "plan_a": 0}
+    for key in "tenure_monhts", "tenur_months":
+        with pytest.raises(pc.InputError, match="Did you mean 'tenure_months'"):
+            model.predict_proba_one({key: 9, **others})
+    with pytest.raises(pc.InputError, match="'1 month' is not a number"):
+        model.predict_proba_one({"tenure_months": "1 month", **others})
+    with pytest.warns(match="taken as missing"):
+        model.predict_proba_one({"tenure_months": "soon", **others})
+    row = {"tenure_months": 9, **others}
+    assert model.predict_proba_one(row | {"extra": 1}) == model.predict_proba_one(row)
+
+
+def test_only_a_stream_may_gain_keys_as_it_loses_others():
+    row, stream = {"x10": 1, "plan_b": 1, "months": 3}, subscribers(streamed=True)
+    assert stream.predict_proba_one(row) == stream.predict_proba_one({})
+    with pytest.raises(pc.InputError, match="no column 'x10'"):
+        subscribers(streamed=False).predict_proba_one(row)
 
 
 @pytest.mark.parametrize("metric", [metrics.Accuracy, metrics.ROCAUC])

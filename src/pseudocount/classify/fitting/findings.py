@@ -60,11 +60,13 @@ def findings_among(
         for trials, leeway in zip(_TRIALS, (0.5, 1), strict=True):
             if not (scores := rescore(without, units, trials)):
                 return None
-            error = np.sqrt(scores.accuracy * (1 - scores.accuracy) / max(scores.rows, 1))
+            # Holding out a few large units tilts the rest against them, to below mere guessing.
+            accuracy = max(scores.accuracy, guessed) if kind == UNIT else scores.accuracy
+            error = np.sqrt(accuracy * abs(1 - accuracy) / max(scores.rows, 1))
             least = max(_LEAST_FALL[kind] * (1 - guessed), _STANDARD_ERRORS * error)
-            if before - scores.accuracy <= leeway * least:
+            if before - accuracy <= leeway * least:
                 return None
-        return scores.accuracy if scores else None
+        return accuracy
 
     def with_unit(leaks: list[str], known: float) -> list[Finding]:
         if not unit or (new := fallen(UNIT, known, [*leaks, unit.column], unit.units)) is None:

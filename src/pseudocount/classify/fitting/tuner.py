@@ -53,7 +53,8 @@ def tune(
     most = _QUICK_TRIALS if quick else sample.TRIALS
     blended = partial(_blended, stats, log_shares, several, quick, anonymous)
     tuning = blended(sampled, held, most)
-    if several or quick or not tuning.leave_one_out:
+    inputs = sum(len(each.needed) for each in blocks)
+    if several or quick or inputs < 2 or not tuning.leave_one_out:
         return tuning
 
     def rescore(without: Sequence[str], units: Floats | None, rows: int) -> LeaveOneOut | None:

@@ -96,6 +96,13 @@ class Online:
             self._last = row, [each.read(_as_read_by(each, row)) for each in self._live]
         return self._last[1]
 
+    def usual_keys(self) -> set[str]:
+        """Those that a table's row is expected to have."""
+        rows = self.rows[: 1 if self.scoring.several else None].sum()
+        tables = (each for each in self._live if isinstance(each, LiveColumns))
+        texts = getattr(self.scoring.settings, "text", ())
+        return {*texts, *(key for each in tables for key in each.usual_keys(rows))}
+
     def scores(self, row: Any) -> Floats:
         model = self.scoring
         evidence = np.zeros((1, len(self.rows)))

@@ -6,11 +6,13 @@ which shows in their certainty. The rows are then reweighted to be as certain as
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from numpy.typing import NDArray
 
 from pseudocount.classify.fitting.tuning import LEFT_OUT_ROWS
@@ -27,6 +29,10 @@ _MARGIN = 1.645
 """The standard errors by which to aim high, since the threshold is itself an estimate."""
 _NOTICED = 0.01
 """The rise in the expected share of misses at which the user is warned."""
+_SHORTFALL = 0.1
+"""A class is named if its coverage is so far below the one that was asked for."""
+_FALSE_ALARMS = 0.05
+"""The most often that any class is named, if all are covered as was asked."""
 
 
 def _share_to_miss(coverage: float) -> float:
@@ -37,7 +43,7 @@ def _share_to_miss(coverage: float) -> float:
 
 class PredictionSets:
     def __init__(self, left_out: Floats, coverage: float) -> None:
-        self._missed = _share_to_miss(coverage)
+        self._coverage, self._missed = coverage, _share_to_miss(coverage)
         if (len(left_out) + 1) * (1 - coverage) < 1 - 1e-9:
             raise InputError(
                 f"The model has {len(left_out):,} leave-one-out scores, which support no more "
@@ -53,6 +59,21 @@ class PredictionSets:
         ends = np.cumsum(weights) + weights.mean()
         at = np.searchsorted(ends, self._missed * ends[-1] * (1 + 1e-12), "right")
         return float(self._truths[min(at, len(ends) - 1)])
+
+    def warn_of_missed(self, labels: Sequence[Any], by_class: Sequence[Floats]) -> None:
+        """Name the classes whose own leave-one-out rows these sets would cover far less often."""
+        missed = []
+        for label, truths in zip(labels, by_class, strict=True):
+            hits, rows = int(np.sum(truths >= self._usual)), len(truths)
+            by_chance = scipy.special.bdtr(hits, rows, self._coverage) * len(labels)
+            if hits < (self._coverage - _SHORTFALL) * rows and by_chance < _FALSE_ALARMS:
+                missed.append((hits / rows, repr(shortened(str(label), 30))))
+        if missed:
+            named = listed([f"{share:.0%} of {name}" for share, name in sorted(missed)], "and", 5)
+            warn(
+                f"The sets cover {100 * self._coverage:.4g}% of all rows, but only about {named}. "
+                "To cover every class, use `each_class=True`."
+            )
 
     def of(self, probabilities: Floats) -> NDArray[np.bool_]:
         """Rows × classes: which are in each row's set."""
@@ -103,10 +124,15 @@ class ClassSets:
 Sets = PredictionSets | ClassSets
 
 
-def sets_for(model: Any, coverage: float, each_class: bool) -> Sets:
+def sets_for(model: Any, coverage: float, each_class: bool, warns: bool = True) -> Sets:
+    """If it `warns`, it names the classes that will seldom be covered."""
     if each_class:
         return ClassSets(model.labels, model.left_out_by_class(), coverage)
-    return PredictionSets(model.left_out_probabilities(), coverage)
+    sets = PredictionSets(model.left_out_probabilities(), coverage)
+    if warns:
+        with suppress(InputError):  # an older model has no scores by class
+            sets.warn_of_missed(model.labels, model.left_out_by_class())
+    return sets
 
 
 @dataclass
@@ -122,7 +148,7 @@ class SetCoverage:
 
     def add(self, model: Any, shares: Floats, truth: NDArray[np.bool_], copies: Floats) -> None:
         if model not in self._sets:
-            self._sets = {model: sets_for(model, self.coverage, self.each_class)}
+            self._sets = {model: sets_for(model, self.coverage, self.each_class, warns=False)}
         sets = self._sets[model].of(shares)
         self._sums += copies.sum(), copies @ (sets & truth).any(axis=1), copies @ sets.sum(axis=1)
         for label, rows in zip(map(str, model.labels), copies @ (sets & truth), strict=True):

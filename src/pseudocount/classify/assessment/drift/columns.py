@@ -21,6 +21,8 @@ _TAILS = np.array([0.01, 0.03, 0.1])
 """Further cuts at each end, as shares of the new rows, so that a few wild values stand apart."""
 _VISIBLE = 0.08
 """A median that moves by less of the 10% to 90% range (0.2 SD) says less than a tail does."""
+_DISTANCE_AN_SD = 0.42
+"""The distance between two normals that are d SDs apart is about this times d."""
 _ROWS_A_CATEGORY = 5
 """There is at most one category for so many rows of the smaller sample. The rest are pooled."""
 _CATEGORIES = 10, 200
@@ -112,8 +114,12 @@ class ColumnsMonitor:
         numbers, by_number = _merged(cells.numbers[ordered], cells.counts[:, ordered])
         ids, by_category = cells.ids[~ordered], cells.counts[:, ~ordered]
         ranges = _by_rank(by_number)
-        levels = np.column_stack([ranges, _commonest(by_category, rows.min()), absent])
+        others = np.column_stack([_commonest(by_category, rows.min()), absent])
+        levels = np.column_stack([ranges, others])
         evidence, far = float(log_bayes_factor(*levels)), float(distance(*levels))
+        if snapped := _snapped(numbers, by_number):
+            rest = distance(*np.column_stack([_by_rank(snapped.counts), others]))
+            far = min(far, float(np.hypot(rest, _DISTANCE_AN_SD * snapped.moved)))
 
         unordered = np.column_stack([by_category, absent])
         shares = unordered / rows[:, None]
@@ -147,6 +153,31 @@ def _merged(numbers: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """The distinct numbers in order, and their counts."""
     distinct, places = np.unique(numbers, return_inverse=True)
     return distinct, np.array([np.bincount(places, each, len(distinct)) for each in counts])
+
+
+class _Snapped(NamedTuple):
+    counts: Floats
+    moved: float
+    """The root mean square of the new rows' moves, in training SDs."""
+
+
+def _snapped(numbers: Floats, counts: Floats) -> _Snapped | None:
+    """With each new number at the nearest training one. By rank, 0.1 and 0.102 are far apart."""
+    before, after = counts
+    known, rows = numbers[before > 0], before[before > 0]
+    if len(known) < 2 or not after.any():
+        return None
+    # The SD is of the middle 98%, or one wild training value would make every move look small.
+    low, high = known[np.searchsorted(np.cumsum(rows), np.array([0.01, 0.99]) * rows.sum())]
+    if low == high:
+        return None
+    nearest = np.searchsorted(known[:-1] / 2 + known[1:] / 2, numbers)
+    with np.errstate(over="ignore"):
+        middle = (known.clip(low, high) - low) / (high - low)
+        moves = ((numbers - known[nearest]) / (high - low)).clip(-1e9, 1e9)
+    variance = np.cov(middle, aweights=rows, bias=True)
+    moved = float(np.sqrt(np.average(moves**2, weights=after) / variance))
+    return _Snapped(np.array([rows, np.bincount(nearest, after, len(known))]), moved)
 
 
 def _by_rank(counts: Floats) -> Floats:

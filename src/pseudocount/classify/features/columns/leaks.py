@@ -12,7 +12,7 @@ from pseudocount.classify.fitting.findings import Suspect, leak_by_presence, lea
 from pseudocount.classify.fitting.tuning import UNIT
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ints
-from pseudocount.numerics.arrays import divide
+from pseudocount.numerics.arrays import divide, floats
 
 _RARE = 0.02
 """A number is rare if no more than this share of the rows have it."""
@@ -37,18 +37,18 @@ _SDS = 5
 
 def suspects(columns: Sequence[LearnedColumn], rows: Encoded, labels: Ints) -> Iterator[Suspect]:
     """From some training rows, and the class of each."""
-    totals = np.bincount(labels).astype(np.float64)
+    totals = floats(np.bincount(labels))
     for at, column in enumerate(columns):
         filled = ~missing(rows.numbers[at])
-        by_presence = leak_by_presence(column.name, np.bincount(labels, filled), totals)
+        by_presence = leak_by_presence(column.name, floats(np.bincount(labels, filled)), totals)
         if by_presence or not filled.any():
             yield from filter(None, [by_presence])
             continue
         cells = rows.seconds.get(at, rows.numbers[at])
         is_ordered = bool(column.dates or len(column.bins))
         codes = _codes(cells, is_ordered)
-        counts = np.bincount(codes * len(totals) + labels, None, (codes.max() + 1) * len(totals))
-        counts = counts.reshape(-1, len(totals)).astype(np.float64)
+        flat = np.bincount(codes * len(totals) + labels, None, (codes.max() + 1) * len(totals))
+        counts = floats(flat).reshape(-1, len(totals))
         if strength := _as_unit(columns, at, rows, labels, codes, counts):
             yield Suspect(UNIT, column.name, strength, units=np.where(filled, codes, np.nan))
         elif column.view_count or column.dates:

@@ -22,8 +22,11 @@ from pseudocount.classify.features.columns.tuned import BlendedColumns
 from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ids, Ints
+from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
 
+SETTLED_ROWS = 16
+"""With fewer rows, a stream has not yet shown what its keys and their types are."""
 _ROOM = 256
 """The new bins that each numeric column has room for, before they are all laid out again."""
 _MOST_REMEMBERED = 100_000
@@ -40,6 +43,8 @@ class Row(NamedTuple):
 
     numbers: Floats
     slots: Ints
+    unread: tuple[tuple[str, Any], ...] = ()
+    """The columns of numbers in which it has a text that was never learned, and those texts."""
 
 
 class _Cell(NamedTuple):
@@ -142,6 +147,7 @@ class LiveColumns:
         """Its keys are spelled as the model's columns are. Any others are passed over."""
         numbers = [math.nan] * len(self._kinds)
         slots = [-1] * len(self._kinds)
+        unread: tuple[tuple[str, Any], ...] = ()
         for name, value in row.items():
             at = self._places.get(name)
             if at is None or (at in self._idle and type(value) in _SCALARS):
@@ -152,9 +158,15 @@ class LiveColumns:
                     cells = self._numeric[at] = self._cells_of(at, value)[1:]
             else:
                 cells = self._recalled(at, value)
+                if (
+                    at in self._numeric
+                    and (own := cells[0].slot) >= 0
+                    and not self._seen[own].any()
+                ):
+                    unread += ((name, value),)
             for column, number, slot in cells:
                 numbers[column], slots[column] = number, slot
-        return Row(np.array(numbers), np.array(slots))
+        return Row(np.array(numbers), np.array(slots), unread)
 
     def _recalled(self, at: int, value: Any) -> list[_Cell]:
         if type(value) not in _SCALARS:
@@ -211,8 +223,23 @@ class LiveColumns:
         self._room -= 1
         kernels.count_row(row.numbers, row.slots, *self._counts, label)
 
+    def _mind_text(self, name: str, text: str) -> None:
+        """A word among numbers is missing. With a digit, it is a number that cannot be read."""
+        if re.search(r"\d", text) and self._sums[self._places[name], FILLED].sum() >= SETTLED_ROWS:
+            raise InputError(f"Column {name!r} is numeric, and {text!r:.60} is not a number.")
+        warn(f"Column {name!r} is numeric, so text in it is taken as missing.")
+
+    def usual_keys(self, rows: float) -> set[str]:
+        """The columns that are in use, and that most of the rows so far have had."""
+        filled = self._sums[:, FILLED].sum(axis=1)
+        return {
+            n for n, at in self._places.items() if filled[at] > rows / 2 and at not in self._idle
+        }
+
     def add_to(self, row: Row, scores: Floats) -> float:
         scorer = self._scorer
+        for name, value in row.unread:
+            self._mind_text(name, str(value))
         if isinstance(scorer, TextbookColumns):
             counts = self._seen, self._layout, self._sums, self._scales
             kernels.add_textbook(

@@ -114,7 +114,7 @@ class TextFeatures(Features):
         return near_copies(rows)
 
     def suspects(self, rows: pa.Array, labels: Ints) -> Iterator[Suspect]:
-        filled = np.bincount(labels, np.asarray(arrow.binary_length(rows)) > 0)
+        filled = np.bincount(labels, np.asarray(arrow.binary_length(rows)) > 0).astype(np.float64)
         totals = np.bincount(labels).astype(np.float64)
         if self.block.column and (found := leak_by_presence(self.block.column, filled, totals)):
             yield found
