@@ -142,10 +142,6 @@ def predictions(data, rng: Generator) -> Iterator[Tally]:
 
 # Known faults
 
-TUNED_ON_ITS_SCORES = (
-    "The printed figure allows for the fitted weights, but not for the choice of columns and "
-    "biases. With a few dozen rows, those fit the noise."
-)
 FUTURE_UNLIKE_PAST = (
     "The new rows run on for longer than all the training days, and wander further than any "
     "held-out rows did."
@@ -159,13 +155,7 @@ SCENARIOS = [
     Scenario("Table: mostly zero", predictions, sparse_counts, 30),
     Scenario("Table: correlated columns", predictions, partial(numbers, correlation=0.7), 30),
     Scenario("Table: a rare class", predictions, partial(numbers, shares=(0.8, 0.17, 0.03)), 30),
-    Scenario(
-        "Table: 30 rows",
-        predictions,
-        partial(numbers, rows=30),
-        60,
-        causes={TUNED_ON_ITS_SCORES: FIGURES},
-    ),
+    Scenario("Table: 30 rows", predictions, partial(numbers, rows=30), 60),
     Scenario(
         "Table: wide noise",
         predictions,

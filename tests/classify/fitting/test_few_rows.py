@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pseudocount as pc
+from calibration.commands.classifiers import numbers
 from pseudocount.classify.fitting.blend import BlendProblem
 
 ONE_EACH = {
@@ -73,3 +74,15 @@ def test_held_out_scores_are_those_of_fitting_without_each_row():
     blend = problem.solve()
     optimism = np.abs(blend.log_probabilities - refitted).mean()
     assert np.abs(problem.held_out(blend) - refitted).mean() < optimism / 10
+
+
+@pytest.mark.parametrize("signal", [0, 0.6])
+def test_a_table_of_thirty_rows_claims_about_what_it_gets(signal):
+    gaps = []
+    for seed in range(25):
+        task = numbers(np.random.default_rng(seed), rows=30, signal=signal)
+        model, new = pc.train(task.training), dict(task.new)
+        truth = new.pop("label")
+        right, stated = model.score(new, truth), model.predict_proba(new).max(axis=1).mean()
+        gaps.append([model.leave_one_out_.accuracy - right, stated - right])
+    assert np.abs(np.mean(gaps, axis=0)).max() < (0.05 if signal else 0.08)

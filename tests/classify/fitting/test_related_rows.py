@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import sklearn
+from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import pseudocount as pc
 from pseudocount.classify.data.near_copies import near_copies
@@ -145,3 +147,12 @@ def test_a_split_learns_only_earlier_rows_of_other_units():
 def test_one_unit_is_reported():
     with pytest.warns(PseudocountWarning, match="left out one at a time"):
         pc.train(customers().assign(customer="c"), unit="customer")
+
+
+def test_a_search_passes_groups_on_under_metadata_routing():
+    rows = customers()
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = pc.TableClassifier().set_fit_request(groups=True)
+        search = GridSearchCV(model, {"class_alpha": [1]}, cv=GroupKFold(2))
+        search.fit(rows[list("abc")], rows["label"], groups=rows["customer"])
+    assert search.best_estimator_.leave_one_out_.accuracy < 0.65

@@ -144,8 +144,9 @@ def _blended(
             logs, targets = scores.cross_tempered(in_shares=folded.in_time), scores.targets
         else:
             held_out = problem.held_out(blend)
+            sizes = stats.rows / trials.repeats
             noise_odds = min(each.noise_odds for each in found)
-            blend, targets = trusted(blend, held_out, trials.targets, log_shares, noise_odds)
+            blend, targets = trusted(blend, held_out, targets, log_shares, sizes, noise_odds)
             logs = blend.log_probabilities
         quality = LeaveOneOut.of(logs, targets)
         kept = left_out_arrays(logs, targets)
