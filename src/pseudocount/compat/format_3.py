@@ -29,12 +29,6 @@ def reading_block(block: T, origin: Any) -> T:
     return block
 
 
-def numbers_rows(bins: NDArray[np.float64], rows: int) -> bool:
-    """Whether a column was an identifier: whole numbers, all different, and with few gaps."""
-    is_whole = np.all(bins == np.floor(bins))
-    return bool(len(bins) == rows >= 20 and is_whole and np.ptp(bins) < 1.5 * rows)
-
-
 def unread_brackets(texts: pa.Array, *, is_format_2: bool) -> NDArray[np.bool_]:
     """The cells with brackets that such a model has always counted as text."""
     unread = arrow.match_substring(texts, "(")

@@ -41,6 +41,7 @@ def test_numbers_with_gaps_are_an_identifier(name, values):
         ("shop_id", RNG.integers(40, size=ROWS)),
         ("shop_id", 10**6 + RNG.integers(40, size=ROWS)),
         ("shop_id", RNG.choice(RNG.integers(10**6, 10**7, 30), ROWS)),
+        ("dose", 5 * np.arange(ROWS)),
         ("mach_number", RNG.random(ROWS)),
     ],
 )

@@ -23,6 +23,7 @@ from pseudocount.classify.features.columns.identifiers import (
     FEWEST_IDENTIFIERS,
     are_consecutive,
     are_identifiers,
+    have_few_gaps,
 )
 from pseudocount.classify.features.columns.power_sums import Standardiser
 from pseudocount.classify.features.columns.quantities import UnitForm, unit_form
@@ -30,7 +31,6 @@ from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.gaussian import ClassMoments
 from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.classify.statistics.weights import Floats
-from pseudocount.compat import format_3
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints
 from pseudocount.io.numbers import is_digitless
@@ -284,10 +284,12 @@ def _kind(
     if spread and numbers >= _MOSTLY * (rows - codes) and numbers > codes:
         # A few wide bins may have a common factor by chance.
         in_bins = (counts if len(ids) >= FEWEST_IDENTIFIERS else values.documents[ids])[: len(bins)]
-        numbered = are_consecutive(spread[1].rows.sum(), spread[0].unit) or (
-            format_3.numbers_rows(bins, rows)
-            if settings.format_3_cells
-            else are_identifiers(name, bins, in_bins, spread[0].unit)
+        numbered = (
+            are_consecutive(spread[1].rows.sum(), spread[0].unit)
+            or have_few_gaps(bins, rows)
+            or (
+                not settings.format_3_cells and are_identifiers(name, bins, in_bins, spread[0].unit)
+            )
         )
         return ColumnType.IDENTIFIER if numbered else ColumnType.NUMERIC
     unique = rows >= FEWEST_IDENTIFIERS and len(ids) >= DISTINCT * rows

@@ -25,6 +25,12 @@ def are_consecutive(rows: float, deviation: float) -> bool:
     return bool(rows >= FEWEST_IDENTIFIERS and abs(deviation / _least_deviation(rows) - 1) < 1e-9)
 
 
+def have_few_gaps(bins: Floats, rows: int) -> bool:
+    """Whether the numbers are whole, all different, and fill two thirds of their range."""
+    is_whole = np.all(bins == np.floor(bins))
+    return bool(len(bins) == rows >= FEWEST_IDENTIFIERS and is_whole and np.ptp(bins) < 1.5 * rows)
+
+
 def are_identifiers(name: str, bins: Floats, counts: Ints, deviation: float) -> bool:
     """`counts` has the rows in each of the sorted `bins`, and `deviation` is the column's SD.
 
@@ -37,7 +43,7 @@ def are_identifiers(name: str, bins: Floats, counts: Ints, deviation: float) -> 
         return False
     if ties > (1 - DISTINCT) * rows:
         return False
-    if _expected_ties(small) >= _LEAST_TIES * (1 + ties):
+    if _expected_ties(small) >= _LEAST_TIES * (1 + ties) and not _is_grid(small):
         return True
     could_differ = deviation >= DISTINCT * _least_deviation(rows)
     return bool(_NAME.search(name) and could_differ and not _are_codes(bins, counts))
@@ -57,6 +63,12 @@ def _expected_ties(numbers: Floats) -> float:
     parts = numbers, numbers[tenth : len(numbers) - tenth]
     pairs = (len(each) * (len(each) - 1) / 2 / (np.ptp(each) + 1) for each in parts if len(each))
     return float(max(pairs, default=0))
+
+
+def _is_grid(numbers: Floats) -> bool:
+    """Whether they go in even steps, as chosen doses do, which have no ties either."""
+    steps = np.diff(numbers)
+    return bool(np.mean(steps == steps.min()) >= 0.9)
 
 
 def _are_codes(bins: Floats, counts: Ints) -> bool:
