@@ -66,8 +66,8 @@ def test_a_text_model():
     assert answer("evaluate", "m", "examples/messages-test.csv")["accuracy"] > 0.9
     assert len(answer("predict", "m", "examples/inbox.txt", "--lines")) > 1
     run("audit", "m", "examples/messages.csv")
-    run("merge", "m", "m", "-o", "twice")
-    more = answer("update", "m", "examples/messages.csv")["rows"]
+    run("merge", "m", "m", "-o", "twice", "--again")
+    more = answer("update", "m", "examples/messages.csv", "--again")["rows"]
     assert answer("forget", "twice", "examples/messages.csv")["rows"] == more / 2
 
 

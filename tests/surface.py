@@ -153,10 +153,13 @@ def outputs():
             Path(file.name).symlink_to(file)
         write_tagged(Path("tagged.csv"))
         for command in COMMANDS:
+            words = command.split()
+            if words[0] == "merge":  # of a model with itself
+                words.append("--again")
             with warnings.catch_warnings(action="ignore"):
-                yield from ((command, path) for path in paths(answer(*command.split())))
+                yield from ((command, path) for path in paths(answer(*words)))
                 if not command.startswith("forget"):  # it cannot be run twice
-                    header = run(*command.split(), "--format", "csv").partition("\n")[0]
+                    header = run(*words, "--format", "csv").partition("\n")[0]
                     for place, name in enumerate(header.split(",")):
                         yield command, f"CSV {place}: {name}"
 

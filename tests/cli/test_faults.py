@@ -19,9 +19,9 @@ import pseudocount as pc
 
 WRITERS = {
     "train": "train a --text text -o kept",
-    "update": "update kept a",
+    "update": "update kept a --again",
     "forget": "forget kept b",
-    "rates": "rates a --by text --outcome label --success yes --state kept",
+    "rates": "rates a --by text --outcome label --success yes --state kept --again",
 }
 
 # The command, held at the last moment before its new file takes the place of the old.
@@ -88,7 +88,7 @@ def test_a_full_disk_leaves_the_old_file(writer, here):
 
 def test_rival_updates_all_count(here):
     run("train", "a", "--text", "text", "-o", "kept")
-    for process in [start("update", "kept", "b") for _ in range(3)]:
+    for process in [start("update", "kept", "b", "--again") for _ in range(3)]:
         process.communicate()
         assert process.returncode == 0
     assert answer("inspect", "kept")["rows"] == 800
@@ -221,10 +221,10 @@ def test_a_second_user_can_update(lock_mode):
     script = f"""
 import os, pseudocount as pc
 rows = {{"text": ["a", "b"], "label": ["x", "y"]}}
-pc.train(rows, text="text", output="m"), pc.update("m", rows)
+pc.train(rows, text="text", output="m"), pc.update("m", rows, again=True)
 if {lock_mode}: os.chmod(".m.lock", {lock_mode})
 os.setuid(65534)
-assert pc.update("m", rows).class_count_.sum() == 6
+assert pc.update("m", rows, again=True).class_count_.sum() == 6
 """
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)

@@ -180,7 +180,10 @@ def test_state_keeps_categories_and_covariates(table, tmp_path):
         state = ["--state", tmp_path / f"counts{at}"]
         run("rates", path, *flags, *state)
         (copy := tmp_path / "copy.csv").write_bytes(path.read_bytes())
-        again, twice = answer("rates", path, *flags, *state), answer("rates", path, copy, *flags)
+        again, twice = (
+            answer("rates", path, *flags, *state, "--again"),
+            answer("rates", path, copy, *flags),
+        )
         assert again["groups"] == twice["groups"]
 
 
@@ -198,7 +201,7 @@ def test_a_failed_run_leaves_the_state_alone(table, tmp_path):
 
 
 def test_processes_that_share_a_state_lose_nothing(table, tmp_path):
-    words = ["rates", table("g,k,n\na,1,10\n"), *FLAT, "--state", tmp_path / "counts"]
+    words = ["rates", table("g,k,n\na,1,10\n"), *FLAT, "--state", tmp_path / "counts", "--again"]
     for process in [start(*words) for _ in range(3)]:
         process.communicate()
     assert answer(*words)["groups"][0]["trials"] == 40
@@ -240,7 +243,7 @@ def test_a_state_counts_one_meaning_of_success(table, tmp_path):
     run(*words, "--success", "won", *state)
     with pytest.raises(pc.ModelFileError, match="was counted with --outcome result --success won"):
         run(*words, "--success", "lost", *state)
-    assert answer(*words, "--success", "WON", *state)["groups"][0]["successes"] == 4
+    assert answer(*words, "--success", "WON", *state, "--again")["groups"][0]["successes"] == 4
 
 
 def test_a_terminal_without_a_letter_still_gets_the_table(table):

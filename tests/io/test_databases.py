@@ -65,7 +65,7 @@ def test_every_command_reads_a_query(database):
     run("train", database, *ALL, "--label", "won", "--text", "note", "-o", "m")
     assert [row["label"] for row in answer("predict", "m", database, *ALL)] == list("1011")
     assert pc.evaluate("m", database, query="SELECT * FROM t -- all").accuracy == 1
-    assert answer("update", "m", database, *ALL)["rows"] == 8
+    assert answer("update", "m", database, *ALL, "--again")["rows"] == 8
     assert answer("forget", "m", database, *ALL)["rows"] == 4
     with pytest.raises(pc.InputError, match="has no rows"):
         run("rates", database, "--query", "SELECT * FROM t WHERE won = 9", *FLAGS)

@@ -68,6 +68,8 @@ def test_forged_arrays_with_sound_checksums_never_reach_a_kernel(saved, load):
     arrays = arrays_in(content)
     for name, array in arrays.items():
         forgeries = [array.ravel()[:-1], array.astype(np.complex64), np.stack([array, array])]
+        if name == "inputs":  # of which there may be any number
+            del forgeries[0]
         if name.endswith(("offsets", "classes")):
             for value in (-1, 2**31 - 1):
                 forgeries.append(array.copy())

@@ -141,7 +141,7 @@ def test_a_model_knows_its_classes_under_any_spelling(here):
     pc.TextClassifier().fit(["a", "b"], ["1.0", "2.0"]).save("m")
     written(here / "more", "text,label\na,1\nb,2.00\n")
     assert answer("evaluate", "m", "more")["accuracy"] == 1
-    run("update", "m", "more")
+    run("update", "m", "more", "--again")
     assert pc.load("m").class_count_.tolist() == [2, 2]
 
 

@@ -40,7 +40,7 @@ def test_several_columns_are_crossed(tmp_path):
     frame = pd.DataFrame({"shop": list("aabba"), "year": [1, 2, 1, 2, 1], "k": 3, "n": 10})
     options = {**COUNTS, "by": ["shop", "year"], "sort": "input", "state": tmp_path / "s"}
     pc.rates(frame, **options)
-    found = pc.rates(frame, **options)
+    found = pc.rates(frame, **options, again=True)
     assert found[["group", "by_shop", "by_year", "trials"]].values.tolist()[:2] == [
         ["a / 1", "a", 1, 40],
         ["a / 2", "a", 2, 20],

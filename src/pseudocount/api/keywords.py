@@ -182,6 +182,8 @@ output : MODEL
     The model file to write.
 no_sample
     Leave out the training rows that the model tuned itself on.
+again
+    Count an input even though the same rows have been counted before.
 relabel : OLD=NEW
     Read the label OLD as the model's NEW.
 confidence : P

@@ -66,7 +66,7 @@ def opened_or_trained(given: Any, taxonomy: File | None, primers: str | None) ->
     """The same, but a file of reference sequences is learned on the spot."""
     if not hasattr(given, "fit") and _holds_sequences(given):
         plan = plan_to_train(given, {"taxonomy": taxonomy, "primers": primers})
-        model = plan.model(plan.count())
+        model = plan.trained()
         if mistake := model.label_mistake():
             raise InputError(mistake)
         model.warn_of_slips(thorough=False)

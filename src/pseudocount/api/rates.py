@@ -32,6 +32,8 @@ def rates(
     top: int | None = None,
     state: File | None = None,
     decay: float | None = None,
+    again: bool = False,
+    renamed: Several = None,
     **options: Unpack[Ranked],
 ) -> "pc.RatesAnswer":
     """Each group's raw rate, estimate, interval, shrinkage and rank, as a frame like `frame`.
@@ -77,6 +79,8 @@ def rates(
         Add to the counts in this file, and save them.
     decay : SHARE
         Keep this share of the saved counts.
+    renamed : OLD=NEW
+        With `state=`: the column that was counted as OLD is now called NEW.
     """
     from pseudocount.api.metric_flags import metric_for
     from pseudocount.api.typed_counts import COUNTS, has_typed_counts, typed_rows
@@ -87,7 +91,7 @@ def rates(
     from pseudocount.ranking.fits import Asked
     from pseudocount.ranking.forecasts import size_or_column
     from pseudocount.ranking.rates import Listing, estimate_rates
-    from pseudocount.ranking.state import carried
+    from pseudocount.ranking.state import Carrying, InputNumbers, carried
     from pseudocount.ranking.units import can_have_units, total_by_found_unit
     from pseudocount.report.coin import CoinReport
     from pseudocount.report.rates import RatesReport
@@ -121,9 +125,16 @@ def rates(
             "`unit=` names the users within each group, for rates or for means whose noise is not "
             "given. It goes without `independent=`."
         )
+    carrying, inputs = (
+        Carrying(state, decay, again, renamed or ()),
+        InputNumbers(bool(source.paths)),
+    )
+    if state is not None:
+        source = source.mapped(inputs)
     if unit is None and grouping.keys and can_have_units(grouping) and not independent:
         grouped, grouping = total_by_found_unit(grouping, source, estimate)
     else:
         grouped = grouping.total(source)
-    result = estimate(carried(state, grouped, grouping, decay), grouping, above=above, top_k=top_k)
+    grouped = carried(grouped, grouping, inputs.numbers, carrying)
+    result = estimate(grouped, grouping, above=above, top_k=top_k)
     return pc.RatesAnswer(report(result), source.template, grouping.label_columns)

@@ -44,7 +44,7 @@ def train(
     check_output(output)
     plan = plan_to_train(data, {**options, "scheduler": scheduler})
     plan = replace(plan, inputs=replace(plan.inputs, typed=not plan.source.paths))
-    model = plan.model(plan.count())
+    model = plan.trained()
     if not any_labels and (mistake := model.label_mistake()):
         raise InputError(f"{mistake} To train all the same, pass `any_labels=True`.")
     model.warn_of_slips()

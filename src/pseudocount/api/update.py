@@ -1,8 +1,8 @@
 """`pseudocount.update`, `forget` and `merge`: stats add and subtract."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Data, File, Labelled, Several
@@ -17,6 +17,10 @@ from pseudocount.api.models import (
     saved,
 )
 
+if TYPE_CHECKING:
+    from pseudocount.classify.data.kinds import Examples
+    from pseudocount.io.seen_inputs import Fingerprints
+
 
 class Changing(Labelled, total=False):
     output: File | None
@@ -25,18 +29,21 @@ class Changing(Labelled, total=False):
 
 
 @presented(estimator)
-def update(classifier: Given, data: Data, **options: Unpack[Changing]) -> Learned:
+def update(
+    classifier: Given, data: Data, *, again: bool = False, **options: Unpack[Changing]
+) -> Learned:
     """A new estimator that has also learned these rows, with any new words and classes.
 
     A model file is changed in place, unless there is an `output`. An estimator is left as it is.
+    An input that the model has already learned is refused.
     """
-
-    def learn(model: Learned, examples: Any) -> Learned:
-        model = model.learning(examples)
-        model.warn_of_slips()
-        return model
-
-    return _changed(classifier, data, options, learn)
+    change = _Change.of(classifier, data, options)
+    model = change.model.learning(change.examples)
+    if not again:
+        model.seen_inputs.refuse_repeats(change.found.in_any_order(), "The model")
+    model = model.remembering(change.found.in_any_order().values())
+    model.warn_of_slips()
+    return saved(model, change.output, options.get("no_sample", False))
 
 
 @presented(estimator)
@@ -45,18 +52,21 @@ def forget(classifier: Given, data: Data, **options: Unpack[Changing]) -> Learne
 
     A model file is changed in place, unless there is an `output`. An estimator is left as it is.
     """
-
-    def unlearn(model: Learned, examples: Any) -> Learned:
-        return model.forgetting(model.counting.count(examples, model.cutoff))
-
-    return _changed(classifier, data, options, unlearn)
+    change = _Change.of(classifier, data, options)
+    counted = change.model.counting.count(change.examples, change.model.cutoff)
+    model = change.model.forgetting(counted, change.found.in_any_order().values())
+    return saved(model, change.output, options.get("no_sample", False))
 
 
 @presented(estimator)
 def merge(
-    classifiers: Sequence[Given], *, output: File | None = None, no_sample: bool = False
+    classifiers: Sequence[Given],
+    *,
+    output: File | None = None,
+    no_sample: bool = False,
+    again: bool = False,
 ) -> Learned:
-    """The estimator that all the rows of these would have given.
+    """The estimator that all the rows of these would have given. Shared inputs are refused.
 
     Parameters
     ----------
@@ -65,20 +75,40 @@ def merge(
     """
     check_output(output)
     hold(output)
-    model = reduce(lambda total, other: total.merged(other), map(opened, classifiers))
+
+    def merged(total: Learned, other: Learned) -> Learned:
+        both = total.merged(other)
+        if not again:
+            total.refuse_overlap(other)
+        return both
+
+    model = reduce(merged, map(opened, classifiers))
     model.warn_of_slips()
     return saved(model, output, no_sample)
 
 
-def _changed(
-    given: Any, data: Data, options: Mapping[str, Any], change: Callable[[Learned, Any], Learned]
-) -> Learned:
+class _Change(NamedTuple):
+    """A model, and the rows to add to it or take from it."""
 
-    output = options.get("output") or (None if hasattr(given, "fit") else given)
-    check_output(options.get("output"))
-    hold(output)
-    model = opened(given)
-    inputs, source = inputs_of(model, data, options)
-    inputs = inputs.relabelling(options.get("relabel"), model.classes)
-    changed = change(model, inputs.examples(source.batches(inputs.wanted())))
-    return saved(changed, output, options.get("no_sample", False))
+    model: Learned
+    examples: "Examples"
+    found: "Fingerprints"
+    """Filled as the examples are read."""
+    output: File | None
+
+    @classmethod
+    def of(cls, given: Any, data: Data, options: Mapping[str, Any]) -> Self:
+        from pseudocount.classify.data.fingerprinted import fingerprinted
+        from pseudocount.io.seen_inputs import Fingerprints
+
+        output = options.get("output") or (None if hasattr(given, "fit") else given)
+        check_output(options.get("output"))
+        hold(output)
+        model, found = opened(given), Fingerprints()
+        inputs, source = inputs_of(model, data, options)
+        inputs = inputs.relabelling(options.get("relabel"), model.classes)
+        examples = inputs.examples(source.batches(inputs.wanted()))
+        examples = fingerprinted(
+            examples, found, model.kind, model.origin, by_file=bool(source.paths)
+        )
+        return cls(model, examples, found, output)

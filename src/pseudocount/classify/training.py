@@ -1,13 +1,14 @@
 """From what a user chose and the first rows, to a classifier's kind and settings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from pseudocount.classify.choices import Choices, no_use
+from pseudocount.classify.data.fingerprinted import fingerprinted
 from pseudocount.classify.data.inputs import Inputs
 from pseudocount.classify.data.kinds import DNA, TABLE, TEXT, Examples
 from pseudocount.classify.data.label_sets import holds_lists
@@ -27,8 +28,18 @@ from pseudocount.io.parts import parts_of
 from pseudocount.io.readers.documents import LABEL, Documents
 from pseudocount.io.readers.documents import TEXT as DOCUMENT
 from pseudocount.io.readers.sequences import SequenceBatch
+from pseudocount.io.seen_inputs import Fingerprints
 from pseudocount.io.source import Source
 from pseudocount.io.spelling import is_text
+
+
+@dataclass(frozen=True)
+class _Counted:
+    stats: ClassStats
+    inputs: Fingerprints
+
+    def __add__(self, later: "_Counted") -> "_Counted":
+        return _Counted(self.stats + later.stats, self.inputs + later.inputs)
 
 
 @dataclass(frozen=True)
@@ -109,17 +120,24 @@ class TrainingPlan:
     def examples(self) -> Examples:
         return self.inputs.examples(self.batches)
 
-    def count(self) -> ClassStats:
-        if not self.source.is_shared or self.settings.half_life:
-            return self.settings.count(self.examples())
-        inputs, settings = self.inputs, self.settings
-        if getattr(settings, "drop_mislabelled", False):
+    def trained(self) -> Classifier[Any]:
+        """On all the rows."""
+        inputs, settings, by_file = self.inputs, self.settings, bool(self.source.paths)
+
+        def count(batches: Iterable[Batch]) -> _Counted:
+            found, examples = Fingerprints(), inputs.examples(batches)
+            examples = fingerprinted(examples, found, inputs.kind, inputs.origin, by_file=by_file)
+            return _Counted(settings.count(examples), found)
+
+        if not self.source.is_shared or settings.half_life:
+            counted = count(self.batches)
+        elif getattr(settings, "drop_mislabelled", False):
             raise InputError(
                 "`drop_mislabelled=True` needs the whole reference. Drop `scheduler=`."
             )
-        return self.source.total(
-            lambda some: settings.count(inputs.examples(some)), inputs.wanted()
-        )
+        else:
+            counted = self.source.total(count, inputs.wanted())
+        return self.model(counted.stats).remembering(counted.inputs.in_any_order().values())
 
     def model(self, stats: ClassStats) -> Classifier[Any]:
         if not stats.classes:

@@ -1,8 +1,10 @@
 """The scikit-learn face of a classifier. It holds an immutable model, and replaces it to change."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import date, timedelta
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import column_or_1d
 
 from pseudocount.classify.data.copies import weighted
+from pseudocount.classify.data.fingerprinted import fingerprinted
 from pseudocount.classify.data.kinds import DNA, Examples
 from pseudocount.classify.data.label_sets import (
     LIST_TYPES,
@@ -40,6 +43,7 @@ from pseudocount.io.batch import Batch
 from pseudocount.io.cluster import is_dask, sum_over_partitions
 from pseudocount.io.container import Saved, opened_bytes
 from pseudocount.io.frames import as_column, frame_columns
+from pseudocount.io.seen_inputs import Fingerprints
 from pseudocount.io.spelling import MIXED, spelled, spelling
 
 _MODEL_FILE = "model_file"
@@ -232,7 +236,9 @@ class Estimator(ScoringClassifier):
         weights: Any,
         cutoff: int | None = None,
         related: _Related = _UNRELATED,
+        noting: Callable[[Examples], Examples] = iter,
     ) -> ClassStats:
+        """Rows that are in memory pass through `noting`."""
         if related.given and (is_dask(X) or self.KIND == DNA):
             raise InputError("`groups=` and `over=` are not for sequences or Dask frames.")
 
@@ -240,14 +246,15 @@ class Estimator(ScoringClassifier):
             return settings.count(self._examples(X, y, weights, settings, related), cutoff)
 
         if not is_dask(X):
-            return count(0, X, y, weights)
+            return settings.count(noting(self._examples(X, y, weights, settings, related)), cutoff)
         if not all(map(is_dask, columns := [y] if weights is None else [y, weights])):
             raise InputError("With a Dask X, y must be a Dask series with the same partitions.")
         return sum_over_partitions(count, X, *columns)
 
     def _started(
-        self, X: Any, y: Any, weights: Any, related: _Related = _UNRELATED
+        self, X: Any, y: Any, weights: Any, related: _Related, *, whole: bool
     ) -> Classifier[Any]:
+        """A `whole` data set is remembered as an input, and the start of a stream is not."""
         settings = self._settings(X)
         origin = Origin(_name_of(y, "label"), self._input_names(X))
         origin = origin.labelled_by(_label_names(y))
@@ -256,9 +263,13 @@ class Estimator(ScoringClassifier):
         y = y if is_dask(y) else _Checked(labels_of(y))
         if labels_of(y.partitions[0].compute()[:100] if is_dask(y) else y).type == LISTS:
             settings = settings.with_label_sets()
-        return classifier_of(settings)(
-            settings, self._count(settings, X, y, weights, related=related), origin
+        found = Fingerprints()
+        noting = partial(fingerprinted, found=found, kind=self.KIND, origin=origin, by_file=False)
+        stats = self._count(
+            settings, X, y, weights, related=related, noting=noting if whole else iter
         )
+        model = classifier_of(settings)(settings, stats, origin)
+        return model.remembering(found.in_any_order().values())
 
     @in_turn
     @one_blas_thread()
@@ -270,7 +281,7 @@ class Estimator(ScoringClassifier):
         A row of weight 2 counts as two rows. `groups` has each row's unit, such as its customer,
         and `over` its time. Tuning then holds out whole units, or scores later rows from earlier.
         """
-        model = clone(self)._started(X, y, sample_weight, _Related(groups, over))
+        model = clone(self)._started(X, y, sample_weight, _Related(groups, over), whole=True)
         if len(model.classes) < 2:
             raise InputError(
                 f"A classifier needs two classes, and y has {len(model.classes)} class(es)."
@@ -301,7 +312,7 @@ class Estimator(ScoringClassifier):
         """
         related = _Related(groups, over)
         if not self.__sklearn_is_fitted__():
-            model = self._started(X, y, sample_weight, related)
+            model = self._started(X, y, sample_weight, related, whole=False)
         elif is_dask(X):
             counted = self._count(self._model.counting, X, y, sample_weight, related=related)
             model = self._model.updated(counted)
@@ -318,20 +329,24 @@ class Estimator(ScoringClassifier):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, over: Any = None
     ) -> Self:
         """Unlearn these rows exactly. If they were not all learned, nothing changes."""
-        model = self._model
-        return self._become(
-            model.forgetting(
-                self._count(
-                    model.counting, X, y, sample_weight, model.cutoff, _Related(groups, over)
-                )
-            )
+        model, found, related = self._model, Fingerprints(), _Related(groups, over)
+        noting = partial(
+            fingerprinted, found=found, kind=self.KIND, origin=model.origin, by_file=False
         )
+        counted = self._count(model.counting, X, y, sample_weight, model.cutoff, related, noting)
+        return self._become(model.forgetting(counted, found.in_any_order().values()))
 
-    def merge(self, other: "Estimator") -> Self:
-        """A new classifier, as if trained on the rows of both."""
+    def merge(self, other: "Estimator", *, again: bool = False) -> Self:
+        """A new classifier, as if trained on the rows of both.
+
+        Two that have learned the same input are refused, unless it is to count `again`.
+        """
         if not isinstance(other, Estimator):
             raise InputError(f"A classifier cannot merge with a {type(other).__name__}.")
-        merged: Self = clone(self)._become(self._model.merged(other._model))
+        model = self._model.merged(other._model)
+        if not again:
+            self._model.refuse_overlap(other._model)
+        merged: Self = clone(self)._become(model)
         return merged
 
     def explain(self, x: Any, label: Any = None) -> Explanation:

@@ -171,6 +171,8 @@ class Wanted:
                 )
         taken = set(found.values())
         others = [name for at, name in enumerate(names) if at not in taken]
+        if self.browses:  # a column that shares its name is then no error
+            others = [name for name in others if len(similar[plain_name(name)]) == 1]
         if self.rest:
             return found | {name: at for name in others if (at := find(name)) is not None}
         self.passed_over.update(dict.fromkeys(others))

@@ -1,6 +1,7 @@
 """Counts that are carried from one run to the next in a file."""
 
-from dataclasses import fields
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,12 @@ import pyarrow as pa
 from pseudocount.errors import InputError, ModelFileError
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath, transaction
+from pseudocount.io.batch import Batch
+from pseudocount.io.frames import SOURCE
+from pseudocount.io.options import Wanted, plain_name
+from pseudocount.io.seen_inputs import Fingerprints, SeenInputs
 from pseudocount.io.spelling import label_of, respelled, spelling
+from pseudocount.io.steps import Step
 from pseudocount.metrics.cells import meaning
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import AHEAD, Grouping
@@ -19,27 +25,102 @@ from pseudocount.metrics.variance.replicates import REPLICATES, Replicates
 KIND = container.STATE
 
 
-def carried(path: StrPath | None, new: Grouped, grouping: Grouping, decay: float | None) -> Grouped:
-    """The file's counts, times `decay`, plus the new ones. They are saved too.
+_SAME_PART = {"outcome": "successes", "events": "successes", "mean": "value"}
+"""Roles whose columns go into the same saved counts."""
+
+
+@dataclass(frozen=True)
+class Carrying:
+    """Each field is the keyword of that name."""
+
+    state: StrPath | None = None
+    decay: float | None = None
+    again: bool = False
+    renamed: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.state is None and self.decay is not None:
+            raise InputError("`decay=` fades the counts saved in a `state=` file. Name one.")
+        if self.state is None and (self.again or self.renamed):
+            raise InputError("`again=True` and `renamed=` are about a `state=` file. Name one.")
+        if self.decay is not None and not 0 <= self.decay <= 1:
+            raise InputError(
+                f"`decay=` is the share of the old counts to keep, 0 to 1, not {self.decay:g}."
+            )
+
+
+class InputNumbers(Step):
+    """Finds the number that each input is known by, the first time that all the rows are read.
+
+    It reads every column, since two days' counts may agree and differ only in their date.
+    """
+
+    def __init__(self, by_file: bool) -> None:
+        self._by_file = by_file
+        self.numbers: dict[str, int] = {}
+
+    def wanted(self, wanted: Wanted) -> Wanted:
+        return wanted if self.numbers else replace(wanted, rest=True, browses=True)
+
+    def __call__(
+        self, batches: Iterable[Batch], wanted: Wanted
+    ) -> Generator[Batch, None, Fingerprints]:
+        found = Fingerprints()
+        for batch in batches:
+            if not self.numbers:
+                columns = (batch.columns[name] for name in sorted(batch.columns, key=plain_name))
+                found.add(batch.source if self._by_file else SOURCE, columns)
+            yield batch
+        return found
+
+    def finish(self, tally: Fingerprints) -> None:
+        self.numbers |= {name: each.telling for name, each in tally.by_name.items() if each.rows}
+
+
+def carried(
+    new: Grouped, grouping: Grouping, inputs: Mapping[str, int], carrying: Carrying
+) -> Grouped:
+    """The new counts, plus those of the state file times the decay. They are saved too.
 
     Within a transaction, a run that then fails can be repeated without counting its rows twice.
     """
-    if path is None:
-        if decay is not None:
-            raise InputError("`decay=` fades the counts saved in a `state=` file. Name one.")
+    if (path := carrying.state) is None:
         return new
-    decay = 1.0 if decay is None else decay
-    if not 0 <= decay <= 1:
-        raise InputError(f"`decay=` is the share of the old counts to keep, 0 to 1, not {decay:g}.")
+    total, seen = new, SeenInputs()
     with transaction() as pending:
         pending.lock(path)
-        total = _load(path, grouping, new).decayed(decay) + new if Path(path).exists() else new
-        _save(path, total, grouping)
+        if Path(path).exists():
+            old, seen = _load(path, grouping, new, carrying.renamed)
+            total = old.decayed(1.0 if carrying.decay is None else carrying.decay) + new
+        if carrying.decay == 0:
+            seen = SeenInputs()
+        if not carrying.again:
+            seen.refuse_repeats(inputs, str(path))
+        _save(path, total, grouping, seen.plus(inputs.values()))
     return total
 
 
+def _check_columns(
+    path: StrPath, before: Mapping[str, str], grouping: Grouping, renamed: Sequence[str]
+) -> None:
+    """Refuse another column in a part, unless it is the old one under a new name."""
+    said = {tuple(map(plain_name, pair.split("="))) for pair in renamed}
+    parts = {_SAME_PART.get(role, role): (role, name) for role, name in before.items()}
+    for role, now in grouping.columns.items():
+        old_role, was = parts.get(_SAME_PART.get(role, role), (role, now))
+        pairs = zip(was.split(" / "), now.split(" / "), strict=False)
+        for old, new in pairs if role == "by" else [(was, now)]:
+            pair = f"{old}={new}"
+            same = plain_name(old) == plain_name(new)
+            if not same and tuple(map(plain_name, pair.split("="))) not in said:
+                raise ModelFileError(
+                    f"{path} was counted with `{old_role}={old!r}`, and this run has {new!r}. Use "
+                    f"another `state=` file or, if the column was renamed, `renamed={pair!r}`."
+                )
+
+
 def _layout(grouping: Grouping) -> dict[str, Any]:
-    """What must agree between runs. Columns may be renamed, since exports vary."""
+    """What must agree between runs."""
     return {
         "data": grouping.metric.KIND,
         "grouped": grouping.by is not None,
@@ -54,8 +135,8 @@ def _success(used: dict[str, Any]) -> str:
     return "1" if word in ("yes", "y", "t") else word
 
 
-def _save(path: StrPath, totals: Grouped, grouping: Grouping) -> None:
-    arrays: container.Arrays = dict(vars(totals.stats[METRIC]))
+def _save(path: StrPath, totals: Grouped, grouping: Grouping, seen: SeenInputs) -> None:
+    arrays: container.Arrays = vars(totals.stats[METRIC]) | seen.arrays()
     for number, key in enumerate(totals.keys.values()):
         arrays |= container.pack_strings(f"key{number}", key.to_pylist())
     for name in sorted(totals.stats.keys() - {METRIC, AHEAD}):
@@ -64,7 +145,9 @@ def _save(path: StrPath, totals: Grouped, grouping: Grouping) -> None:
     container.save(path, KIND, {"layout": _layout(grouping), "columns": used}, arrays)
 
 
-def _load(path: StrPath, grouping: Grouping, new: Grouped) -> Grouped:
+def _load(
+    path: StrPath, grouping: Grouping, new: Grouped, renamed: Sequence[str]
+) -> tuple[Grouped, SeenInputs]:
     names = list(new.keys)
     with container.opened(path) as saved:
         if saved.kind != KIND:
@@ -77,6 +160,7 @@ def _load(path: StrPath, grouping: Grouping, new: Grouped) -> Grouped:
             raise ModelFileError(
                 f"{path} was counted with {flags}. Use the same flags, or another `state=` file."
             )
+        _check_columns(path, before, grouping, renamed)
         labels = [saved.strings(f"key{number}") for number in range(len(names))]
         keys = {
             n: respelled(pa.array(each, pa.large_string()))
@@ -94,4 +178,4 @@ def _load(path: StrPath, grouping: Grouping, new: Grouped) -> Grouped:
                 stats[name] = Replicates.of_rows(stats[METRIC])
             else:
                 stats[name] = new.stats[name].from_saved(saved, cells)
-        return Grouped(keys, stats)
+        return Grouped(keys, stats), SeenInputs.from_saved(saved)

@@ -40,7 +40,7 @@ def test_a_column_of_weights_is_remembered(here):
     assert (trained["rows"], len(trained["columns"])) == (300, 4)
     assert answer("evaluate", "m", "a.csv")["rows"] == 150
     assert answer("evaluate", "m", "a.csv", "--weight", "n")["rows"] == 300
-    assert answer("update", "m", "a.csv")["rows"] == 600
+    assert answer("update", "m", "a.csv", "--again")["rows"] == 600
     with warns("each row counts once"):
         assert answer("update", "m", "b.csv")["rows"] == 750
     with pytest.raises(pc.InputError, match="row 3: the weight is -1"):

@@ -43,7 +43,7 @@ def test_the_format_is_remembered(tmp_path):
     rows = "".join(f"{a},{b}\n" for a, b in zip(*firsts_of_months([2024]).values(), strict=True))
     path, model = written(tmp_path / "a.csv", "when,label\n" + rows), tmp_path / "a.model"
     run("train", path, "-o", model, "--date-format", "%d/%m/%Y")
-    run("update", model, path)
+    run("update", model, path, "--again")
     assert answer("inspect", model)["settings"]["date_format"] == "%d/%m/%Y"
     assert pc.load(model).get_params()["date_format"] == "%d/%m/%Y"
     assert labels(model, "10/02/2024", "02/10/2024", "2024-10-02") == ["h1", "h2", "h2"]

@@ -90,7 +90,7 @@ def tickets(rng):
 def test_a_column_for_each_label_is_remembered(tickets, tmp_path):
     tickets.to_csv(file := tmp_path / "tickets.csv", index=False)
     pc.train(file, text="text", label=["bug", "billing"], output=tmp_path / "m")
-    model = pc.update(tmp_path / "m", file)
+    model = pc.update(tmp_path / "m", file, again=True)
     assert model.class_count_.tolist() == (2 * tickets[["billing", "bug"]].sum()).tolist()
     assert list(map(list, model.predict(["hello crash", "hello refund"]))) == [["bug"], ["billing"]]
 

@@ -1,5 +1,6 @@
 """What every classifier is: settings and stats, from which all its answers are derived."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -25,6 +26,7 @@ from pseudocount.errors import InputError, warn
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.batch import Batch
+from pseudocount.io.seen_inputs import IF_MEANT, SeenInputs
 from pseudocount.numerics.arrays import log_softmax
 
 
@@ -88,6 +90,7 @@ class Classifier(ABC, Generic[S]):
     origin: Origin = field(default_factory=Origin)
     inherited: Tuning | None = None
     """The tuning that it was saved with, or that outlives a dropped sample."""
+    seen_inputs: SeenInputs = field(default_factory=SeenInputs)
 
     def __post_init__(self) -> None:
         if len(self.classes) > self.MAX_CLASSES:
@@ -97,7 +100,7 @@ class Classifier(ABC, Generic[S]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For this release's own workers, and without the caches. Estimators use `to_bytes`."""
-        return type(self), (self.settings, self.stats, self.origin, self.tuning)
+        return type(self), (self.settings, self.stats, self.origin, self.tuning, self.seen_inputs)
 
     @property
     def kind(self) -> str:
@@ -173,12 +176,21 @@ class Classifier(ABC, Generic[S]):
             )
         return self._with(self.stats + stats)
 
+    def remembering(self, inputs: Iterable[int]) -> Self:
+        """Knowing that it has learned the inputs with these fingerprints."""
+        return replace(self, seen_inputs=self.seen_inputs.plus(inputs))
+
     def declaring(self, classes: Iterable[Label]) -> Self:
         return self._with(self.stats.declaring(classes))
 
-    def forgetting(self, counted: ClassStats) -> Self:
-        """Without some rows, which must have been counted with this model's `cutoff`."""
+    def forgetting(self, counted: ClassStats, inputs: Iterable[int] = ()) -> Self:
+        """Without some rows, which must have been counted with this model's `cutoff`.
+
+        The `inputs` that they came from can then be learned again.
+        """
         left = self._with(self.stats - counted)
+        seen = self.seen_inputs.minus(inputs) if left.rows else SeenInputs()
+        left = replace(left, seen_inputs=seen)
         if fault := left._fault():
             raise never_learned(fault)
         if left.inherited:
@@ -204,6 +216,23 @@ class Classifier(ABC, Generic[S]):
         """The inputs that take part in a prediction."""
         return self.origin.inputs
 
+    def refuse_overlap(self, other: "Classifier[Any]") -> None:
+        """Refuse a model that shares an input with this one."""
+        if set(self._inputs_held()) & set(other._inputs_held()):
+            raise InputError(
+                "The models have learned the same input, or one is already part of the other, so "
+                f"those rows would count twice. {IF_MEANT}"
+            )
+
+    def _inputs_held(self) -> tuple[int, ...]:
+        """A model that remembers none of its inputs is itself one, known by its counts."""
+        if self.seen_inputs.numbers or not self.rows:
+            return self.seen_inputs.numbers
+        digest = hashlib.sha256(repr(self.classes).encode())
+        for array in self.stats.arrays().values():
+            digest.update(array.tobytes())
+        return (int.from_bytes(digest.digest()[:8]),)
+
     def merged(self, other: "Classifier[Any]") -> Self:
         if other.kind != self.kind:
             raise InputError(f"A {self.kind} model cannot merge with a {other.kind} model.")
@@ -219,7 +248,9 @@ class Classifier(ABC, Generic[S]):
                 )
         larger = other if other.stats.rows.sum() > self.stats.rows.sum() else self
         origin = replace(self.origin, version=min(self.origin.version, other.origin.version))
-        return replace(self._with(self.stats + other.stats, larger), origin=origin)
+        seen = SeenInputs(self._inputs_held()).plus(other._inputs_held())
+        both = self._with(self.stats + other.stats, larger)
+        return replace(both, origin=origin, seen_inputs=seen)
 
     def without_sample(self) -> Self:
         """The same predictions, with no training row kept. It keeps its tuning through updates."""
@@ -291,7 +322,7 @@ class Classifier(ABC, Generic[S]):
             "tuning": self.tuning and self.tuning.header(),
         }
         arrays = self.stats.arrays() | (self.tuning.arrays() if self.tuning else {})
-        return header, arrays
+        return header, arrays | self.seen_inputs.arrays()
 
     @classmethod
     def from_saved(cls, settings: S, saved: container.Saved) -> Self:
@@ -311,6 +342,7 @@ class Classifier(ABC, Generic[S]):
             over=where.get("over") and str(where["over"]),
         )
         model = cls(settings, ClassStats.from_saved(saved, settings.parts()), origin)
+        model = replace(model, seen_inputs=SeenInputs.from_saved(saved))
         fault = model._fault() or model._damage()
         container.require(not fault, str(fault))
         return replace(model, inherited=saved.header["tuning"] and model._read_tuning(saved))

@@ -43,7 +43,8 @@ def widened(model: BlockClassifier, names: Sequence[str]) -> BlockClassifier:
         )
         parts["sample"] = _holding(sample, joined([Spans.of(each) for each in (rows, *blocks)]))
     origin = replace(model.origin, inputs=(*model.origin.inputs, *names))
-    return type(model)(settings, replace(model.stats, parts=parts), origin)
+    stats = replace(model.stats, parts=parts)
+    return type(model)(settings, stats, origin, seen_inputs=model.seen_inputs)
 
 
 def _renumbered(terms: pa.Array, places: Ints) -> pa.Array:
