@@ -14,6 +14,7 @@ from benchmarks.measure import Bench
 
 NAMES = [
     "text",
+    "serving",
     "accuracy",
     "few_labels",
     "tables",

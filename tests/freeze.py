@@ -253,9 +253,6 @@ def main(scratch):
         if hasattr(model, "save") and not (path := files / f"{name}.model").exists():
             model.save(path)
             in_files["classifiers"][path.name] = case
-        if name == "text" and not (path := files / "text-no-sample.model").exists():
-            model.save(path, sample=False)
-            in_files["classifiers"][path.name] = case
     for name, flags in STATES.items():
         if not (path := files / f"rates-state-{name}.model").exists():
             in_files["states"][path.name] = state(path, flags.split(), scratch)

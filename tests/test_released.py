@@ -101,7 +101,8 @@ def test_a_new_pickle_holds_the_model_file_and_names_only_the_estimator(name, he
     model = pickle.loads((FIXTURES / f"pickles-0.2.0/{name}.pickle").read_bytes())
     model.save("saved")
     pickled = pickle.dumps(model)
-    assert Path("saved").read_bytes() in pickled
+    assert model.model_.to_bytes() in pickled
+    assert pickle.loads(pickled).model_.sample_rows == pc.load("saved").model_.sample_rows > 0
     assert re.findall(rb"pseudocount\.[\w.]+", pickled) == [b"pseudocount.estimators.classifiers"]
 
 

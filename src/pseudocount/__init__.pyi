@@ -17,6 +17,7 @@ from .api.curve import curve as curve
 from .api.drift import drift as drift
 from .api.evaluate import evaluate as evaluate
 from .api.explain import explain as explain
+from .api.export import export as export
 from .api.fetch import fetch as fetch
 from .api.inspect import inspect as inspect
 from .api.load import load as load

@@ -75,14 +75,14 @@ def test_a_stopped_writer_leaves_the_old_file_and_no_lock(writer, here, stop):
 
 
 def test_a_full_disk_leaves_the_old_file(writer, here):
-    before = (here / "kept").read_bytes()
-    shutil.copy("kept", "spare")
+    files = {each: each.read_bytes() for each in here.glob("kept*")}
     run(*writer)  # so that all its kernels are compiled while there is room for them
-    shutil.copy("spare", "kept")
+    for path, content in files.items():
+        path.write_bytes(content)
     process = start(*writer, preexec_fn=limited(resource.RLIMIT_FSIZE, 2048))
     assert process.communicate()[1].splitlines()[-1] == "error: kept: File too large."
     assert process.returncode == 1
-    assert (here / "kept").read_bytes() == before
+    assert {each: each.read_bytes() for each in here.glob("kept*")} == files
     assert not list(here.glob("*.tmp"))
 
 
@@ -92,6 +92,29 @@ def test_rival_updates_all_count(here):
         process.communicate()
         assert process.returncode == 0
     assert answer("inspect", "kept")["rows"] == 800
+    assert answer("forget", "kept", "a")["rows"] == 600
+
+
+@pytest.mark.parametrize(("moves", "rows"), [(1, 200), (2, 400)])
+def test_a_writer_killed_between_its_two_files_leaves_a_pair(here, moves, rows):
+    run("train", "a", "--text", "text", "-o", "kept")
+    script = f"""
+import os, pathlib
+from pseudocount.cli.app import main
+done = []
+def move(source, target):
+    done.append(os.replace(source, target))
+    if len(done) == {moves}: os.kill(os.getpid(), 9)
+pathlib.Path.replace = move
+main()
+"""
+    killed = subprocess.run(
+        [sys.executable, "-c", script, "update", "kept", "b"], capture_output=True
+    )
+    assert killed.returncode == -signal.SIGKILL
+    assert {each.stat().st_mode & 0o777 for each in here.glob("*.private")} == {0o600}
+    assert answer("inspect", "kept")["rows"] == rows
+    assert pc.forget("kept", "a").model_.rows == rows - 200
 
 
 @pytest.mark.parametrize("command", ["predict kept many", "rates many --by text --outcome won"])
@@ -217,12 +240,16 @@ def test_training_waits_for_an_update(here):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only the superuser can become another user")
 @pytest.mark.parametrize("lock_mode", [None, 0o644])
-def test_a_second_user_can_update(lock_mode):
+def test_a_second_user_can_predict_and_must_be_given_the_private_file_to_update(lock_mode):
     script = f"""
 import os, pseudocount as pc
 rows = {{"text": ["a", "b"], "label": ["x", "y"]}}
 pc.train(rows, text="text", output="m"), pc.update("m", rows, again=True)
 if {lock_mode}: os.chmod(".m.lock", {lock_mode})
+os.seteuid(65534)
+assert pc.load("m").model_.alone.reason == "m.private may not be read by you"
+os.seteuid(0)
+os.chown("m.private", 65534, -1)
 os.setuid(65534)
 assert pc.update("m", rows, again=True).class_count_.sum() == 6
 """

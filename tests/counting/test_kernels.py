@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pseudocount import scorer
 from pseudocount.classify.statistics.term_counts import TermCounter
 from pseudocount.counting import characters, kmers
 from pseudocount.counting.bags import bag
 from pseudocount.counting.spans import Spans
 from pseudocount.counting.threads import in_threads, pieces
+from pseudocount.counting.unicode_14 import is_assigned
 from pseudocount.counting.vocabulary import Vocabulary, content_hashes
 from pseudocount.counting.words import UNKNOWN, split
 
@@ -46,23 +48,23 @@ def generated(seed, count=300):
 
 def twin_words(text):
     """Each word as a list of characters, each of those a letter and its marks."""
-    text = "".join(each for each in text if characters.kind(each) != characters.IGNORED)
+    text = "".join(each for each in text if scorer.kind_of(each, is_assigned) != scorer.IGNORED)
     folded = "".join(
         each if each == "\u0345" else unicodedata.normalize("NFD", each.casefold())
         for each in unicodedata.normalize("NFD", text)
     )
     suffixes = re.finditer(r"(?<=[a-z])[+#]+(?![a-z+#])", folded)
     signs = {at for each in suffixes for at in range(*each.span())}
-    words, last = [], characters.SEPARATOR
+    words, last = [], scorer.SEPARATOR
     for at, part in enumerate(folded):
-        kind = characters.kind(part)
-        if kind == characters.MARK:
-            if last != characters.SEPARATOR:
+        kind = scorer.kind_of(part, is_assigned)
+        if kind == scorer.MARK:
+            if last != scorer.SEPARATOR:
                 words[-1][-1] += part
             continue
-        if kind == characters.LETTER == last or at in signs:
+        if kind == scorer.LETTER == last or at in signs:
             words[-1].append(part)
-        elif kind != characters.SEPARATOR:
+        elif kind != scorer.SEPARATOR:
             words.append([part])
         last = kind
     return [[each.casefold() for each in word] for word in words]

@@ -15,14 +15,19 @@ import pseudocount as pc
 from pseudocount.io import container
 
 
+@pytest.fixture(scope="module", params=["", ".private"])
+def suffix(request):
+    return request.param
+
+
 @pytest.fixture(scope="module", params=["text", "polya", "table", "plain", "sequence"])
-def saved(request, tmp_path_factory):
-    """A model file's bytes, and some inputs for it."""
+def saved(request, suffix, tmp_path_factory):
+    """The bytes of one of a model's two files, and some inputs for it."""
     estimator, make = made_up.CLASSIFIERS[request.param]
     inputs, labels = make(0, rows=30)
     path = tmp_path_factory.mktemp("saved") / "model"
     clone(estimator).fit(inputs, labels).save(path)
-    return path.read_bytes(), inputs[:5]
+    return path.with_suffix(suffix).read_bytes(), inputs[:5]
 
 
 @pytest.fixture
@@ -67,11 +72,13 @@ def test_forged_arrays_with_sound_checksums_never_reach_a_kernel(saved, load):
     (content, inputs), rng = saved, np.random.default_rng(0)
     arrays = arrays_in(content)
     for name, array in arrays.items():
-        forgeries = [array.ravel()[:-1], array.astype(np.complex64), np.stack([array, array])]
+        if name.endswith(("unicode", "likenesses")):  # no kernel is given these
+            continue
+        forgeries = [array.ravel()[:-1], array.astype(np.complex128), np.stack([array, array])]
         if name == "inputs":  # of which there may be any number
             del forgeries[0]
-        if name.endswith(("offsets", "classes")):
-            for value in (-1, 2**31 - 1):
+        if name.endswith(("offsets", "classes", "sizes")) and array.size:
+            for value in np.array([-1, 2**31 - 1]).astype(array.dtype):
                 forgeries.append(array.copy())
                 forgeries[-1][rng.integers(len(array))] = value
         for forged in forgeries if array.size else ():

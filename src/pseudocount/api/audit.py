@@ -33,6 +33,7 @@ def audit(
 
     within("top", top, 1)
     model = opened(classifier)
+    model.require_private()
     inputs, source = inputs_of(model, data, options)
     inputs = inputs.relabelling(relabel, model.classes)
     examples = inputs.examples(audit.numbered(source.batches(inputs.wanted())))

@@ -39,6 +39,7 @@ def drift(
     model = opened(classifier)
     if not isinstance(model, BlockClassifier):
         raise InputError("Drift is measured for models of texts and tables, not of sequences.")
+    model.require_private()
     inputs, source = inputs_of(model, data, {**options, "text": text, "lines": lines})
     batches = inputs.bare(source).batches(inputs.wanted(labelled=False, lines=lines))
     found = find_drift(model, map(inputs.prepared, batches), min_distance)

@@ -75,7 +75,9 @@ def evaluate(
             raise InputError("`relabel=` maps labels to those of a model, and no model was given.")
         plan = plan_to_train(data, options)
     else:
-        plan = plan_like(model := opened(classifier), data, options, relabel)
+        plan = plan_like(
+            model := opened(classifier, whole=coverage is not None), data, options, relabel
+        )
     scores = (LabelSetScores if plan.inputs.several else Scores)(
         weighted=bool(options.get("weight"))
     )

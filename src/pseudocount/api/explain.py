@@ -35,7 +35,9 @@ def explain(
 
     within("row", row, 1)
     within("top", top, 1)
-    model = opened(classifier)
+    model = opened(classifier, whole=False)
+    if getattr(model.settings, "has_vectors", False):
+        model = opened(classifier)  # for the nearest training rows
     inputs, source = inputs_of(model, data, {**options, "text": text})
     found = model.explain(inputs.one_row(source, row), positive)
     return found if top is None else found.shortened(top)

@@ -15,10 +15,11 @@ def inspect(classifier: Given, *, top: int = 8) -> "pc.Description":
     top : K
         Terms to list for each class.
     """
+    from pseudocount.classify.prediction.blocks import LISTED_TERMS
     from pseudocount.report.model import ModelReport
 
     within("top", top, 1)
-    model = opened(classifier)
+    model = opened(classifier, whole=top > LISTED_TERMS)
     model.require_classes()
     name = type(classifier).__name__ if hasattr(classifier, "fit") else str(classifier)
     return pc.Description(ModelReport(model, name, model.top_terms(top)))

@@ -179,9 +179,9 @@ data : FILE...
 classifier : MODEL
     A model file. Python also takes a fitted estimator.
 output : MODEL
-    The model file to write.
+    The model file to write. What learning needs goes beside it, in MODEL.private.
 no_sample
-    Leave out the training rows that the model tuned itself on.
+    Write no private file. The model can then predict, and cannot be changed.
 again
     Count an input even though the same rows have been counted before.
 relabel : OLD=NEW

@@ -22,11 +22,11 @@ Fitted: TypeAlias = "pc.TextClassifier | pc.TableClassifier | pc.SequenceClassif
 Given: TypeAlias = "File | Fitted"
 
 
-def opened(given: Any) -> Learned:
-    """The classifier in a file or an estimator."""
+def opened(given: Any, whole: bool = True) -> Learned:
+    """The classifier in a file or an estimator. Unless `whole`, it need only predict."""
     from pseudocount.classify.registry import load_classifier
 
-    model: Learned = given._model if hasattr(given, "fit") else load_classifier(given)
+    model: Learned = given._model if hasattr(given, "fit") else load_classifier(given, whole)
     return model
 
 
@@ -62,7 +62,9 @@ def plan_like(
     return TrainingPlan.like(model, source_of(data, options), roles, relabel)
 
 
-def opened_or_trained(given: Any, taxonomy: File | None, primers: str | None) -> Learned:
+def opened_or_trained(
+    given: Any, taxonomy: File | None, primers: str | None, whole: bool
+) -> Learned:
     """The same, but a file of reference sequences is learned on the spot."""
     if not hasattr(given, "fit") and _holds_sequences(given):
         plan = plan_to_train(given, {"taxonomy": taxonomy, "primers": primers})
@@ -74,7 +76,7 @@ def opened_or_trained(given: Any, taxonomy: File | None, primers: str | None) ->
     for name, value in ("taxonomy", taxonomy), ("primers", primers):
         if value is not None:
             raise InputError(f"`{name}=` goes with a reference's FASTA, in place of the model.")
-    return opened(given)
+    return opened(given, whole)
 
 
 def _holds_sequences(path: File) -> bool:
@@ -96,7 +98,9 @@ def estimator(model: Learned) -> Fitted:
 
 
 def saved(model: Learned, output: File | None, no_sample: bool) -> Learned:
-    model = model.without_sample() if no_sample else model
+    from pseudocount.classify.registry import as_shared
+
+    model = as_shared(model) if no_sample else model
     if output:
         model.save(output)
     return model
@@ -104,7 +108,7 @@ def saved(model: Learned, output: File | None, no_sample: bool) -> Learned:
 
 def check_output(output: File | None) -> None:
     """Refuse, before any work is done, a model file that could not or should not be written."""
-    from pseudocount.io.container import refuse_to_overwrite
+    from pseudocount.io.pairs import refuse_to_overwrite
 
     if output is None:
         return

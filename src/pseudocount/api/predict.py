@@ -143,7 +143,10 @@ def predict(
     if each_class and coverage is None:
         raise InputError("`each_class=` is for the sets that `coverage=` asks for.")
     model = opened_or_trained(
-        classifier, options.pop("taxonomy", None), options.pop("primers", None)
+        classifier,
+        options.pop("taxonomy", None),
+        options.pop("primers", None),
+        whole=coverage is not None,  # a model of 0.1.0 makes its sets from its sample
     )
     given = {**options, "keep": keep, "text": text, "lines": lines, "scheduler": scheduler}
     given |= {"min_probability": min_probability or None, "coverage": coverage, "known": known}

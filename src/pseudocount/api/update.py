@@ -105,6 +105,7 @@ class _Change(NamedTuple):
         check_output(options.get("output"))
         hold(output)
         model, found = opened(given), Fingerprints()
+        model.require_private()
         inputs, source = inputs_of(model, data, options)
         inputs = inputs.relabelling(options.get("relabel"), model.classes)
         examples = inputs.examples(source.batches(inputs.wanted()))

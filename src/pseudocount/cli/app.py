@@ -28,7 +28,7 @@ from pseudocount.io.atomic import Transaction, transaction
 COMMANDS = (
     *("rates", "compare", "plan", "changes", "curve"),
     *("train", "predict", "evaluate", "explain", "inspect", "audit", "drift"),
-    *("update", "forget", "merge", "fetch"),
+    *("update", "forget", "merge", "export", "fetch"),
 )
 UNUSUAL = 3
 """The exit status of a check that fails. A mistake in the data is 1, and in the flags 2."""
@@ -84,9 +84,11 @@ def _keep_only_pictures(pending: Transaction, given: dict[str, Any]) -> None:
     """A reader such as ``head`` left early. A model or state stays as it was, for a safe retry."""
     _discard_output()
     pictures = {Path(given[name]).resolve() for name in ("plot", "report") if given.get(name)}
+    pending.last_moves.clear()
     for draft, target in list(pending.drafts.items()):
         if target not in pictures:
             del pending.drafts[draft]
+        if target not in pictures and target.suffix != ".private":
             terminal.say(f"error: The output was closed early, so {target.name} was not saved.")
 
 

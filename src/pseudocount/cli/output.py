@@ -31,7 +31,7 @@ def print_model(call: Call, output: Format) -> None:
     from pseudocount.report.model import ModelReport
 
     name = call.keywords["output"] or call.keywords["classifier"]
-    print_report(ModelReport(call(), name), output)
+    print_report(ModelReport(call(), name, private=not call.keywords.get("no_sample")), output)
 
 
 def _print_summary(summary: Any) -> None:

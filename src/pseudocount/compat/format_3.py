@@ -29,9 +29,30 @@ def reading_block(block: T, origin: Any) -> T:
     return block
 
 
+def unread_pattern(encoder: Any) -> str | None:
+    """`unread_brackets` as one regular expression, for the scorer."""
+    if not encoder.format_3_cells:
+        return None
+    return r"\(" if encoder.format_2_cells else rf"^(?!{_BRACKETED}).*\("
+
+
 def unread_brackets(texts: pa.Array, *, is_format_2: bool) -> NDArray[np.bool_]:
     """The cells with brackets that such a model has always counted as text."""
     unread = arrow.match_substring(texts, "(")
     if unread.true_count and not is_format_2:
         unread = arrow.and_not(unread, arrow.match_substring_regex(texts, _BRACKETED))
     return np.asarray(unread.fill_null(False))
+
+
+def heaviest_row(saved: Any, rows: NDArray[Any]) -> float:
+    """Such a file does not say what its rows weighed, so its sample stands for them."""
+    is_weighted = saved.header["origin"].get("weight") or rows.dtype.kind == "f"
+    if not is_weighted:
+        return 1.0
+    copies = saved.arrays.get("sample.copies", ())
+    return float(np.max(copies if len(copies) else rows, initial=1))
+
+
+def holds_vectors_of_rows(tuning: Any) -> bool:
+    """Whether a tuning has a Gaussian process on the sampled vectors themselves."""
+    return any(each.name.endswith(": neighbours") for each in tuning.folded)

@@ -28,6 +28,12 @@ class Allowance:
 
     left = 3e6
 
+    @classmethod
+    def spend(cls, microseconds: float) -> bool:
+        """Whether there is time for this much more."""
+        cls.left -= microseconds
+        return cls.left > 0
+
 
 class TieredKernel:
     def __init__(self, function: Callable[..., Any], costs: Mapping[str, float]) -> None:
@@ -41,8 +47,8 @@ class TieredKernel:
         if self._is_cached is None:
             self._is_cached = is_cached(self.compiled)
         if not self._is_cached and Allowance.left > 0:
-            Allowance.left -= _CALL + sum(arguments[at].size * c for at, c in self._costs.items())
-            if Allowance.left > 0:
+            cost = _CALL + sum(arguments[at].size * each for at, each in self._costs.items())
+            if Allowance.spend(cost):
                 return self.in_python(*arguments)
         return self.compiled(*arguments)
 

@@ -40,7 +40,7 @@ de 2 1682 e 1d31 c1f 21e 5e2 134b aecb6 1 1e 60 80 f0 fe10 fffe 2 fffe
 """
 """The lengths, in hexadecimal, of the runs of assigned and of unassigned code points by turns."""
 
-_ENDS = list(accumulate(int(run, 16) for run in _RUNS.split()))
+ENDS = list(accumulate(int(run, 16) for run in _RUNS.split()))
 
 
 def is_assigned(code: int) -> bool:
@@ -48,4 +48,4 @@ def is_assigned(code: int) -> bool:
     >>> is_assigned(0x0ECD), is_assigned(0x0ECE)
     (True, False)
     """
-    return bisect_right(_ENDS, code) % 2 == 0
+    return bisect_right(ENDS, code) % 2 == 0

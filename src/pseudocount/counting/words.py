@@ -10,19 +10,14 @@ from numpy.typing import NDArray
 from pseudocount.counting import characters
 from pseudocount.counting.characters import (
     CODE_BITS,
-    IGNORED,
-    IOTA_SUBSCRIPT,
     KIND_BITS,
-    LETTER,
-    MARK,
-    SEPARATOR,
-    SOLO,
     TABLE,
 )
 from pseudocount.counting.compiler import inlined, u
 from pseudocount.counting.machine import BLOCK, copy_block, fold_block, lowest, ones
 from pseudocount.counting.spans import PADDING, Bytes, Ints, Spans, binary_array, buffers
 from pseudocount.counting.tiers import tiered
+from pseudocount.scorer import IGNORED, IOTA_SUBSCRIPT, LETTER, MARK, SEPARATOR, SOLO
 
 UNKNOWN = "\ufffd"
 """The one word that stands for all those outside a fixed vocabulary."""

@@ -375,8 +375,11 @@ class Estimator(ScoringClassifier):
         return list(self._model.findings)
 
     def save(self, path: StrPath, *, sample: bool = True) -> None:
-        """Write a model file. With ``sample=False`` it holds no training row, only counts."""
-        (self._model if sample else self._model.without_sample()).save(path)
+        """Write the model, which is safe to pass on, and what learning needs to `path`.private.
+
+        With ``sample=False`` there is no private file.
+        """
+        self._model.save(path, private=sample)
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:

@@ -49,6 +49,7 @@ class OnlineEstimator(Estimator, RiverProtocol):
     def _started_online(self) -> Online | None:
         if not self._online and self.__sklearn_is_fitted__() and self.model_.classes:
             assert isinstance(self.model_, BlockClassifier)
+            self.model_.require_private()
             self._online = Online(self.model_, self._waiting_examples)
         return self._online
 
@@ -89,10 +90,14 @@ class OnlineEstimator(Estimator, RiverProtocol):
     def predict_proba_one(self, x: Any) -> dict[Label, float]:
         """Each label's probability for one row. It is empty until a row has been learned."""
         with lock_of(self):
-            if not (online := self._started_online()):
+            if self.__sklearn_is_fitted__() and self.model_.alone and self.model_.classes:
+                model, row = self.model_, self._one(x)
+                scores = model.scores(self._inputs(self._as_batch(row)))[0]
+            elif online := self._started_online():
+                model = online.scoring
+                scores = online.scores(self._row(self._one(x), False))
+            else:
                 return {}
-            model = online.scoring
-            scores = online.scores(self._row(self._one(x), False))
         if model.several:
             shares = np.exp(model.log_probabilities(scores))
         else:

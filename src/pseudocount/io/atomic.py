@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,7 +21,12 @@ class Transaction(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.drafts: dict[Path, Path] = {}
+        self.last_moves: dict[Path, Path | None] = {}
         self.locked: set[Path] = set()
+
+    def finally_move(self, source: Path, target: Path | None) -> None:
+        """Once the drafts are in place, move a file. With no target, remove it."""
+        self.last_moves[source] = target
 
     def lock(self, path: StrPath) -> None:
         """Hold `path` until the end, so that no other process's change is lost."""
@@ -57,30 +63,52 @@ def transaction() -> Iterator[Transaction]:
         yield opened
         for draft, target in opened.drafts.items():
             draft.replace(target)
+        for source, destination in opened.last_moves.items():
+            if destination:
+                source.replace(destination)
+            else:
+                source.unlink(missing_ok=True)
+
+
+def is_stream(path: StrPath) -> bool:
+    """Whether it is there and is no file, as a device or a pipe is."""
+    return Path(path).exists() and not Path(path).is_file()
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete and on disk."""
-    if Path(path).exists() and not Path(path).is_file():
+def replacing(
+    path: StrPath, *, private: bool = False, shown_as: StrPath | None = None
+) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete and on disk.
+
+    A `private` one can be read only by its owner, from the start. Errors name `shown_as`.
+    """
+    if is_stream(path):
         # A device or a pipe has no old content to protect, and must not be replaced.
         with Path(path).open("wb") as stream:
             yield stream
         return
     target = Path(path).resolve()
     draft = target.with_name(f".pseudocount-{secrets.token_hex(6)}.tmp")
+    opener = partial(os.open, mode=0o600 if private else 0o666)
     try:
-        with transaction() as pending, draft.open("xb") as stream:
+        with transaction() as pending, open(draft, "xb", opener=opener) as stream:
             pending.callback(draft.unlink, missing_ok=True)
-            with suppress(FileNotFoundError, PermissionError):
-                shutil.copymode(target, draft)
-                if hasattr(os, "chown"):  # so that those who shared the old file share the new
-                    os.chown(draft, -1, target.stat().st_gid)
+            if not private:
+                _share_as(target, draft)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
             pending.drafts[draft] = target
     except OSError as error:
         if error.filename in (None, str(draft)):
-            error.filename = os.fspath(path)
+            error.filename = os.fspath(shown_as or path)
         raise
+
+
+def _share_as(old: Path, new: Path) -> None:
+    """So that those who shared the old file share the new."""
+    with suppress(FileNotFoundError, PermissionError):
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            os.chown(new, -1, old.stat().st_gid)

@@ -35,7 +35,7 @@ def save(path: StrPath, kind: str, header: Mapping[str, Any], arrays: Arrays) ->
         refuse_to_overwrite(path, f"Saving to {str(path)!r}", is_state=kind == STATE)
         pending.lock(path)
         with replacing(path) as stream:
-            _write(stream, kind, header, arrays)
+            write(stream, kind, header, arrays)
 
 
 def refuse_to_overwrite(path: StrPath, named: str, *, is_state: bool = False) -> None:
@@ -52,11 +52,11 @@ def refuse_to_overwrite(path: StrPath, named: str, *, is_state: bool = False) ->
 def to_bytes(kind: str, header: Mapping[str, Any], arrays: Arrays) -> bytes:
     """What `save` would write."""
     stream = BytesIO()
-    _write(stream, kind, header, arrays)
+    write(stream, kind, header, arrays)
     return stream.getvalue()
 
 
-def _write(stream: BinaryIO, kind: str, header: Mapping[str, Any], arrays: Arrays) -> None:
+def write(stream: BinaryIO, kind: str, header: Mapping[str, Any], arrays: Arrays) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION, "kind": kind, **header})
     members = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     with zipfile.ZipFile(stream, "w") as archive:
@@ -83,6 +83,11 @@ class Saved:
     arrays: Arrays
     version: int = VERSION
     """Of the format that the file is in."""
+
+    def part(self, prefix: str, header: dict[str, Any]) -> "Saved":
+        """The arrays whose names begin so, without that beginning, under their own header."""
+        own = {n.removeprefix(prefix): a for n, a in self.arrays.items() if n.startswith(prefix)}
+        return Saved(self.kind, header, own, self.version)
 
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
         """The named array, which must have this type and shape. None allows any length."""
@@ -129,14 +134,20 @@ def require(condition: object, fault: str) -> None:
 
 def kind_of(path: StrPath) -> str | None:
     """The kind in a model file's header, or None for any other file."""
+    kind = header_of(path).get("kind")
+    return None if kind is None else str(kind)
+
+
+def header_of(path: StrPath) -> dict[str, Any]:
+    """A model file's header. That of any other file is empty."""
     if not Path(path).is_file():
-        return None
+        return {}
     try:
         with zipfile.ZipFile(path) as archive:
             header = json.loads(_read_array(archive, archive.getinfo("header.npy")).tobytes())
-        return str(header["kind"]) if header["format"] == FORMAT else None
+        return header if header["format"] == FORMAT else {}
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
-        return None
+        return {}
 
 
 @contextmanager

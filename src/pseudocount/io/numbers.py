@@ -9,26 +9,10 @@ import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.concurrency import cached_property
+from pseudocount.scorer import BRACKETED, CURRENCY, GAP, MISSING, NUMBERS
 
-_SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
-MISSING = ["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS.split()]
-"""How programs write an empty cell. Among categories, nothing else can be told from a value."""
-
-_GAP = "[ '’\u00a0\u202f\u2009]"
-_CURRENCY = f"^([-+−]?)[$€£¥₹]{_GAP}?|{_GAP}?[$€£¥₹]$"
-_BRACKETED = rf"^([$€£¥₹]?)\s*\(\s*([^()+−-]*\d[^()+−-]*?)\s*\)({_GAP}?[$€£¥₹%])?$"
-"""A negative amount, as accountants write it."""
 _HAS_VALUE = r"\pN|∞|^(?i:[-+−]?inf(inity)?|true|false|yes|no)$"
 _DASHES = r"^[$€£¥₹]?\s*[\p{Pd}−]+\s*[$€£¥₹]?$"
-
-
-def _pattern(decimal: str, thousands: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}(([{thousands}]|{_GAP})\d{{2,3}})*([{thousands}]|{_GAP})\d{{3}})"
-    digits = rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?"
-    return rf"^[-+]?({digits}({_GAP}?%)?|(?i:inf|infinity))$"
-
-
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def is_missing(trimmed: pa.Array) -> pa.Array:
@@ -67,9 +51,9 @@ class Spellings:
     def _distinct(self) -> pa.Array:
         distinct = arrow.utf8_trim_whitespace(self._encoded.dictionary).fill_null("")
         if arrow.match_substring(distinct, "(").true_count:
-            distinct = arrow.replace_substring_regex(distinct, _BRACKETED, r"-\1\2\3")
+            distinct = arrow.replace_substring_regex(distinct, BRACKETED, r"-\1\2\3")
         return arrow.replace_substring(
-            arrow.replace_substring_regex(distinct, _CURRENCY, r"\1"), "−", "-"
+            arrow.replace_substring_regex(distinct, CURRENCY, r"\1"), "−", "-"
         )
 
     @cached_property
@@ -80,7 +64,7 @@ class Spellings:
     def _fits(self) -> dict[str, NDArray[np.bool_]]:
         return {
             mark: np.asarray(arrow.match_substring_regex(self._distinct, pattern))
-            for mark, pattern in _PATTERNS.items()
+            for mark, pattern in NUMBERS.items()
         }
 
     def all_numbers(self) -> bool:
@@ -105,7 +89,7 @@ class Spellings:
         fits = self._fits[mark]
         numbers = self._distinct.filter(fits)
         thousands = "," if mark == "." else "."
-        digits = arrow.replace_substring_regex(numbers, f"[%{thousands}]|{_GAP}", "")
+        digits = arrow.replace_substring_regex(numbers, f"[%{thousands}]|{GAP}", "")
         values = np.full(len(fits), np.nan)
         values[fits] = arrow.replace_substring(digits, ",", ".").cast(pa.float64())
         values[fits] /= np.where(arrow.ends_with(numbers, "%"), 100, 1)

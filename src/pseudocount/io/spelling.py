@@ -10,16 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.scorer import RESPELLINGS
+
 MIXED = pa.struct({"text": pa.large_string(), "number": pa.float64()})
 """A column of cells of several types. Each has its spelling, and its number if it came as one."""
 
-_RESPELLINGS = {
-    r"^(0|-?[1-9]\d*)\.0+$": r"\1",
-    r"^(True|TRUE)$": "true",
-    r"^(False|FALSE)$": "false",
-    r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(\.0+)?$": r"\1 \2",
-    r"^(\d{4}-\d\d-\d\d) 00:00:00$": r"\1",
-}
 _ANY_RESPELLING = r"\.0+$|^(True|TRUE|False|FALSE)$|:\d\d:\d\d$"
 _WEEK_ENDS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 _PERIOD_UNITS = {"A": "Y", "H": "h", "T": "m", "min": "m", "S": "s"}
@@ -104,7 +99,7 @@ def respelled(labels: pa.Array, *, decimal_comma: bool = False) -> pa.Array:
     if decimal_comma:
         labels = arrow.replace_substring_regex(labels, r"^(-?(0|[1-9]\d*)),(\d+)$", r"\1.\3")
     if arrow.match_substring_regex(labels, _ANY_RESPELLING).true_count:
-        for pattern, replacement in _RESPELLINGS.items():
+        for pattern, replacement in RESPELLINGS.items():
             labels = arrow.replace_substring_regex(labels, pattern, replacement)
     return labels
 

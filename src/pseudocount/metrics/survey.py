@@ -16,12 +16,12 @@ import pyarrow.compute as arrow
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import compact, counted, tallied
 from pseudocount.io.batch import Batch
-from pseudocount.io.numbers import MISSING
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.blanks import Blanks, Fill
+from pseudocount.scorer import MISSING
 
 T = TypeVar("T")
 

@@ -27,22 +27,19 @@ class ModelReport(Report):
     name: str
     terms: pa.Table | None = None
     """Each class's most telling ones, if they were asked for."""
+    private: bool = False
+    """Whether a private file has just been written."""
 
     def fields(self) -> dict[str, Any]:
         model = self.model
-        scores, sample = (
-            model.tuning and model.tuning.leave_one_out,
-            model.stats.parts.get("sample"),
-        )
-        # A row of several labels is kept once under each, and once under the first class.
-        kept = sample.classes.tolist() if sample else []
+        scores = model.tuning and model.tuning.leave_one_out
         described = {
             "kind": model.kind,
             "settings": asdict(model.settings),
             "alpha": model.alpha,
             "rows": model.rows,
             "size": model.size(),
-            "sample_rows": kept.count(0) if model.several else len(kept),
+            "sample_rows": model.sample_rows,
             "leave_one_out": asdict(scores) if scores else None,
             "findings": [each._asdict() for each in model.findings],
             "classes": pa.table({"label": model.labels, "rows": model.label_rows}),
@@ -101,11 +98,8 @@ class ModelReport(Report):
             )
             if held_out and held_out.startswith("later"):
                 notes[-1] += " Expect less the longer it runs without new rows."
-        if fields["sample_rows"]:
-            notes.append(
-                f"The model file contains {fields['sample_rows']:,} training rows, for tuning; "
-                "`no_sample=True` omits them."
-            )
+        if self.private:
+            notes.append(f"Do not share {self.name}.private, which holds training data.")
         if seen := self.model.stats.seen:
             notes.append(
                 f"With a half-life of {self.model.settings.half_life:,} rows, the weights of the "

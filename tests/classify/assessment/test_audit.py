@@ -44,5 +44,5 @@ def test_an_audit_says_when_rows_were_never_learned():
     first, second = ({"text": t, "label": c} for t, c in map(made_up.texts, (1, 2)))
     with warns("has not learned 1\\d\\d of these rows"):
         pc.audit(pc.train(first, text="text"), second)
-    with pytest.raises(pc.InputError, match="needs the training rows"):
+    with pytest.raises(pc.InputError, match="needs the model's private file"):
         pc.audit(pc.train(first, text="text", no_sample=True), first)

@@ -201,17 +201,12 @@ def test_streaming_merging_and_forgetting_equal_one_fit(rng, monkeypatch, tmp_pa
         forgetful.forget(X[:800], y[:800])
 
 
-def test_a_model_without_its_sample_keeps_no_forgotten_word(rng, tmp_path):
+def test_neither_file_keeps_a_forgotten_word(rng, tmp_path):
     y = np.resize(["ing", "ed"], 300)
     texts = [
         f"the {''.join(w)}{e}" for w, e in zip(rng.choice(list("bcklmo"), (300, 7)), y, strict=True)
     ]
-    pc.TextClassifier().fit([*texts, "the zzyzx"], [*y, "ed"]).save(
-        path := tmp_path / "m", sample=False
-    )
-    assert b"zzyz" in path.read_bytes()
-    model = pc.load(path).forget(["the zzyzx"], ["ed"])
-    model.save(path)
-    assert b"zzyz" not in path.read_bytes()
-    with pytest.warns(pc.PseudocountWarning, match="new class 'est'"):
-        model.partial_fit(["the best"], ["est"])
+    pc.TextClassifier().fit([*texts, "the zzyzx"], [*y, "ed"]).save(path := tmp_path / "m")
+    assert b"zzyz" in (tmp_path / "m.private").read_bytes()
+    pc.load(path).forget(["the zzyzx"], ["ed"]).save(path)
+    assert not any(b"zzyz" in each.read_bytes() for each in tmp_path.iterdir())

@@ -77,13 +77,14 @@ def test_missing_and_malformed_vectors():
         model.predict({"e": [X[0], np.full(16, np.inf)]})
 
 
-def test_a_file_without_its_sample_holds_no_vector(model, tmp_path):
-    model.save(tmp_path / "kept")
-    model.save(tmp_path / "bare", sample=False)
-    own = coded(X[:1]).tobytes()
-    assert [own in (tmp_path / name).read_bytes() for name in ("kept", "bare")] == [True, False]
-    bare = pc.load(tmp_path / "bare")
-    assert bare.score(NEW, TRUTH) > model.score(NEW, TRUTH) - 0.02
+def test_the_file_to_share_holds_no_vector(model, tmp_path):
+    model.save(tmp_path / "m")
+    for name, is_held in {"m": False, "m.private": True}.items():
+        content = (tmp_path / name).read_bytes()
+        assert {own.tobytes() in content for own in coded(X)} == {is_held}
+    (tmp_path / "m.private").unlink()
+    bare = pc.load(tmp_path / "m")
+    np.testing.assert_array_equal(bare.predict_proba(NEW), model.predict_proba(NEW))
     assert (bare.explain(X[0]).nearest, model.explain(X[0]).nearest[0]["label"]) == ([], Y[0])
 
 

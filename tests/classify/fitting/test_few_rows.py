@@ -25,11 +25,11 @@ def test_one_row_a_class_is_learned_and_gives_no_figure():
     assert list(model.predict(["charges", "delivery", "crashing"])) == list(ONE_EACH)
 
 
-def test_a_small_model_without_its_sample_still_learns_from_updates():
+def test_a_small_model_learns_from_updates():
     first = {"text": list(ONE_EACH.values()), "label": list(ONE_EACH)}
     later = {"text": ["invoice total", "courier van", "login screen"] * 10}
     later["label"] = list(ONE_EACH) * 10
-    model = pc.update(pc.train(first, text="text", no_sample=True), later)
+    model = pc.update(pc.train(first, text="text"), later)
     found = pc.predict(model, later)
     assert list(found["label"]) == later["label"]
     assert min(found["probability"]) > 0.5

@@ -92,15 +92,12 @@ def test_train_and_update_keep_it_in_the_file(tmp_path):
     same_counts(pc.load(path), pc.train(frame, half_life=20))
 
 
-def test_what_it_cannot_do_is_refused(tmp_path):
+def test_what_it_cannot_do_is_refused():
     rows, labels = changing(pc.TableClassifier, 40)
     model = pc.TableClassifier(half_life=20).fit(rows, labels)
-    model.save(tmp_path / "bare", sample=False)
     for refused in (
         lambda: model.merge(model),
         lambda: model.forget(rows[:5], labels[:5]),
-        lambda: pc.load(tmp_path / "bare").learn_one(rows[0], "a"),
-        lambda: pc.load(tmp_path / "bare").partial_fit(rows, labels),
         lambda: pc.TableClassifier(half_life=0).fit(rows, labels),
         lambda: pc.TableClassifier(half_life=20, vector=True).fit(np.eye(40), labels),
     ):

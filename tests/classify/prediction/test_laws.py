@@ -92,11 +92,6 @@ def test_saving_and_pickling_change_no_answer(case, tmp_path):
         np.testing.assert_allclose(twin.predict_proba(new), expected, atol=1e-12)
     assert_same_counts(pc.load(tmp_path / "whole"), estimator)
     assert_same_counts(clone(pc.load(tmp_path / "whole")).fit(X, y), estimator)
-    bare = pc.load(tmp_path / "bare").partial_fit(new, [y[0]] * 10 + ["new"] * 10)
-    assert "sample" not in bare.model_.stats.parts or not len(
-        bare.model_.stats.parts["sample"].hashes
-    )
-    assert bare.predict_proba(new).shape == (20, expected.shape[1] + 1)
 
 
 def test_an_explanation_adds_up_to_the_prediction(case):

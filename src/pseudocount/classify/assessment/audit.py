@@ -109,7 +109,7 @@ class RowJudge:
         if model.cutoff == 0:
             raise InputError(
                 "An audit needs the training rows that the model was tuned on. "
-                "Train it without `no_sample=True` to audit it."
+                "Train it again to audit it."
             )
         if self._sample:
             sample = self._sample.working()

@@ -53,6 +53,7 @@ class LabelCodes:
     def __init__(self, limit: int = MAX_CLASSES) -> None:
         self.codes: dict[Label, int] = {}
         self.rows: Counts = np.zeros(0, np.int64)
+        self.heaviest = 1.0
         self._limit = limit
 
     def encode(self, labels: pa.Array, copies: Counts | None = None) -> Ints:
@@ -66,6 +67,8 @@ class LabelCodes:
         codes: Ints = np.array(known, np.int64)[np.asarray(encoded.indices)]
         self.rows = np.pad(self.rows, (0, len(self.codes) - len(self.rows)))
         self.rows = tidy(self.rows + np.bincount(codes, copies, len(self.codes)))
+        if copies is not None:
+            self.heaviest = float(copies.max(initial=self.heaviest))
         if self.rows.sum() > MOST_ROWS:
             raise InputError(f"The weights add up to over {MOST_ROWS:g}. Scale them down.")
         if len(self.codes) > self._limit:

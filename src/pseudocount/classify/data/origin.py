@@ -23,6 +23,24 @@ class Origin:
     unit: str | None = None
     over: str | None = None
 
+    @classmethod
+    def from_saved(cls, saved: container.Saved) -> Self:
+        where = saved.header["origin"]
+        weight, separator = (
+            where.get(name) and str(where[name]) for name in ("weight", "label_sep")
+        )
+        return cls(
+            str(where["label"]),
+            tuple(map(str, where["inputs"])),
+            bool(where["header"]),
+            int(where.get("version", saved.version)),
+            weight,
+            separator,
+            indicators=tuple(map(str, where.get("indicators", ()))),
+            unit=where.get("unit") and str(where["unit"]),
+            over=where.get("over") and str(where["over"]),
+        )
+
     @property
     def label_columns(self) -> tuple[str, ...]:
         return self.indicators or (self.label,)

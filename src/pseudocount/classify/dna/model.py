@@ -64,6 +64,7 @@ class DnaClassifier(Classifier[SequenceSettings]):
 
     @property
     def counting(self) -> SequenceSettings:
+        self.require_private()
         return FurtherCounting(
             **asdict(self.settings),
             learned=dict(zip(self.classes, self.profiles.by_taxon, strict=True)),

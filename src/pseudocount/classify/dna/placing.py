@@ -104,7 +104,7 @@ class Placer:
             if not self.sample:
                 raise InputError(
                     f"`{'novel_share' if outdated else 'error_rate'}=` calibrates on the model's "
-                    "sample. Train it without `no_sample=True`."
+                    "sample, which is in its private file. Put that beside it, or train it again."
                 )
             if self.whole or outdated:
                 self.tuned = calibrate(self.scorer, self.sample)[0]

@@ -21,6 +21,7 @@ from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ints, Spans
 from pseudocount.io.batch import Batch
+from pseudocount.io.container import Arrays, Saved
 
 Rows = Any
 """A block's own form of some rows. They can be sliced."""
@@ -73,8 +74,35 @@ class Scorer(Protocol):
     def alpha(self) -> float | None:
         """A textbook model's pseudocount."""
 
-    def evidence(self, rows: Rows, removed: Counts | None = None) -> Evidence:
+    def evidence(self, rows: Rows, removed: Counts) -> Evidence:
         """`removed` (rows × classes) copies of each row are first taken out of the counts."""
+
+
+class Frozen(ABC):
+    """A block's part of the predictor. It holds no training row, and no term that can be read."""
+
+    @abstractmethod
+    def read(self, batch: Batch) -> Rows:
+        """Rows to score."""
+
+    @abstractmethod
+    def evidence(self, rows: Rows) -> Evidence: ...
+
+    def summed_evidence(self, rows: Rows) -> Evidence:
+        """The same, for when no share need be named."""
+        return self.evidence(rows)
+
+    @abstractmethod
+    def known_cells(self, rows: Rows) -> Floats:
+        """2 × rows: how many of each row's words or cells the model knows, and how many it has."""
+
+    def date_readers(self) -> dict[str, Callable[[pa.Array], Floats]]:
+        """For each column of dates, what turns its texts into seconds."""
+        return {}
+
+    @abstractmethod
+    def packed(self) -> tuple[dict[str, Any], Arrays]:
+        """Its header and arrays in NAME."""
 
 
 class Live(Protocol):
@@ -144,8 +172,8 @@ class Features(ABC):
         """From one of its own scorers, whose weights it keeps."""
 
     @abstractmethod
-    def known_cells(self, rows: Rows) -> Floats:
-        """2 × rows: how many of each row's words or cells the model knows, and how many it has."""
+    def frozen(self, scorer: Any) -> Frozen:
+        """Likewise."""
 
     def could_hold(self, rows: Rows, classes: Ints) -> NDArray[np.bool_]:
         """Whether the counts allow that each row was learned under its class."""
@@ -164,7 +192,8 @@ class Features(ABC):
         """The columns that take part in a prediction."""
         return []
 
-    def top_terms(self, top: int) -> pa.Table | None:
+    def top_terms(self, top: int, several: bool, sampled: pa.Array | None) -> pa.Table | None:
+        """Among those that enough rows hold, as the counts or else the `sampled` rows show."""
         return None
 
     def nearest(self, row: Rows, sampled: pa.Array) -> list[tuple[int, float, str]]:
@@ -225,6 +254,10 @@ class Block(ABC):
 
     @abstractmethod
     def features(self, stats: ClassStats) -> Features: ...
+
+    @abstractmethod
+    def read_frozen(self, saved: Saved, classes: int) -> Frozen:
+        """From what `Frozen.packed` gave."""
 
     def bounded(self, parts: Mapping[str, Any]) -> Mapping[str, Any]:
         """Any of its parts that must shrink to fit its budget of memory."""

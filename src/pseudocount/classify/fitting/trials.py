@@ -39,8 +39,6 @@ class LeftOutTrials(NamedTuple):
     """Whether a row has any number of labels. The first class then has every row."""
     quick: bool = False
     """Whether to pass over the views that are slow to fit."""
-    anonymous: bool = False
-    """Whether to pass over those that keep training rows."""
 
     def sizes(self, counts: Counts) -> Floats:
         """How many examples there are in rows that are of each class so many times."""

@@ -43,7 +43,6 @@ def tune(
     sample: Sample,
     several: bool = False,
     quick: bool = False,
-    anonymous: bool = False,
 ) -> Tuning:
     """The blend of the blocks' views, how well it does, and any columns that flatter it."""
     classes = len(stats.classes)
@@ -51,7 +50,7 @@ def tune(
     contents = unjoined(held.contents, len(blocks))
     sampled = [(each, each.restore(part)) for each, part in zip(blocks, contents, strict=True)]
     most = _QUICK_TRIALS if quick else sample.TRIALS
-    blended = partial(_blended, stats, log_shares, several, quick, anonymous)
+    blended = partial(_blended, stats, log_shares, several, quick)
     tuning = blended(sampled, held, most)
     inputs = sum(len(each.needed) for each in blocks)
     if several or quick or inputs < 2 or not tuning.leave_one_out:
@@ -79,7 +78,6 @@ def _blended(
     log_shares: Floats,
     several: bool,
     quick: bool,
-    anonymous: bool,
     sampled: Sequence[tuple[Tunable, Any]],
     held: Held,
     most_trials: int,
@@ -92,9 +90,7 @@ def _blended(
     tried = min(affordable_rows(classes, ends[-1] + 2), most_trials)
     chances = (log_chance + np.zeros(len(held.copies)))[:tried]
     learned = stats.rows[0] if several else stats.rows.sum()
-    trials = trials_of(held.copies, chances, learned, log_shares, several)._replace(
-        quick=quick, anonymous=anonymous
-    )
+    trials = trials_of(held.copies, chances, learned, log_shares, several)._replace(quick=quick)
     views = np.empty((len(trials.rows), classes, ends[-1] + 2))
     found = [
         each.left_out_views(rows, trials, views[..., place])

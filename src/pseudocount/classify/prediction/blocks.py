@@ -10,12 +10,21 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from pseudocount.classify.data.copies import Counts, copies_of
+from pseudocount.classify.data.copies import Counts, copies_of, tidy
 from pseudocount.classify.data.kinds import Examples
 from pseudocount.classify.data.label_sets import one_label_a_row
 from pseudocount.classify.data.labels import Label, LabelCodes
 from pseudocount.classify.data.places import Places, is_one_place, places_of
-from pseudocount.classify.features.base import PIECE, Block, Features, Rows, Scorer, Share
+from pseudocount.classify.features.base import (
+    PIECE,
+    Block,
+    Evidence,
+    Features,
+    Frozen,
+    Rows,
+    Scorer,
+    Share,
+)
 from pseudocount.classify.fitting.tuning import LEFT_OUT, LEFT_OUT_BY_CLASS, Tuning
 from pseudocount.classify.prediction.ageing import aged
 from pseudocount.classify.prediction.explanation import Explanation
@@ -30,9 +39,13 @@ from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import in_threads, pieces
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
-from pseudocount.io.container import Saved
+from pseudocount.io.container import Saved, pack_strings
+from pseudocount.io.pairs import Content
 
 _LabelledPiece = tuple[list[Rows], Ints, Counts | None, Places | None]
+
+LISTED_TERMS = 50
+"""NAME lists so many of the most telling terms of each class and block, for `inspect`."""
 
 _SCORE_COST = 4
 """The work of scoring one row for one class, in the units of `PIECE`."""
@@ -111,6 +124,7 @@ class BlockSettings(Settings):
 class BlockClassifier(Classifier[BlockSettings]):
     @cached_property
     def features(self) -> list[Features]:
+        self.require_private()
         return [block.features(self.stats) for block in self._blocks()]
 
     def _blocks(self) -> list[Block]:
@@ -151,6 +165,15 @@ class BlockClassifier(Classifier[BlockSettings]):
         self.require_classes()
         return [each.scorer(self.tuning) for each in self.features]
 
+    @cached_property
+    def frozen(self) -> list[Frozen]:
+        """The predictor. Every prediction goes through it, and it is all that NAME needs."""
+        return [each.frozen(own) for each, own in zip(self.features, self.scorer, strict=True)]
+
+    def prepared(self) -> Self:
+        _ = self.tuning, self.frozen
+        return self
+
     @property
     def alpha(self) -> float | None:
         return None if self.settings.tuned or not self.classes else self.scorer[0].alpha
@@ -164,18 +187,15 @@ class BlockClassifier(Classifier[BlockSettings]):
         """Each block's part of it."""
         if not self.tuning:
             return np.zeros(len(self.classes))
-        return self.tuning.for_classes("bias", self.classes) / len(self.features)
+        return self.tuning.for_classes("bias", self.classes) / len(self.settings.blocks)
 
     def finished(self, evidence: Floats, log_shares: Floats) -> Floats:
         """The `scores` of rows, from the sum of their evidence."""
         evidence += log_shares
         return evidence
 
-    def _evidence(
-        self, rows: Sequence[Rows], count: int, removed: Counts | None = None
-    ) -> tuple[Floats, Iterator[Share]]:
+    def _evidence(self, found: Sequence[Evidence], count: int) -> tuple[Floats, Iterator[Share]]:
         """The evidence that belongs to no term, and the shares of those that do."""
-        found = [s.evidence(each, removed) for s, each in zip(self.scorer, rows, strict=True)]
         baseline = np.zeros((count, len(self.classes)))
         for each in found:
             baseline += each.baseline
@@ -187,15 +207,21 @@ class BlockClassifier(Classifier[BlockSettings]):
         """`removed` (rows × classes) copies of each row are first taken out of the counts."""
 
         def score(piece: tuple[slice, list[Rows]]) -> Floats:
-            own = None if removed is None else removed[piece[0]]
-            scores, shares = self._evidence(piece[1], len(inputs.rows[piece[0]]), own)
+            cut, rows = piece
+            own = None if removed is None else removed[cut]
+            if own is None:
+                found = [b.summed_evidence(r) for b, r in zip(self.frozen, rows, strict=True)]
+            else:
+                found = [b.evidence(r, own) for b, r in zip(self.scorer, rows, strict=True)]
+            scores, shares = self._evidence(found, len(inputs.rows[cut]))
             for share in shares:
                 share.add_to(scores)
             if own is None or self.tuning:
                 return self.finished(scores, self.log_shares)
             return scores + log_shares(self.stats.rows - own, self.settings.class_alpha)
 
-        rows = [each.read(inputs) for each in self.prepared().features]
+        self.prepared()
+        rows = [each.read(inputs) for each in (self.frozen if removed is None else self.features)]
         if len(inputs) == 1:
             return score((slice(1), rows))
         work = self.settings.pieces(rows, _SCORE_COST * len(self.classes))
@@ -203,7 +229,7 @@ class BlockClassifier(Classifier[BlockSettings]):
 
     def known_shares(self, inputs: Batch) -> Floats:
         """Of each row's words and cells, those that the model has seen."""
-        known, given = sum(each.known_cells(each.read(inputs)) for each in self.features)  # type: ignore[misc]
+        known, given = sum(each.known_cells(each.read(inputs)) for each in self.frozen)  # type: ignore[misc]
         return np.asarray(known / np.maximum(given, 1))
 
     def left_out_probabilities(self) -> Floats:
@@ -230,7 +256,9 @@ class BlockClassifier(Classifier[BlockSettings]):
         return [truths[places == at] for at in positions(self.classes, tuning.classes)]
 
     def _terms(self, inputs: Batch) -> tuple[Floats, list[tuple[str, Floats]]]:
-        baseline, shares = self._evidence([each.read(inputs) for each in self.features], 1)
+        baseline, shares = self._evidence(
+            [each.evidence(each.read(inputs)) for each in self.frozen], 1
+        )
         return baseline, [term for share in shares for term in share.named()]
 
     def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
@@ -251,21 +279,60 @@ class BlockClassifier(Classifier[BlockSettings]):
             for at, similarity, text in each.nearest(each.read(inputs), own)
         ]
 
-    def without_sample(self) -> Self:
-        """The neighbours of a vector are training rows too, so the model is tuned without them."""
-        if not (self.settings.has_vectors and self.cutoff):
-            return super().without_sample()
-        tuning = self._tune(self.stats.parts["sample"].working(), anonymous=True)
-        return Classifier.without_sample(replace(self, inherited=tuning))
-
     def top_terms(self, top: int) -> pa.Table:
-        found = [each.top_terms(top) for each in self.features]
-        none = pa.table(
-            dict.fromkeys(["label", "term", "rows", "log_odds", "lower"], pa.nulls(0, pa.string()))
+        return self._ranked_terms(top).drop_columns("rank")
+
+    def _ranked_terms(self, top: int) -> pa.Table:
+        """With each term's `rank` in its class and block."""
+        sample = self.stats.parts.get("sample")
+        sampled = [None] * len(self.features)
+        if sample and (self.several or self.stats.heaviest > 1):  # the counts are not of rows
+            contents = (
+                sample.contents.filter(sample.classes == 0) if self.several else sample.contents
+            )
+            sampled = unjoined(contents, len(self.features))
+        none = dict.fromkeys(["label", "term"], pa.array([], pa.string()))
+        none |= dict.fromkeys(["rows", "log_odds", "lower"], pa.array([], pa.float64()))
+        tables = []
+        for each, own in zip(self.features if self.classes else (), sampled, strict=False):
+            if (found := each.top_terms(top, self.several, own)) is not None:
+                labels = positions(found["label"].to_pylist(), self.classes)
+                ranks = np.arange(len(labels)) - np.searchsorted(labels, labels)
+                tables.append(found.append_column("rank", pa.array(ranks)))
+        empty = pa.table(none | {"rank": pa.array([], pa.int64())})
+        return pa.concat_tables(tables or [empty], promote_options="permissive")
+
+    def shareable(self) -> Self:
+        """A tuning that holds the vectors of training rows is made again, without them."""
+        is_outdated = self.tuning and format_3.holds_vectors_of_rows(self.tuning)
+        return replace(self, inherited=None) if is_outdated else self
+
+    def _shared(self) -> Content:
+        tuning = self.tuning
+        if tuning:  # what names a term or a column's value is in the frozen blocks, under its key
+            by_class = tuning.by_class | {"regression": tuning.by_class["regression"][:0]}
+            tuning = replace(tuning, by_class=by_class, features=(), folded=())
+        header, arrays = self._content(replace(self.stats, parts={}, heaviest=1.0), tuning)
+        header["described"] = {
+            "alpha": self.alpha,
+            "sample_rows": self.sample_rows,
+            "size": self.size(),
+            "needed": self.needed,
+            "types": self.column_types(),
+        }
+        header["blocks"] = []
+        for at, block in enumerate(self.frozen if self.classes else ()):
+            own_header, own = block.packed()
+            header["blocks"].append(own_header)
+            arrays |= {f"{at}.{name}": array for name, array in own.items()}
+        terms = self._ranked_terms(LISTED_TERMS)
+        arrays |= pack_strings("listed.terms", terms["term"].to_pylist())
+        arrays["listed.labels"] = positions(terms["label"].to_pylist(), self.classes).astype(
+            np.int32
         )
-        return pa.concat_tables(
-            [each for each in found if each is not None] or [none], promote_options="permissive"
-        )
+        arrays["listed.ranks"] = np.asarray(terms["rank"], np.int32)
+        arrays["listed.rows"] = tidy(np.asarray(terms["rows"], np.float64))
+        return header, arrays | {f"listed.{n}": np.asarray(terms[n]) for n in ("log_odds", "lower")}
 
     def size(self) -> dict[str, int]:
         sizes = [each.size() for each in self.features]
@@ -313,12 +380,10 @@ class BlockClassifier(Classifier[BlockSettings]):
         vars(model)["features"] = self.features
         return model
 
-    def _tune(self, sample: Sample, quick: bool = False, anonymous: bool = False) -> Tuning:
+    def _tune(self, sample: Sample, quick: bool = False) -> Tuning:
         from pseudocount.classify.fitting.tuner import tune
 
-        return tune(
-            self.features, self.stats, self.log_shares, sample, self.several, quick, anonymous
-        )
+        return tune(self.features, self.stats, self.log_shares, sample, self.several, quick)
 
     def _read_tuning(self, saved: Saved) -> Tuning:
         shapes: dict[str, tuple[int | None, ...]] = {

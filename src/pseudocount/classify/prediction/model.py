@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Integral
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -23,11 +23,17 @@ from pseudocount.classify.statistics.sample import Sample
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.errors import InputError, warn
-from pseudocount.io import container
+from pseudocount.io import container, pairs
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.batch import Batch
 from pseudocount.io.seen_inputs import IF_MEANT, SeenInputs
 from pseudocount.numerics.arrays import log_softmax
+
+SHARED = "shared"
+"""The field of the header that marks NAME, as against a file that holds everything."""
+
+_MOST_UNTUNED_GROWTH = 2
+"""A model that learns row by row is tuned again when its rows have grown by this factor."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,14 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
+class Alone(NamedTuple):
+    """Of a model that can predict, and not learn."""
+
+    digest: str | None
+    """That of its private file."""
+    reason: str = "it was made without one"
+
+
 S = TypeVar("S", bound=Settings)
 
 
@@ -91,6 +105,8 @@ class Classifier(ABC, Generic[S]):
     inherited: Tuning | None = None
     """The tuning that it was saved with, or that outlives a dropped sample."""
     seen_inputs: SeenInputs = field(default_factory=SeenInputs)
+    alone: Alone | None = None
+    """Set if it was read from NAME without its private file."""
 
     def __post_init__(self) -> None:
         if len(self.classes) > self.MAX_CLASSES:
@@ -100,7 +116,8 @@ class Classifier(ABC, Generic[S]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For this release's own workers, and without the caches. Estimators use `to_bytes`."""
-        return type(self), (self.settings, self.stats, self.origin, self.tuning, self.seen_inputs)
+        remembered = self.seen_inputs, self.alone
+        return type(self), (self.settings, self.stats, self.origin, self.tuning, *remembered)
 
     @property
     def kind(self) -> str:
@@ -153,6 +170,22 @@ class Classifier(ABC, Generic[S]):
         """Every learned row whose hash is below this is in the sample."""
         return self.stats.parts["sample"].cutoff if "sample" in self.stats.parts else None
 
+    @property
+    def sample_rows(self) -> int:
+        """How many training rows it keeps."""
+        if not (sample := self.stats.parts.get("sample")):
+            return 0
+        # A row of several labels is kept once under each, and once under the first class.
+        return int(np.sum(sample.classes == 0)) if self.several else len(sample.classes)
+
+    def require_private(self) -> None:
+        if self.alone:
+            raise InputError(
+                f"This needs the model's private file, but {self.alone.reason}. By itself the "
+                "model can predict, explain and be evaluated. Put its own private file beside it, "
+                "or train it again."
+            )
+
     def prepared(self) -> Self:
         """With the work done now that the first prediction would otherwise do."""
         _ = self.tuning, self.scorer
@@ -181,6 +214,7 @@ class Classifier(ABC, Generic[S]):
         return replace(self, seen_inputs=self.seen_inputs.plus(inputs))
 
     def declaring(self, classes: Iterable[Label]) -> Self:
+        self.require_private()
         return self._with(self.stats.declaring(classes))
 
     def forgetting(self, counted: ClassStats, inputs: Iterable[int] = ()) -> Self:
@@ -234,6 +268,8 @@ class Classifier(ABC, Generic[S]):
         return (int.from_bytes(digest.digest()[:8]),)
 
     def merged(self, other: "Classifier[Any]") -> Self:
+        self.require_private()
+        other.require_private()
         if other.kind != self.kind:
             raise InputError(f"A {self.kind} model cannot merge with a {other.kind} model.")
         for each in fields(self.settings):
@@ -252,18 +288,17 @@ class Classifier(ABC, Generic[S]):
         both = self._with(self.stats + other.stats, larger)
         return replace(both, origin=origin, seen_inputs=seen)
 
-    def without_sample(self) -> Self:
-        """The same predictions, with no training row kept. It keeps its tuning through updates."""
-        if "sample" not in self.stats.parts:
-            return self
-        parts = {**self.stats.parts, "sample": self.stats.parts["sample"].empty(cutoff=0)}
-        return replace(self, stats=replace(self.stats, parts=parts), inherited=self.tuning)
-
     def _with(self, stats: ClassStats, tuned: "Classifier[Any] | None" = None) -> Self:
         dropped = "sample" in stats.parts and not stats.parts["sample"].cutoff
         tuned = tuned or self
         tuning = tuned.tuning if dropped else None
         if tuning and stats.rows.sum() > tuned.stats.rows.sum():
+            if stats.rows.sum() > _MOST_UNTUNED_GROWTH * tuned.stats.rows.sum():
+                raise InputError(
+                    "The model was saved without the rows that it tunes on, so it would learn "
+                    f"little from so many more than its own {tuned.rows:,.0f}. Train it again on "
+                    "all the rows."
+                )
             tuning = tuned._diluted(tuning, float(tuned.stats.rows.sum() / stats.rows.sum()))
         return replace(self, stats=stats, inherited=tuning)
 
@@ -307,40 +342,51 @@ class Classifier(ABC, Generic[S]):
         if not self.classes:
             raise InputError("The model has forgotten every row. Update it first.")
 
-    def save(self, path: StrPath) -> None:
-        container.save(path, self.kind, *self._packed())
+    def save(self, path: StrPath, private: bool = True) -> None:
+        """Write NAME, and with `private` what learning needs beside it."""
+        model = self.shareable()
+        whole = model._packed() if private and not self.alone else None
+        header, arrays = model.shared_content()
+        if self.alone and not private:
+            header[pairs.DIGEST] = None
+        pairs.save(path, self.kind, (header, arrays), whole)
+
+    def shareable(self) -> Self:
+        """As it must be before NAME is made of it."""
+        return self
+
+    def shared_content(self) -> pairs.Content:
+        """What NAME holds: what predicts, and no training row."""
+        header, arrays = self._shared()
+        return header | {SHARED: True, pairs.DIGEST: self.alone and self.alone.digest}, arrays
+
+    def _shared(self) -> pairs.Content:
+        parts = {**self.stats.parts, "sample": self.stats.parts["sample"].empty(cutoff=0)}
+        return self._content(replace(self.stats, parts=parts), self.tuning)
 
     def to_bytes(self) -> bytes:
-        """The content of its model file."""
-        return container.to_bytes(self.kind, *self._packed())
+        """All that it holds, as the content of one model file."""
+        content = self.shared_content() if self.alone else self._packed()
+        return container.to_bytes(self.kind, *content)
 
-    def _packed(self) -> tuple[dict[str, Any], container.Arrays]:
+    def _packed(self) -> pairs.Content:
+        header, arrays = self._content(self.stats, self.tuning)
+        return header, arrays | self.seen_inputs.arrays()
+
+    def _content(self, stats: ClassStats, tuning: Tuning | None) -> pairs.Content:
         header = {
             "settings": asdict(self.settings),
             "origin": asdict(self.origin),
             "classes": self.classes,
-            "tuning": self.tuning and self.tuning.header(),
+            "heaviest": stats.heaviest,
+            "tuning": tuning and tuning.header(),
         }
-        arrays = self.stats.arrays() | (self.tuning.arrays() if self.tuning else {})
-        return header, arrays | self.seen_inputs.arrays()
+        arrays = stats.arrays() | (tuning.arrays() if tuning else {})
+        return header, arrays
 
     @classmethod
     def from_saved(cls, settings: S, saved: container.Saved) -> Self:
-        where = saved.header["origin"]
-        weight, separator = (
-            where.get(name) and str(where[name]) for name in ("weight", "label_sep")
-        )
-        origin = Origin(
-            str(where["label"]),
-            tuple(map(str, where["inputs"])),
-            bool(where["header"]),
-            int(where.get("version", saved.version)),
-            weight,
-            separator,
-            indicators=tuple(map(str, where.get("indicators", ()))),
-            unit=where.get("unit") and str(where["unit"]),
-            over=where.get("over") and str(where["over"]),
-        )
+        origin = Origin.from_saved(saved)
         model = cls(settings, ClassStats.from_saved(saved, settings.parts()), origin)
         model = replace(model, seen_inputs=SeenInputs.from_saved(saved))
         fault = model._fault() or model._damage()

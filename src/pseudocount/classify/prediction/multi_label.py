@@ -47,8 +47,8 @@ class MultiLabelClassifier(BlockClassifier):
         )
         return replace(found, nearest=self._nearest(inputs))
 
-    def top_terms(self, top: int) -> pa.Table:
-        terms = super().top_terms(top)
+    def _ranked_terms(self, top: int) -> pa.Table:
+        terms = super()._ranked_terms(top)
         return terms.filter(arrow.not_equal(terms["label"], EVERY_ROW))
 
     def label_mistake(self) -> str | None:

@@ -10,6 +10,7 @@ from pseudocount.classify.data.copies import Counts, tidy
 from pseudocount.classify.data.labels import Label, LabelCodes, in_order
 from pseudocount.classify.statistics.priors import log_shares
 from pseudocount.classify.statistics.weights import Floats
+from pseudocount.compat import format_3
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError
 from pseudocount.io.container import Arrays, Saved, require
@@ -43,11 +44,13 @@ class ClassStats:
     parts: Mapping[str, Any]
     seen: int = 0
     """With a half-life, how many rows there have been. Such stats neither add nor subtract."""
+    heaviest: float = 1.0
+    """No row has had a larger weight."""
 
     @classmethod
     def of(cls, labels: LabelCodes, parts: Mapping[str, StatsPart]) -> "ClassStats":
         """From parts whose classes are numbered in order of arrival."""
-        return cls(tuple(labels.codes), labels.rows, parts).declaring(())
+        return cls(tuple(labels.codes), labels.rows, parts, heaviest=labels.heaviest).declaring(())
 
     def declaring(self, classes: Iterable[Label]) -> "ClassStats":
         """With these classes too, though they may have no rows."""
@@ -83,7 +86,8 @@ class ClassStats:
     def _combined(self, other: "ClassStats", sign: int) -> "ClassStats":
         other = other.over(self.classes)
         parts = {name: part.combined(other.parts[name], sign) for name, part in self.parts.items()}
-        return ClassStats(self.classes, tidy(self.rows + sign * other.rows), parts)
+        rows, heaviest = tidy(self.rows + sign * other.rows), max(self.heaviest, other.heaviest)
+        return ClassStats(self.classes, rows, parts, heaviest=heaviest)
 
     def over(self, classes: Sequence[Label]) -> "ClassStats":
         """With just these classes. Any other must have no counts."""
@@ -111,7 +115,8 @@ class ClassStats:
         parts = {name: kind.from_saved(saved, name, len(classes)) for name, kind in kinds.items()}
         seen = saved.array("seen", np.int64).item() if "seen" in saved.arrays else 0
         require(seen >= 0, "its count of rows is wrong")
-        return cls(classes, rows, parts, seen)
+        heaviest = float(saved.header.get("heaviest") or format_3.heaviest_row(saved, rows))
+        return cls(classes, rows, parts, seen, heaviest)
 
 
 def positions(labels: Sequence[Any], among: Sequence[Any]) -> Ints:

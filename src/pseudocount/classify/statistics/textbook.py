@@ -34,11 +34,15 @@ class Textbook:
         """Documents × classes, for documents of these many known terms."""
         scores = np.zeros((len(lengths), len(self.weights.level))) + self.absent
         if self.concentration is not None:
-            # ln Γ(s) − ln Γ(s + n), less ln Γ(n), which all the classes share.
-            scores[lengths > 0] += scipy.special.betaln(
-                self.concentration, lengths[lengths > 0, None]
-            )
+            scores += length_scores(self.concentration, lengths)
         return scores
+
+
+def length_scores(concentration: Floats, lengths: Floats) -> Floats:
+    """In Pólya's model, ln Γ(s) − ln Γ(s + n), less ln Γ(n), which all the classes share."""
+    scores = np.zeros((len(lengths), len(concentration)))
+    scores[lengths > 0] = scipy.special.betaln(concentration, lengths[lengths > 0, None])
+    return scores
 
 
 def multinomial(uses: csr_array, alpha: float | str) -> Textbook:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
 from pseudocount.classify.data.labels import Label
@@ -12,6 +13,9 @@ from pseudocount.counting.spans import Ids, Ints, Spans
 from pseudocount.counting.vocabulary import Vocabulary
 
 Names = Callable[[Ints], list[str]]
+
+FEWEST_ROWS = 3
+"""A word or a category is shown only if so many training rows hold it."""
 
 _PRIOR_ROWS = 2.0
 """The strength, in rows, of the prior that a term is spread as the classes are."""
@@ -30,6 +34,17 @@ def function_words(words: Vocabulary) -> Ids:
     return words.find(Spans.of(pa.array(_FUNCTION_WORDS.split())))
 
 
+def are_common(
+    counts: csr_array, documents: Ints, heaviest: float, several: bool
+) -> NDArray[np.bool_]:
+    """The terms whose counts fewer than `FEWEST_ROWS` rows could not have given.
+
+    With `several` labels, a row is counted under each of its classes.
+    """
+    most = heaviest * (np.diff(counts.indptr) if several else 1)
+    return np.asarray(documents > (FEWEST_ROWS - 1) * most)
+
+
 def telling_terms(
     counts: csr_array,
     documents: Ints,
@@ -37,6 +52,7 @@ def telling_terms(
     names: Names,
     top: int,
     everyday: Ids | None = None,
+    shown: NDArray[np.bool_] | None = None,
 ) -> pa.Table:
     """`rank_terms`, with each term's documents shared among the classes as its counts are."""
     cells = counts.tocoo()
@@ -44,7 +60,9 @@ def telling_terms(
     inside = cells.data * (documents[terms] / counts.sum(axis=1)[terms])
     totals = np.bincount(cells.coords[1], inside, len(classes)) + 1
     shared = coo_array((inside, cells.coords), shape=cells.shape)
-    return rank_terms(shared, documents, totals / totals.sum(), classes, names, top, everyday)
+    return rank_terms(
+        shared, documents, totals / totals.sum(), classes, names, top, everyday, shown
+    )
 
 
 def rank_terms(
@@ -55,13 +73,15 @@ def rank_terms(
     names: Names,
     top: int,
     everyday: Ids | None = None,
+    shown: NDArray[np.bool_] | None = None,
 ) -> pa.Table:
     """Each class's `top` terms, by how much they raise its odds against all the other classes.
 
     A class's share of the documents that hold a term has a beta posterior, centred at first on its
     usual share. Terms are ranked by the lower end of a 95% interval for the rise in log odds, so
     one that was seen only once or twice cannot lead. With `everyday` words, those come last, and
-    so do any that the other classes use freely too, which finds them in other languages.
+    so do any that the other classes use freely too, which finds them in other languages. Only
+    the `shown` terms are listed.
     """
     terms, labels = cells.coords
     shares = np.minimum(shares, 1 - 1e-9)[labels]
@@ -69,7 +89,7 @@ def rank_terms(
     b = np.maximum(documents[terms] - cells.data, 0) + _PRIOR_ROWS * (1 - shares)
     log_odds = np.log(a / b) - np.log(shares / (1 - shares))
     lower = log_odds - 1.96 * np.sqrt(1 / a + 1 / np.maximum(b, 1))
-    order = np.flatnonzero(log_odds > 0)
+    order = np.flatnonzero((log_odds > 0) & (True if shown is None else shown[terms]))
     uninformative = np.zeros(len(terms), np.bool_)
     if everyday is not None:
         elsewhere = documents[terms] - cells.data

@@ -1,16 +1,16 @@
 """Each term's weight for each class, stored and summed without touching the empty cells."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pseudocount.counting.compiler import u
+from pseudocount.counting.compiler import is_cached, kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
-from pseudocount.counting.tiers import tiered
 
 Floats = NDArray[np.float64]
 
@@ -46,12 +46,20 @@ class WeightedTerms(NamedTuple):
 
     def by_term(self) -> Floats:
         """The scores of each entry by itself."""
-        scores = np.zeros((len(self.terms), len(self.weights.level)))
-        self._replace(offsets=np.arange(len(self.terms) + 1)).add_to(scores)
-        return scores
+        weights = self.weights
+        scores = weights.cells[self.terms].toarray() + weights.level
+        if len(weights.tilt):
+            scores += np.outer(weights.idf[self.terms], weights.tilt)
+        return np.asarray(scores * self.amounts[:, None])
 
 
-@tiered(terms=20)
+@cache
+def is_compiled() -> bool:
+    """Whether an earlier run has left the kernel that scores texts on disk."""
+    return is_cached(_accumulate)
+
+
+@kernel
 def _accumulate(
     offsets: Ints,
     terms: Ids,

@@ -9,10 +9,11 @@ from itertools import pairwise, takewhile, zip_longest
 import pyarrow as pa
 
 from pseudocount.errors import warn
-from pseudocount.io.numbers import MISSING, marks_shown
+from pseudocount.io.numbers import marks_shown
 from pseudocount.io.options import plain_name
 from pseudocount.io.total_labels import Says, says
 from pseudocount.io.totals import KEEP
+from pseudocount.scorer import MISSING
 
 Row = Sequence[str]
 Labels = Set[tuple[int, str]]

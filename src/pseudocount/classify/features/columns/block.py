@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -27,16 +27,18 @@ from pseudocount.classify.features.columns.columns import (
 )
 from pseudocount.classify.features.columns.derived import Derived, derived_from, extended
 from pseudocount.classify.features.columns.diagnostics import (
-    learned_likenesses,
-    scoring_warnings,
     training_warnings,
 )
+from pseudocount.classify.features.columns.frozen import FrozenColumns
 from pseudocount.classify.features.columns.leaks import suspects, time_warnings
 from pseudocount.classify.features.columns.live import LiveColumns
 from pseudocount.classify.features.columns.plain import TextbookColumns
 from pseudocount.classify.features.columns.power_sums import MAX_ROWS, PowerSums
 from pseudocount.classify.features.columns.process import PROCESSES
-from pseudocount.classify.features.columns.queries import keep_in_range, seconds_in, unify_booleans
+from pseudocount.classify.features.columns.queries import (
+    read_query,
+    with_dates,
+)
 from pseudocount.classify.features.columns.recounted import recounted
 from pseudocount.classify.features.columns.tuned import BlendedColumns, decoded, left_out_views
 from pseudocount.classify.fitting.findings import Suspect
@@ -45,14 +47,13 @@ from pseudocount.classify.fitting.tuning import Tuning
 from pseudocount.classify.fitting.views import LeftOut
 from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart
 from pseudocount.classify.statistics.term_counts import TermCounter, TermCounts
-from pseudocount.classify.statistics.top_terms import telling_terms
+from pseudocount.classify.statistics.top_terms import FEWEST_ROWS, are_common, telling_terms
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags
 from pseudocount.counting.spans import Ints, Spans, buffers
-from pseudocount.errors import warn
 from pseudocount.io.batch import Batch
-from pseudocount.io.lookalikes import likenesses
+from pseudocount.io.container import Saved
 from pseudocount.io.options import Wanted
 
 
@@ -72,6 +73,9 @@ class ColumnsBlock(ColumnEncoder, Block):
 
     def counter(self) -> "_ColumnsCounter":
         return _ColumnsCounter(self)
+
+    def read_frozen(self, saved: Saved, classes: int) -> FrozenColumns:
+        return FrozenColumns.from_saved(self, saved, classes)
 
     def features(self, stats: ClassStats) -> "ColumnFeatures":
         values = stats.parts["values"]
@@ -131,35 +135,9 @@ class ColumnFeatures(Features):
         ]
 
     def read(self, batch: Batch) -> Encoded:
-        encoded = self.block.encode(batch, self.values.terms.find)
-        unify_booleans(self.columns, self.values, encoded)
-        pairs = enumerate(zip(self.columns, encoded.numbers, strict=True))
-        encoded = replace(encoded, beyond={at: each.beyond_range(own) for at, (each, own) in pairs})
-        if self.block.tuned:
-            keep_in_range(self.columns, self.values, encoded)
-        encoded = self.read_dates(batch, encoded)
-        names = cache(lambda: self.block.find(batch))
-
-        def respelled(at: int, chosen: NDArray[np.bool_]) -> bool:
-            if at not in self._likenesses:
-                self._likenesses[at] = learned_likenesses(self.columns[at], self.values)
-            cells = batch.labels(names()[at]).filter(chosen)
-            return not self._likenesses[at].isdisjoint(likenesses(cells))
-
-        for message in scoring_warnings(self.columns, encoded, respelled):
-            warn(message)
-        return encoded
-
-    @cached_property
-    def _likenesses(self) -> dict[int, set[str]]:
-        """Of each column's categories, once it has met an unseen one."""
-        return {}
-
-    def read_dates(self, batch: Batch, encoded: Encoded) -> Encoded:
-        dated = {at: each.dates for at, each in enumerate(self.columns) if each.dates}
-        names = self.block.find(batch) if dated else {}
-        seconds = {at: seconds_in(batch, names.get(at), own) for at, own in dated.items()}
-        return replace(encoded, seconds=seconds)
+        return read_query(
+            self.block, self.columns, self.values, batch, within_range=self.block.tuned
+        )
 
     def restore(self, contents: pa.Array) -> Encoded:
         encoded = decoded(contents, self.values, len(self.columns))
@@ -221,37 +199,42 @@ class ColumnFeatures(Features):
         return TextbookColumns.of(self.columns, self.block.alpha or 1.0)
 
     def live(self, scorer: BlendedColumns | TextbookColumns) -> LiveColumns:
-        return LiveColumns(self.block, self.values, scorer, self.read_dates)
+        read_dates = partial(with_dates, self.block, self.columns)
+        return LiveColumns(self.block, self.values, scorer, read_dates)
 
-    def known_cells(self, rows: Encoded) -> Floats:
-        found = np.zeros((2, rows.ids.shape[1]))
-        for at, column in enumerate(self.columns):
-            if column.view_count or column.dates:
-                number = rows.seconds[at] if column.dates else rows.numbers[at]
-                counts = bool(column.dates) or column.kind is ColumnType.NUMERIC
-                known = (rows.ids[at] >= 0) | (counts & ~np.isnan(number))
-                if at in rows.beyond and rows.beyond[at].any():
-                    known &= ~rows.beyond[at]
-                    warn(
-                        f"Column {column.name!r} has numbers outside its training range, which do "
-                        "not count as known. The drift command says how many."
-                    )
-                found += known, ~missing(rows.numbers[at])
-        return found
+    def frozen(self, scorer: BlendedColumns | TextbookColumns) -> FrozenColumns:
+        return FrozenColumns.of(self.block, self.values, scorer)
 
     def could_hold(self, rows: Encoded, classes: Ints) -> NDArray[np.bool_]:
         known = (rows.ids >= 0) | missing(rows.numbers)
         return np.asarray(known.all(axis=0) & self.values.hold(_bags(rows), classes))
 
-    def top_terms(self, top: int) -> pa.Table:
-        described = [each.described(self.values) for each in self.columns if each.view_count]
+    def top_terms(self, top: int, several: bool, sampled: pa.Array | None) -> pa.Table:
+        used = [each for each in self.columns if each.view_count]
+        described = [each.described(self.values) for each in used]
+        held = np.zeros(len(self.values.terms))
+        if sampled is not None:
+            ids = decoded(sampled, self.values, len(self.columns)).ids
+            held += np.bincount(ids[ids >= 0], minlength=len(held))
+        sampled_rows = [
+            np.zeros(len(some)) if each.kind is ColumnType.NUMERIC else held[each.terms]
+            for each, (some, _) in zip(used, described, strict=True)
+        ]
         described += [each.described() for each in self.derived]
         names = [name for some, _ in described for name in some]
         classes = self.stats.classes
         nothing = csr_array((0, len(classes)), dtype=np.int64)
         cells = vstack([nothing, *(cells for _, cells in described)], format="csr")
+        rows = cells[:, : 1 if several else None].sum(axis=1)
+        common = are_common(cells, rows, self.stats.heaviest, several=False)
+        common[np.flatnonzero(np.concatenate([[], *sampled_rows]) >= FEWEST_ROWS)] = True
         return telling_terms(
-            cells, cells.sum(axis=1), classes, lambda ids: [names[at] for at in ids], top
+            cells,
+            cells.sum(axis=1),
+            classes,
+            lambda ids: [names[at] for at in ids],
+            top,
+            shown=common,
         )
 
     def size(self) -> dict[str, int]:

@@ -3,9 +3,9 @@
 Nothing more is counted for them, so they merge and forget as their source does.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +17,7 @@ from pseudocount.classify.statistics.gaussian import ClassMoments
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ints
 from pseudocount.io.dates import DAY
+from pseudocount.scorer import date_part
 
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
@@ -27,16 +28,18 @@ class Derived:
     source: int
     column: LearnedColumn
     shown_as: str
-    of_seconds: Callable[[Floats], Floats] | None = None
-    """From the time to its value. Without that, the value is whether the cell is missing."""
+    part: tuple[Any, ...] | None = None
+    """What `scorer.date_part` takes, before a time. If None, it is whether the cell is missing."""
     labels: Sequence[str] = ()
     """For its values from 0."""
 
     def cells(self, encoded: Encoded) -> tuple[Floats, Ints]:
         source = encoded.numbers[self.source]
-        if self.of_seconds:
+        if self.part:
             seconds = encoded.seconds[self.source]
-            values = np.where(np.isnan(seconds), np.nan, self.of_seconds(np.nan_to_num(seconds)))
+            values = np.where(
+                np.isnan(seconds), np.nan, date_part(self.part, np.nan_to_num(seconds))
+            )
         else:
             values = np.where(self.source in encoded.unmentioned, np.nan, missing(source))
         values = self.column.within_range(values)
@@ -54,11 +57,11 @@ class Derived:
 class _DatePart(NamedTuple):
     name: str
     kind: ColumnType
-    of_seconds: Callable[[Floats], Floats]
     labels: Sequence[str] = ()
+    scale: tuple[float, ...] = ()
 
 
-_AMOUNT = _DatePart("amount", ColumnType.NUMERIC, lambda numbers: numbers)
+_AMOUNT = _DatePart("amount", ColumnType.NUMERIC)
 """The one part of a number with a unit."""
 
 
@@ -74,32 +77,24 @@ def derived_from(columns: Sequence[LearnedColumn], rows: Ints) -> Iterator[Deriv
             seconds, counts = column.dates.seconds[known], column.cells[column.terms[known]]
             for part in [_AMOUNT] if column.has_unit else _parts(seconds):
                 name = f"{column.name} ({part.name})"
-                if np.ptp(values := part.of_seconds(seconds)):
+                recipe = part.name, *part.scale
+                if np.ptp(values := date_part(recipe, seconds)):
                     found = _counted(name, part.kind, values, counts)
-                    yield Derived(at, found, name, part.of_seconds, part.labels)
+                    yield Derived(at, found, name, recipe, part.labels)
 
 
 def _parts(seconds: Floats) -> Iterator[_DatePart]:
     """A cycle is left out unless the data have come round it, since it would only be the trend."""
     span = np.ptp(seconds) / DAY
     unit = DAY if span > 60 else 3600
-    start = np.floor(seconds.min() / unit)
-
-    def month(at: Floats) -> Floats:
-        months = at.astype(np.int64).astype("datetime64[s]").astype("datetime64[M]")
-        return months.astype(np.float64) % 12
-
-    yield _DatePart("trend", ColumnType.NUMERIC, lambda at: np.floor(at / unit) - start)
+    start = float(np.floor(seconds.min() / unit))
+    yield _DatePart("trend", ColumnType.NUMERIC, scale=(unit, start))
     if span >= 7:
-        yield _DatePart(
-            "weekday", ColumnType.CATEGORICAL, lambda at: (at // DAY + 3) % 7, _WEEKDAYS
-        )
+        yield _DatePart("weekday", ColumnType.CATEGORICAL, _WEEKDAYS)
     if span >= 330:
-        yield _DatePart("month", ColumnType.CATEGORICAL, month, _MONTHS)
+        yield _DatePart("month", ColumnType.CATEGORICAL, _MONTHS)
     if span >= 1:
-        yield _DatePart(
-            "hour", ColumnType.NUMERIC, lambda at: at // 3600 % 24, list(map(str, range(24)))
-        )
+        yield _DatePart("hour", ColumnType.NUMERIC, list(map(str, range(24))))
 
 
 def _counted(name: str, kind: ColumnType, values: Floats, counts: csr_array) -> LearnedColumn:

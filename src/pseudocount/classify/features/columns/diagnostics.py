@@ -13,7 +13,7 @@ from pseudocount.classify.features.columns.columns import ColumnType, LearnedCol
 from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.errors import InputError
 from pseudocount.formats import counted, tallied
-from pseudocount.io.lookalikes import likenesses, lookalikes
+from pseudocount.io.lookalikes import lookalikes
 
 _WORDS_IN_A_SENTENCE = 6
 """Values that average this many words look like free text."""
@@ -105,11 +105,6 @@ def _left_out(column: LearnedColumn, values: TermCounts) -> Iterator[str]:
 
 def _are_amounts(texts: Sequence[str]) -> bool:
     return 2 * sum(bool(re.fullmatch(_AMOUNT, text)) for text in texts) > len(texts)
-
-
-def learned_likenesses(column: LearnedColumn, values: TermCounts) -> set[str]:
-    texts = term_texts(values.terms.strings(column.terms[len(column.bins) :]))
-    return likenesses(pa.array(texts, pa.large_string()))
 
 
 def scoring_warnings(

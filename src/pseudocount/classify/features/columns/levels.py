@@ -14,6 +14,7 @@ from pseudocount.concurrency import cached_property
 from pseudocount.counting.compiler import kernel, u
 from pseudocount.counting.spans import Ids, Ints, binary_array, buffers
 from pseudocount.io.container import require
+from pseudocount.scorer import sealed
 
 _RANKS = 32
 """The most levels of a numeric column, cut at its quantiles."""
@@ -28,6 +29,8 @@ class ColumnLevels(NamedTuple):
     name: str
     ranked: bool
     marks: Floats
+    is_sealed: bool = False
+    """Whether the bits of the categories have been through `scorer.sealed`."""
 
     @classmethod
     def of(cls, name: str, ranked: bool, cells: Floats) -> "ColumnLevels":
@@ -53,8 +56,9 @@ class ColumnLevels(NamedTuple):
             found = np.where(np.isnan(cells), self.size - 1, np.searchsorted(self.marks, cells))
         else:
             keys = self.marks.view(np.uint64)
-            bits = cells.view(np.uint64)
-            places = np.searchsorted(keys, bits)
+            bits = sealed(cells.view(np.uint64)) if self.is_sealed else cells.view(np.uint64)
+            order = np.append(np.argsort(keys), len(keys))
+            places = order[np.searchsorted(keys, bits, sorter=order[:-1])]
             found = np.where(np.append(keys, np.uint64(0))[places] == bits, places, len(keys))
         return found.astype(np.int32)
 

@@ -97,7 +97,7 @@ class LiveColumns:
     def _sort_columns(self) -> None:
         """Find those whose numbers need no reading, and those that need none at all."""
         sources = {each.source for each in self._derived}
-        transformed = {each.source for each in self._derived if each.of_seconds}
+        transformed = {each.source for each in self._derived if each.part}
         self._numeric: dict[int, list[_Cell] | None] = {
             at: None
             for name, at in self._places.items()

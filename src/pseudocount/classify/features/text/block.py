@@ -13,6 +13,7 @@ from pseudocount.classify.data.copies import UNIT
 from pseudocount.classify.data.near_copies import near_copies
 from pseudocount.classify.features.base import Block, Features, Scorer, recounted_stats
 from pseudocount.classify.features.text.counter import TextCounter
+from pseudocount.classify.features.text.frozen import FrozenText
 from pseudocount.classify.features.text.live import LiveTerms
 from pseudocount.classify.features.text.plain import TextbookTerms
 from pseudocount.classify.features.text.terms import (
@@ -37,16 +38,22 @@ from pseudocount.classify.fitting.tuning import Tuning
 from pseudocount.classify.fitting.views import LeftOut
 from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart
 from pseudocount.classify.statistics.term_counts import TermCounts
-from pseudocount.classify.statistics.top_terms import function_words, telling_terms
+from pseudocount.classify.statistics.top_terms import (
+    FEWEST_ROWS,
+    are_common,
+    function_words,
+    telling_terms,
+)
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.compat import format_1
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import bag
 from pseudocount.counting.spans import Ints, Spans, buffers
 from pseudocount.counting.vocabulary import Vocabulary
-from pseudocount.counting.words import DOTTED_I, UNKNOWN, split
+from pseudocount.counting.words import DOTTED_I, split
 from pseudocount.formats import counted, listed
 from pseudocount.io.batch import Batch
+from pseudocount.io.container import Saved
 
 
 class TextBlock(TextTerms, Block):
@@ -65,6 +72,9 @@ class TextBlock(TextTerms, Block):
 
     def counter(self) -> TextCounter:
         return TextCounter(self)
+
+    def read_frozen(self, saved: Saved, classes: int) -> FrozenText:
+        return FrozenText.from_saved(self, saved, classes)
 
     def features(self, stats: ClassStats) -> "TextFeatures":
         words = stats.parts[self.named(WORDS)].terms.strings()
@@ -132,12 +142,8 @@ class TextFeatures(Features):
         families = self.block.tokeniser.families
         return LiveTerms(scorer, {f: self.stats.parts[self.block.named(f)] for f in families})
 
-    def known_cells(self, rows: Texts) -> Floats:
-        words = self.block.tokeniser.words(rows)
-        ids = self.known[WORDS].terms.find(words.spans())
-        (unlisted,) = self.known[WORDS].terms.find(Spans.of(pa.array([UNKNOWN])))
-        running = np.append(0, np.cumsum((ids >= 0) & (ids != unlisted)))
-        return np.diff([running[words.texts], words.texts]).astype(np.float64)
+    def frozen(self, scorer: BlendedTerms | TextbookTerms) -> FrozenText:
+        return FrozenText.of(scorer, len(self.stats.classes))
 
     def could_hold(self, rows: Texts, classes: Ints) -> NDArray[np.bool_]:
         held = np.ones(len(classes), np.bool_)
@@ -178,8 +184,13 @@ class TextFeatures(Features):
     def needed(self) -> list[str]:
         return [self.block.column]
 
-    def top_terms(self, top: int) -> pa.Table:
+    def top_terms(self, top: int, several: bool, sampled: pa.Array | None) -> pa.Table:
         words = self.known[WORDS]
+        common = are_common(words.cells, words.documents, self.stats.heaviest, several)
+        if sampled is not None:
+            held = split(sampled)
+            bags = bag(words.terms.find(held.spans()), held.texts, len(words.terms))
+            common |= np.bincount(bags.terms, minlength=len(common)) >= FEWEST_ROWS
         return telling_terms(
             words.cells,
             words.documents,
@@ -187,6 +198,7 @@ class TextFeatures(Features):
             lambda ids: list(map(self.block.named, shown(WORDS, words.terms.strings(ids)))),
             top,
             everyday=function_words(words.terms),
+            shown=common,
         )
 
     def size(self) -> dict[str, int]:

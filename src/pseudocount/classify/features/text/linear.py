@@ -9,20 +9,40 @@ from numpy.typing import NDArray
 from pseudocount.classify.fitting.tuning import Folded
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.bags import Bags
-from pseudocount.counting.compiler import u
+from pseudocount.counting.compiler import kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints, Spans
-from pseudocount.counting.tiers import tiered
 from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.io.container import require
+
+_MOST_STEPS = 127
+"""A rounded score is one signed byte."""
+
+
+def _steps(scores: NDArray[Any]) -> NDArray[np.float32]:
+    """For each term, the least power of two in whose multiples a byte can hold its scores."""
+    largest = np.abs(scores).max(axis=1, initial=1e-20).astype(np.float64)
+    return np.asarray(np.exp2(np.ceil(np.log2(largest / _MOST_STEPS))), np.float32)
+
+
+def rounded(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Terms × classes, to eight bits. They are rounded when tuned, so every use of them agrees."""
+    steps = _steps(scores)[:, None]
+    return np.asarray(np.rint(scores / steps) * steps + np.float32(0))
+
+
+class LinearScores(NamedTuple):
+    idf: Floats
+    places: Ids
+    """Each term's row of `scores` and `steps`, or −1."""
+    scores: NDArray[Any]
+    """In steps: bytes, unless they were tuned by a release that did not round them."""
+    steps: NDArray[np.float32]
 
 
 class LinearTerms(NamedTuple):
     terms: Vocabulary
-    idf: Floats
-    places: Ids
-    """Each term's row of `scores`, or −1."""
-    scores: NDArray[Any]
+    scores: LinearScores
 
     @classmethod
     def of(cls, terms: Vocabulary, folded: Folded, idf: Floats) -> "LinearTerms":
@@ -33,11 +53,15 @@ class LinearTerms(NamedTuple):
         ids = terms.find(Spans.of(folded.keys))
         places = np.full(len(terms), -1, np.int32)
         places[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
-        return cls(terms, idf, places, folded.scores)
+        steps = _steps(folded.scores)
+        scores = (folded.scores / steps[:, None]).astype(np.float32, copy=False)
+        if np.array_equal(as_bytes := scores.astype(np.int8), scores):
+            return cls(terms, LinearScores(idf, places, as_bytes, steps))
+        return cls(terms, LinearScores(idf, places, scores, steps))
 
 
 class LinearBags(NamedTuple):
-    linear: LinearTerms
+    linear: LinearScores
     bags: Bags
 
     @property
@@ -45,19 +69,20 @@ class LinearBags(NamedTuple):
         return self.bags.terms
 
     def add_to(self, scores: Floats) -> None:
-        _accumulate(*self.bags, *self.linear[1:], np.zeros(scores.shape[1]), scores)
+        offsets, terms, uses = self.bags
+        _accumulate(offsets, terms, uses, *self.linear, np.zeros(scores.shape[1]), scores)
 
     def by_term(self) -> Floats:
         """For one bag, the scores of each entry by itself."""
-        _, idf, places, scores = self.linear
+        idf, places, scores, steps = self.linear
         amounts = (1 + np.log(self.bags.uses)) * idf[self.terms]
         rows = places[self.terms]
         found = np.zeros((len(rows), scores.shape[1]))
-        found[rows >= 0] = scores[rows[rows >= 0]]
+        found[rows >= 0] = scores[rows[rows >= 0]] * steps[rows[rows >= 0], None]
         return found * (amounts / (np.linalg.norm(amounts) or 1))[:, None]  # type: ignore[no-any-return]
 
 
-@tiered(terms=20)
+@kernel
 def _accumulate(
     offsets: Ints,
     terms: Ids,
@@ -65,6 +90,7 @@ def _accumulate(
     idf: Floats,
     places: Ids,
     weights: NDArray[Any],
+    steps: NDArray[np.float32],
     own: Floats,
     scores: Floats,
 ) -> None:
@@ -86,6 +112,7 @@ def _accumulate(
             squares += amount * amount
             if places[term] >= 0:
                 row_of_weights = weights[u(places[term])]
+                amount *= steps[u(places[term])]
                 for label in range(len(own)):
                     own[label] += amount * row_of_weights[label]
         if squares > 0:

@@ -106,8 +106,7 @@ class LiveTerms:
         for family, spans, starts in row.terms:
             if self._block.min_count > 1 and (linear := scorer.linear.get(family)):
                 bags[family] = bag(linear.terms.find(spans), starts, len(linear.terms))
-        for share in scorer.folded(row.words, bags):
-            share.add_to(scores)
+        scorer.add_folded(row.words, bags, scores)
         return known[0] / (known[0] + 1)
 
     def _textbook(self, scorer: TextbookTerms, bags: Mapping[str, Bags]) -> Floats:

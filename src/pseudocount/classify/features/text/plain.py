@@ -10,11 +10,11 @@ from scipy.sparse import csr_array, vstack
 
 from pseudocount.classify.data.copies import Counts
 from pseudocount.classify.features.base import Evidence
-from pseudocount.classify.features.text.terms import LENGTHS, TermShare, Texts, TextTerms
+from pseudocount.classify.features.text.terms import LENGTHS, Texts, TextTerms
 from pseudocount.classify.statistics import textbook
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.term_counts import TermCounts
-from pseudocount.classify.statistics.weights import Floats, WeightedTerms, Weights
+from pseudocount.classify.statistics.weights import Floats, Weights
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ids, Ints, buffers
 
@@ -139,17 +139,5 @@ class TextbookTerms:
             self.block.model, self.model, entries, margins._replace(absences=absences), removed
         )
 
-    def evidence(self, texts: Texts, removed: Counts | None = None) -> Evidence:
-        if removed is not None:
-            return Evidence((), baseline=self._without(texts, removed))
-        shares = []
-        lengths = np.zeros(len(texts))
-        for family, (offsets, terms, uses) in self.block.bags(
-            self.block.tokeniser.words(texts), self.known
-        ).items():
-            amounts = uses.astype(np.float64) if self.model.repeats else np.ones(len(uses))
-            weighted = WeightedTerms(self.weights[family], offsets, terms, amounts)
-            shares.append(TermShare(self.block, family, self.known[family].terms, weighted))
-            if self.model.concentration is not None:
-                lengths += np.diff(np.concatenate([[0], np.cumsum(uses)])[offsets])
-        return Evidence(shares, baseline=self.model.baseline(lengths))
+    def evidence(self, texts: Texts, removed: Counts) -> Evidence:
+        return Evidence((), baseline=self._without(texts, removed))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
+from pseudocount.classify.features.text.linear import rounded
 from pseudocount.classify.fitting import gaussian_process
 from pseudocount.classify.fitting.gaussian_process import MOST_ROWS, MOST_WEIGHTS, Singles
 from pseudocount.classify.fitting.trials import LeftOutTrials
@@ -61,7 +62,7 @@ class TextProcess(NamedTuple):
                 name,
                 each.terms.strings(ids),
                 each.idf[ids],
-                np.float32(weight * each.share**0.5) * scores,
+                rounded(np.float32(weight * each.share**0.5) * scores),
             )
             for name, (each, ids, scores) in self.families.items()
             if weight

@@ -4,15 +4,13 @@ import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from pseudocount.classify.features.text import budget
-from pseudocount.classify.features.text.linear import LinearBags
 from pseudocount.classify.statistics.term_counts import TermCounts
-from pseudocount.classify.statistics.weights import Floats, WeightedTerms
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.spans import Ints, Spans, buffers
@@ -159,22 +157,6 @@ class TextTerms:
             family: bag(known[family].terms.find(spans), starts, len(known[family].terms))
             for family, spans, starts in found
         }
-
-
-class TermShare(NamedTuple):
-    """The evidence of one family's terms."""
-
-    block: TextTerms
-    family: str
-    terms: Vocabulary
-    weighted: WeightedTerms | LinearBags
-
-    def add_to(self, scores: Floats) -> None:
-        self.weighted.add_to(scores)
-
-    def named(self) -> Iterable[tuple[str, Floats]]:
-        names = map(self.block.named, shown(self.family, self.terms.strings(self.weighted.terms)))
-        return zip(names, self.weighted.by_term(), strict=True)
 
 
 def text_costs(texts: Texts) -> Ints:

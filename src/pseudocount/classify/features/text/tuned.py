@@ -11,24 +11,23 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from pseudocount.classify.data.copies import Counts
-from pseudocount.classify.features.base import PIECE, Evidence, NamedShare, Share
+from pseudocount.classify.features.base import PIECE, Evidence
 from pseudocount.classify.features.text.linear import LinearBags, LinearTerms
 from pseudocount.classify.features.text.process import Sampled, TextProcess, process_of
 from pseudocount.classify.features.text.terms import (
     TRIED,
     TRIED_CHARACTERS,
     WORDS,
-    TermShare,
     Texts,
     TextTerms,
 )
-from pseudocount.classify.features.text.views import VIEWS, FamilyViews, length_normalisation
+from pseudocount.classify.features.text.views import VIEWS, FamilyViews
 from pseudocount.classify.fitting.trials import LeftOutTrials
 from pseudocount.classify.fitting.tuning import FIRST_LABELS, Folded, Tuning
 from pseudocount.classify.fitting.views import Kernel, LeftOut
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.term_counts import TermCounts
-from pseudocount.classify.statistics.weights import Floats, WeightedTerms, Weights
+from pseudocount.classify.statistics.weights import Floats, Weights
 from pseudocount.compat import format_1
 from pseudocount.counting.bags import Bags, bag
 from pseudocount.counting.spans import Ints
@@ -239,32 +238,26 @@ class BlendedTerms:
             found = Folded(WORDS, words, np.zeros(0), cast(Any, coefficients))
             common = LinearTerms.of(known[WORDS].terms, found, weights[WORDS].idf)
             # A text's length is taken over those words alone.
-            linear[WORDS] = common._replace(idf=common.idf * (common.places >= 0))
+            idf = common.scores.idf * (common.scores.places >= 0)
+            linear[WORDS] = common._replace(scores=common.scores._replace(idf=idf))
         views = dict(zip(known, families, strict=True))
         return cls(block, known, stats, views, tuning.shared[block.named("views")], weights, linear)
 
-    def evidence(self, texts: Texts, removed: Counts | None = None) -> Evidence:
+    def evidence(self, texts: Texts, removed: Counts) -> Evidence:
         words = self.block.tokeniser.words(texts)
-        shares = list[Share]()
-        if removed is None:
-            bags = self.block.bags(words, self.known)
-            for family, (offsets, terms, _) in bags.items():
-                sizes = bags[family].sizes()
-                amounts = np.repeat(length_normalisation(sizes), sizes)
-                weighted = WeightedTerms(self.weights[family], offsets, terms, amounts)
-                shares.append(TermShare(self.block, family, self.known[family].terms, weighted))
-        else:
-            bags = {}
-            found = _without(self.block, self.stats, self.families, words, removed)
-            for family, blend, (views, rest) in zip(self.known, self.blends, found, strict=True):
-                bags[family] = rest
-                shares.append(NamedShare(family, views @ blend))
-        return Evidence([*shares, *self.folded(words, bags)], engaged_by(bags[WORDS].sizes()))
+        scores = np.zeros(removed.shape)
+        bags = {}
+        found = _without(self.block, self.stats, self.families, words, removed)
+        for family, blend, (views, rest) in zip(self.known, self.blends, found, strict=True):
+            bags[family] = rest
+            scores += views @ blend
+        self.add_folded(words, bags, scores)
+        return Evidence((), engaged_by(bags[WORDS].sizes()), scores)
 
-    def folded(self, words: Words, bags: Mapping[str, Bags]) -> Iterator[Share]:
-        """The processes' shares, given the bags of known terms."""
+    def add_folded(self, words: Words, bags: Mapping[str, Bags], scores: Floats) -> None:
+        """Add the processes' scores, given the bags of known terms."""
         for family, linear in self.linear.items():
             if (own := bags.get(family)) is None:
                 spans, starts = words.character_ngrams(TRIED_CHARACTERS)
                 own = bag(linear.terms.find(spans), starts, len(linear.terms))
-            yield TermShare(self.block, family, linear.terms, LinearBags(linear, own))
+            LinearBags(linear.scores, own).add_to(scores)

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,13 @@ from pseudocount.classify.features.base import (
     Block,
     Evidence,
     Features,
+    Frozen,
     NamedShare,
     recounted_stats,
 )
 from pseudocount.classify.features.text.terms import as_strings
 from pseudocount.classify.features.vectors.cells import STEPS, Codes, coded, vectors_in
+from pseudocount.classify.features.vectors.centres import Process, on_centres
 from pseudocount.classify.features.vectors.products import Products, require_length
 from pseudocount.classify.features.vectors.views import VIEWS, LinearViews, rbf_kernel
 from pseudocount.classify.fitting import gaussian_process
@@ -32,9 +35,10 @@ from pseudocount.concurrency import cached_property
 from pseudocount.counting.spans import Ints, Spans
 from pseudocount.encoders.sources import Encoder
 from pseudocount.io.batch import Batch
-from pseudocount.io.container import require
+from pseudocount.io.container import Arrays, Saved, require
 from pseudocount.io.frames import lone_column
 from pseudocount.io.options import Wanted
+from pseudocount.io.packing import finite
 
 MEANING = "(meaning)"
 _NOISE = 0.1
@@ -129,6 +133,22 @@ class VectorBlock(Block):
         codes = coded(self.encoder.vectors(distinct.dictionary.to_pylist()))
         return Vectors(codes[np.asarray(distinct.indices)], texts.to_pylist())
 
+    def read_query(self, batch: Batch, width: int) -> Vectors:
+        """For a model whose codes are so long."""
+        rows = self.read(batch)
+        require_length(rows.codes.shape[1], width)
+        if rows.codes.shape[1] == width:
+            return rows
+        return Vectors(np.zeros((len(batch), width), np.int16), rows.texts)
+
+    def read_frozen(self, saved: Saved, classes: int) -> "FrozenVectors":
+        linear = finite(saved, "linear", np.float64, None, classes)
+        if "centres" not in saved.arrays:
+            return FrozenVectors(self, linear, None)
+        centres = saved.array("centres", np.int16, None, len(linear))
+        scores = finite(saved, "process", np.float64, len(centres) + len(linear), classes)
+        return FrozenVectors(self, linear, Process(centres, scores))
+
 
 class _VectorCounter:
     def __init__(self, block: VectorBlock) -> None:
@@ -163,12 +183,7 @@ class VectorFeatures(Features):
         return LinearViews(self.moments, self.block.several)
 
     def read(self, batch: Batch) -> Vectors:
-        rows = self.block.read(batch)
-        width = len(self.moments.products)
-        require_length(rows.codes.shape[1], width)
-        if rows.codes.shape[1] == width:
-            return rows
-        return Vectors(np.zeros((len(batch), width), np.int16), rows.texts)
+        return self.block.read_query(batch, len(self.moments.products))
 
     def restore(self, contents: pa.Array) -> Vectors:
         return Vectors.restored(contents, len(self.moments.products))
@@ -182,7 +197,7 @@ class VectorFeatures(Features):
         engaged = tried[:, -1] / STEPS
         views[..., :2] = self.linear(tried, trials.removed)
         kept = np.flatnonzero(rows.codes[:, -1] * trials.copies.any(axis=1))[
-            : gaussian_process.MOST_ROWS * (not trials.anonymous)
+            : gaussian_process.MOST_ROWS
         ]
         kept = kept[: len(tried)] if trials.quick else kept
         codes = rows.codes[kept]
@@ -198,19 +213,22 @@ class VectorFeatures(Features):
         ) * engaged[:, None]
 
         def tuned(weights: Floats) -> tuple[dict[str, Floats], list[Folded]]:
-            keys = Vectors(codes, [""] * len(codes)).contents()
-            folded = Folded(self.block.named("neighbours"), keys, np.zeros(0), scores)
-            uses_neighbours = len(kept) > 0 and weights[2] != 0
-            return {self.block.named("views"): weights}, [folded] if uses_neighbours else []
+            views = {self.block.named("views"): weights}
+            if not (len(kept) and weights[2]):
+                return views, []
+            classes = np.column_stack([np.zeros(len(kept)), trials.copies[kept, trials.several :]])
+            centres, own = on_centres(codes, classes.argmax(axis=1), fit.weights)
+            keys = Vectors(centres, [""] * len(centres)).contents()
+            name = self.block.named("centres")
+            return views, [Folded(name, keys, np.zeros(0), own.astype(np.float32))]
 
         # With few rows a class, leaving one out says nothing of the class's bias.
         prior_strength = 1 + (100 * trials.copies.shape[1] / max(len(trials.copies), 1)) ** 3
-        start = _START[::-1] if trials.anonymous else _START
         nothing = Kernel(csr_array((len(engaged), 0)), [], 1.0)
         return LeftOut(
             engaged,
             nothing,
-            start,
+            _START,
             np.append(np.ones(VIEWS), prior_strength),
             np.ones(VIEWS, np.bool_),
             prior_strength,
@@ -228,21 +246,20 @@ class VectorFeatures(Features):
         assert tuning
         weights = tuning.shared[self.block.named("views")]
         folded = tuning.folded_for(self.stats.classes)
-        if not (near := folded.get(self.block.named("neighbours"))):
+        width = len(self.moments.products)
+        if old := folded.get(self.block.named("neighbours")):  # format 3 kept the rows themselves
+            near = old._replace(scores=np.pad(old.scores, ((0, width), (0, 0))))
+        elif not (near := folded.get(self.block.named("centres"))):  # type: ignore[assignment]
             return BlendedVectors(self, weights)
-        require(len(near.keys) == len(near.scores), "its tuning is wrong")
-        return BlendedVectors(
-            self,
-            weights,
-            self.restore(near.keys).codes,
-            weights[2] * near.scores.astype(np.float64),
-        )
+        require(len(near.keys) + width == len(near.scores), "its tuning is wrong")
+        scores = weights[2] * near.scores.astype(np.float64)
+        return BlendedVectors(self, weights, Process(self.restore(near.keys).codes, scores))
 
     def live(self, scorer: "BlendedVectors") -> "BlendedVectors":
         return scorer
 
-    def known_cells(self, rows: Vectors) -> Floats:
-        return np.tile(rows.codes[:, -1] / STEPS, (2, 1))
+    def frozen(self, scorer: "BlendedVectors") -> "FrozenVectors":
+        return FrozenVectors(self.block, self.linear.folded(scorer.weights), scorer.process)
 
     def nearest(self, row: Vectors, sampled: pa.Array) -> list[tuple[int, float, str]]:
         others = self.restore(sampled)
@@ -280,15 +297,14 @@ class BlendedVectors:
 
     features: VectorFeatures
     weights: Floats
-    neighbours: Codes | None = None
-    scores: Floats | None = None
+    process: Process | None = None
     alpha: None = None
 
     def evidence(self, rows: Vectors, removed: Counts | None = None) -> Evidence:
         scores = self.features.linear(rows.codes, removed) @ self.weights[:2]
         engaged = rows.codes[:, -1] / STEPS
-        if self.neighbours is not None:
-            scores += rbf_kernel(rows.codes, self.neighbours) @ self.scores * engaged[:, None]
+        if self.process:
+            scores += self.process(rows.codes) * engaged[:, None]
         return Evidence([NamedShare(self.features.block.name, scores)], engaged)
 
     def read(self, row: Batch | str) -> Vectors:
@@ -301,3 +317,30 @@ class BlendedVectors:
         for share in (found := self.evidence(row)).shares:
             share.add_to(scores)
         return float(np.sum(found.engaged))
+
+
+@dataclass(frozen=True)
+class FrozenVectors(Frozen):
+    block: VectorBlock
+    linear: Floats
+    """Codes × classes."""
+    process: Process | None
+
+    def read(self, batch: Batch) -> Vectors:
+        return self.block.read_query(batch, len(self.linear))
+
+    def evidence(self, rows: Vectors) -> Evidence:
+        engaged = rows.codes[:, -1] / STEPS
+        scores = rows.codes / STEPS @ self.linear
+        if self.process:
+            scores += self.process(rows.codes)
+        return Evidence([NamedShare(self.block.name, scores * engaged[:, None])], engaged)
+
+    def known_cells(self, rows: Vectors) -> Floats:
+        return np.tile(rows.codes[:, -1] / STEPS, (2, 1))
+
+    def packed(self) -> tuple[dict[str, Any], Arrays]:
+        arrays: Arrays = {"linear": self.linear}
+        if self.process:
+            arrays |= {"centres": self.process.centres, "process": self.process.scores}
+        return {"type": "vectors"}, arrays

@@ -59,6 +59,16 @@ class LinearViews:
         self._count = total + width
         self._pulls = self._means @ self._precision
 
+    def folded(self, weights: Floats) -> Floats:
+        """Codes × classes: what the two views come to under these weights, up to a constant."""
+        ridge = self._weights.copy()
+        ridge[:, 0] *= not self._several
+        normal = 2 * self._pulls.T
+        normal[-1] -= np.einsum("ij,ij->i", self._pulls, self._means)
+        return np.asarray(
+            weights[0] * SCALE * ridge + weights[1] * _NATS * self._count / 2 * normal
+        )
+
     def __call__(self, codes: Codes, removed: Counts | None) -> Floats:
         """Rows × classes × 2, with `removed` copies of each row left out."""
         x = codes / STEPS
