@@ -38,6 +38,11 @@ def predict_proba(row: str | Mapping[str, Any]) -> dict[Any, float]:
     return _exported().predict_proba(row)
 
 
+def predict(row: str | Mapping[str, Any]) -> Any:
+    """The label of least expected cost, or a list if a row may have several labels."""
+    return _exported().predict(row)
+
+
 @cache
 def _exported() -> "Exported":
     return Exported(os.path.join(os.path.dirname(__file__), MODEL_FILE))  # noqa: PTH118, PTH120
@@ -53,6 +58,7 @@ class Exported:
         self._inputs, self._is_text = header["origin"]["inputs"], header["kind"] == "text"
         self._several = header["settings"]["multi_label"]
         self.labels = header["classes"][self._several :]
+        self._costs = header.get("costs", {})
         self._log_rows = np.log(arrays["rows"] + header["settings"]["class_alpha"])
         self._blocks: list[Any] = [
             {"text": PlainText, "columns": PlainColumns}[block["type"]](
@@ -78,6 +84,11 @@ class Exported:
         else:
             logs = _log_softmax(scores + self._log_rows)
         return dict(zip(self.labels, np.exp(logs).tolist(), strict=True))
+
+    def predict(self, row: str | Mapping[str, Any]) -> Any:
+        shares = self.predict_proba(row)
+        ranked = sorted(shares, key=lambda label: -shares[label] * self._costs.get(str(label), 1))
+        return [label for label in ranked if shares[label] >= 0.5] if self._several else ranked[0]
 
     def _cells(self, row: str | Mapping[str, Any]) -> dict[str, Any]:
         """Under the model's names. The one text of a text model has the name ""."""

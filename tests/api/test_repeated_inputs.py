@@ -62,6 +62,11 @@ def test_an_input_is_known_by_its_rows_and_nothing_is_changed(folder):
     )
 
 
+def test_only_the_private_file_remembers(folder):
+    assert "inputs" in np.load("m.private")
+    assert "inputs" not in np.load("m")
+
+
 def test_one_run_may_not_have_an_input_twice(folder):
     with refused("given twice"):
         run("update", "m", "b.csv", "b.csv")

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import public
-from pseudocount.api.keywords import Data, File, Several, Training, within
-from pseudocount.api.models import opened, plan_like, plan_to_train
+from pseudocount.api.keywords import Data, File, Several, Training, Values, within
+from pseudocount.api.models import Learned, opened, plan_like, plan_to_train
 from pseudocount.errors import InputError
 
 
@@ -17,6 +17,7 @@ def evaluate(
     *,
     folds: int | None = None,
     relabel: Several = None,
+    cost: Values = None,
     positive: str | None = None,
     precision: float | None = None,
     coverage: float | None = None,
@@ -51,12 +52,13 @@ def evaluate(
     coverage : P
         Check prediction sets that should contain the true label with this probability.
     """
-    from pseudocount.classify.assessment.cross_validation import cross_validate
+    from pseudocount.classify.assessment.cross_validation import LoadedExamples, cross_validate
     from pseudocount.classify.assessment.evaluation import Scores
     from pseudocount.classify.assessment.label_set_scores import LabelSetScores
     from pseudocount.classify.assessment.thresholds import Ranking
     from pseudocount.classify.data.kinds import DNA
     from pseudocount.classify.dna.evaluation import RankScores
+    from pseudocount.classify.prediction.costs import Costs
     from pseudocount.classify.prediction.prediction_sets import SetCoverage
     from pseudocount.io.container import kind_of
     from pseudocount.io.source import Source, names_a_file
@@ -70,14 +72,14 @@ def evaluate(
         classifier, data = None, [classifier, *more] if more else classifier
     if data is None or (classifier is None and not folds):
         raise InputError("Give a model and a test file, or a training file with `folds=K`.")
+    costs = Costs.of(cost)
     if classifier is None:
         if relabel:
             raise InputError("`relabel=` maps labels to those of a model, and no model was given.")
         plan = plan_to_train(data, options)
     else:
-        plan = plan_like(
-            model := opened(classifier, whole=coverage is not None), data, options, relabel
-        )
+        model = opened(classifier, whole=coverage is not None).with_costs(cost)
+        plan, costs = plan_like(model, data, options, relabel), model.costs
     scores = (LabelSetScores if plan.inputs.several else Scores)(
         weighted=bool(options.get("weight"))
     )
@@ -108,9 +110,15 @@ def evaluate(
             f"`{min(of_reads)}=` is for sequences, and this is a {plan.inputs.kind} model."
         )
     if folds:
-        model = cross_validate(
-            scores, plan.examples(), folds, lambda some: plan.model(plan.settings.count(some))
-        )
+        examples = LoadedExamples(plan.examples(), "`folds=`")
+        if costs and classifier is None and not plan.inputs.several:
+            costs = Costs.of(cost, examples.classes())
+
+        def trained(some: Any) -> Learned:
+            model = plan.model(plan.settings.count(some))
+            return model.with_costs(costs.by_label, any_labels=True)  # a fold may lack a class
+
+        model = cross_validate(scores, examples, folds, trained)
     else:
         for batch, labels in plan.examples():
             scores.add_batch(model, batch, labels)

@@ -114,6 +114,9 @@ multi_label
     A row may have any number of labels. Lists of labels need no flag.
 label_sep : CHAR
     What separates a row's labels in one cell. By default a comma, a semicolon or a bar.
+cost : LABEL=X
+    The cost of missing a row of this class, 1 by default. The label of least expected cost is
+    chosen. A model keeps the costs that it was trained with. Python also takes a dict.
 coverage : P
     Give a prediction set that contains the true label with this probability.
 each_class

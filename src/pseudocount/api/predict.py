@@ -7,12 +7,12 @@ from os import PathLike, fspath
 from typing import Any, NamedTuple, Unpack
 
 from pseudocount.api.functions import presented
-from pseudocount.api.keywords import Column, Data, File, Reading, Several, within
+from pseudocount.api.keywords import Column, Data, File, Reading, Several, Values, within
 from pseudocount.api.models import Given, inputs_of, opened_or_trained
 from pseudocount.errors import InputError, warn
 
 _FOR_READS = "confidence", "error_rate", "novel_share", "ranks", "table", "rank", "krona", "plot"
-_FOR_LABELLING = "min_probability", "coverage", "positive", "threshold", "known"
+_FOR_LABELLING = "min_probability", "coverage", "positive", "threshold", "known", "cost"
 _NOT_FOR_READS = *_FOR_LABELLING, "keep", "doubtful"
 _FOR_TAXA = "rank_names", "names_only", "biom"
 _FOR_NEAREST = "nearest", "nearest_taxonomy"
@@ -67,6 +67,7 @@ def predict(
     coverage: float | None = None,
     each_class: bool = False,
     doubtful: int | None = None,
+    cost: Values = None,
     class_shares: Data = None,
     positive: str | None = None,
     threshold: float | None = None,
@@ -148,9 +149,10 @@ def predict(
         options.pop("primers", None),
         whole=coverage is not None,  # a model of 0.1.0 makes its sets from its sample
     )
+    model = model.with_costs(cost)
     given = {**options, "keep": keep, "text": text, "lines": lines, "scheduler": scheduler}
     given |= {"min_probability": min_probability or None, "coverage": coverage, "known": known}
-    given |= {"positive": positive, "threshold": threshold, "doubtful": doubtful}
+    given |= {"positive": positive, "threshold": threshold, "doubtful": doubtful, "cost": cost}
     used = {name for name, value in given.items() if value is not None and value is not False}
     inputs, source = inputs_of(model, data, given)
     if lines and inputs.keep.keys() - set(inputs.origin.inputs):

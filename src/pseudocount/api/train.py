@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from pseudocount.api.functions import presented
-from pseudocount.api.keywords import Data, File, Training
+from pseudocount.api.keywords import Data, File, Training, Values
 from pseudocount.api.models import Fitted, Learned, check_output, estimator, plan_to_train, saved
 from pseudocount.errors import InputError, warn
 
@@ -21,6 +21,7 @@ def train(
     data: Data,
     *,
     output: File | None = None,
+    cost: Values = None,
     any_labels: bool = False,
     no_sample: bool = False,
     scheduler: str | None = None,
@@ -47,5 +48,6 @@ def train(
     model = plan.trained()
     if not any_labels and (mistake := model.label_mistake()):
         raise InputError(f"{mistake} To train all the same, pass `any_labels=True`.")
+    model = model.with_costs(cost, any_labels=any_labels)
     model.warn_of_slips()
     return saved(model, output, no_sample)

@@ -1,7 +1,7 @@
 """The scikit-learn face of a classifier. It holds an immutable model, and replaces it to change."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from datetime import date, timedelta
 from functools import partial
@@ -160,6 +160,7 @@ def _name_of(column: Any, otherwise: str) -> str:
 
 class Estimator(ScoringClassifier):
     KIND: ClassVar[str]
+    cost: Mapping[Any, float] | None = None
 
     @abstractmethod
     def _settings(self, X: Any) -> Settings: ...
@@ -269,6 +270,7 @@ class Estimator(ScoringClassifier):
             settings, X, y, weights, related=related, noting=noting if whole else iter
         )
         model = classifier_of(settings)(settings, stats, origin)
+        model = model.with_costs(self.cost, any_labels=not whole)
         return model.remembering(found.in_any_order().values())
 
     @in_turn
@@ -347,6 +349,8 @@ class Estimator(ScoringClassifier):
         if not again:
             self._model.refuse_overlap(other._model)
         merged: Self = clone(self)._become(model)
+        if model.costs != self._model.costs:
+            merged.cost = dict(model.costs.by_label)
         return merged
 
     def explain(self, x: Any, label: Any = None) -> Explanation:
@@ -388,7 +392,7 @@ class Estimator(ScoringClassifier):
 
     @classmethod
     def _holding(cls, model: Classifier[Any]) -> Self:
-        settings = asdict(model.settings)
+        settings = asdict(model.settings) | {"cost": dict(model.costs.by_label) or None}
         if settings.get("char_ngrams") == 0 and settings["tries_characters"]:
             settings["char_ngrams"] = None
         return cls(
@@ -403,7 +407,7 @@ class Estimator(ScoringClassifier):
 
     def _labelled(self, scores: Floats) -> NDArray[Any]:
         if not self._model.several:
-            return super()._labelled(scores)
+            return np.asarray(self.classes_[self._model.costs.choose(scores, self._model.labels)])
         lists = as_lists(pa.array(self._model.labels, pa.string()), scores >= 0, scores)
         return np.fromiter(lists.to_pylist(), object, len(lists))
 

@@ -84,6 +84,8 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         The megabytes that training may take, beyond which the rarest terms are dropped.
     half_life
         A row counts half as much as one that comes this many rows later.
+    cost
+        For any label, the cost of missing a row of it, 1 by default. `predict` minimises the cost.
     """
 
     KIND = TextSettings.KIND
@@ -107,6 +109,7 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         embed: str | None = None,
         memory: int = DEFAULT_MEGABYTES,
         half_life: int | None = None,
+        cost: Mapping[Any, float] | None = None,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -120,9 +123,12 @@ class TextClassifier(_OfStrings, OnlineEstimator):
         self.embed = embed
         self.memory = memory
         self.half_life = half_life
+        self.cost = cost
 
     def _settings(self, X: Any) -> TextSettings:
-        return TextSettings.of(**self.get_params())
+        given = self.get_params()
+        del given["cost"]
+        return TextSettings.of(**given)
 
     def _inputs(self, X: Any) -> Batch:
         texts = one_column(X, "texts")
@@ -206,6 +212,8 @@ class TableClassifier(OnlineEstimator):
         The megabytes that training on `text` may take, as in `TextClassifier`.
     half_life
         A row counts half as much as one that comes this many rows later.
+    cost
+        For any label, the cost of missing a row of it, 1 by default. `predict` minimises the cost.
     """
 
     KIND = TableSettings.KIND
@@ -233,6 +241,7 @@ class TableClassifier(OnlineEstimator):
         embed: str | None = None,
         memory: int = DEFAULT_MEGABYTES,
         half_life: int | None = None,
+        cost: Mapping[Any, float] | None = None,
     ) -> None:
         self.model = model
         self.alpha = alpha
@@ -246,6 +255,7 @@ class TableClassifier(OnlineEstimator):
         self.embed = embed
         self.memory = memory
         self.half_life = half_life
+        self.cost = cost
 
     @property
     def column_types_(self) -> dict[str, str]:
@@ -287,6 +297,7 @@ class TableClassifier(OnlineEstimator):
 
     def _settings(self, X: Any) -> TableSettings:
         given = self.get_params()
+        del given["cost"]
         names = self._input_names(X)
         shift = _is_nameless_frame(X)
         given["vector"] = () if isinstance(self.vector, bool) else self.vector

@@ -106,8 +106,11 @@ class OnlineEstimator(Estimator, RiverProtocol):
         return dict(zip(model.labels, shares.tolist(), strict=True))
 
     def predict_one(self, x: Any) -> Any:
-        """One row's likeliest label, or its list of labels. None until a row has been learned."""
+        """One row's label, or its list of labels. None until a row has been learned."""
         shares = self.predict_proba_one(x)
         if shares and self.model_.several:
             return sorted((c for c in shares if shares[c] >= 0.5), key=lambda c: -shares[c])
-        return max(shares, key=shares.__getitem__, default=None)
+        if not shares:
+            return None
+        stakes = self.model_.costs.of_labels(shares) * list(shares.values())
+        return list(shares)[stakes.argmax()]

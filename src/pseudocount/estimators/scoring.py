@@ -46,7 +46,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         return np.asarray(log_softmax(scores, axis=-1))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable class of each row, or its list of labels if rows have several."""
+        """Each row's likeliest or least costly class, or its list of labels."""
         now = self._snapshot()
         return now._labelled(now._scores(X))
 

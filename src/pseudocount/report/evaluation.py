@@ -37,7 +37,8 @@ class EvaluationReport(Report):
 
     @cached_property
     def _measured(self) -> dict[str, Any]:
-        return {name: v for each in self.scores.measures for name, v in each.fields().items()}
+        found = {name: v for each in self.scores.measures for name, v in each.fields().items()}
+        return found | (self.scores.cost(self.model.costs) if self.model.costs else {})
 
     @property
     def table(self) -> pa.Table:
@@ -130,6 +131,11 @@ class EvaluationReport(Report):
 
 
 def _on_measures(found: dict[str, Any]) -> Iterator[str]:
+    if "cost" in found:
+        yield (
+            f"With labels chosen by cost, its mistakes cost {compact(found['total_cost'])}, or "
+            f"{compact(found['cost'])} a row."
+        )
     if "positive" in found:
         yield (
             f"For {shortened(found['positive'])}, average precision is "

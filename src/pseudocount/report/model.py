@@ -44,6 +44,8 @@ class ModelReport(Report):
             "findings": [each._asdict() for each in model.findings],
             "classes": pa.table({"label": model.labels, "rows": model.label_rows}),
         }
+        if model.costs:
+            described["costs"] = model.costs.by_label
         if types := model.column_types():
             columns = [list(types), *zip(*types.values(), strict=True)]
             described["columns"] = pa.table(columns, ["column", "type", "missing"])

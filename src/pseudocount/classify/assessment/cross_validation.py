@@ -9,6 +9,7 @@ import pyarrow.compute as arrow
 
 from pseudocount.classify.assessment.evaluation import Scores
 from pseudocount.classify.data.kinds import JOINED, Examples
+from pseudocount.classify.data.labels import Label
 from pseudocount.classify.data.near_copies import near_copies
 from pseudocount.classify.data.places import nowhere, places_of
 from pseudocount.classify.data.splits import Fold, Mask, Relations
@@ -40,6 +41,9 @@ class LoadedExamples:
     def __iter__(self) -> Iterator[tuple[Batch, pa.Array]]:
         return iter(self._batches)
 
+    def classes(self) -> list[Label]:
+        return sorted({label for _, labels in self for label in labels.unique().to_pylist()})
+
     def chosen(self, keep: Mask) -> Iterator[tuple[Batch, pa.Array]]:
         for (rows, labels), mask in zip(self, np.split(keep, self._ends[1:-1]), strict=True):
             if mask.any():
@@ -67,10 +71,9 @@ class LoadedExamples:
 
 
 def cross_validate(
-    scores: Scores, examples: Examples, folds: int, train: Callable[[Examples], Classifier[Any]]
+    scores: Scores, loaded: LoadedExamples, folds: int, train: Callable[[Examples], Classifier[Any]]
 ) -> Classifier[Any]:
     """Related rows are held out together, and others by class. Returns the last fold's model."""
-    loaded = LoadedExamples(examples, "`folds=`")
     if folds > (total := len(loaded)):
         raise InputError(f"`folds={folds}` needs at least that many rows, and there are {total}.")
     relations = loaded.relations()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pseudocount.classify.data.copies import Counts, copies_of, tidy
 from pseudocount.classify.data.slices import in_slices
+from pseudocount.classify.prediction.costs import Costs
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ints
 from pseudocount.errors import InputError, warn
@@ -84,7 +85,8 @@ class Scores:
             truth = truth_of(labels[rows], classes)
             outcomes = Outcomes.of(scores, truth)
             copies = self._copies(batch[rows])
-            self.add(labels[rows], classes.take(outcomes.predicted), outcomes, copies)
+            called = classes.take(model.costs.choose(scores, model.classes))
+            self.add(labels[rows], called, outcomes, copies, outcomes.predicted == truth)
             for each in self.measures:
                 shares = np.exp(model.log_probabilities(scores))
                 each.add(model, shares, truth[:, None] == np.arange(len(classes)), copies)
@@ -158,6 +160,12 @@ class Scores:
             "ece": np.abs(confidence - right).sum() / rows,
             "unseen_rows": self.unseen.total(),
         }
+
+    def cost(self, costs: Costs) -> dict[str, float]:
+        """Of the mistakes: for each row, and in all."""
+        wrong = [(true, rows) for (true, called), rows in self.pairs.items() if true != called]
+        total = float(costs.of_labels(true for true, _ in wrong) @ [rows for _, rows in wrong])
+        return {"cost": total / self.pairs.total(), "total_cost": total}
 
     def by_class(self) -> pa.Table:
         """For every label that is true of a row or predicted for one."""

@@ -263,6 +263,8 @@ class BlockClassifier(Classifier[BlockSettings]):
 
     def explain(self, inputs: Batch, label: Label | None = None) -> Explanation:
         baseline, terms = self._terms(inputs)
+        if label is None and self.costs:
+            label = self.classes[self.costs.choose(self.scores(inputs)[0], self.classes)]
         found = Explanation.of(self.classes, baseline[0] + self.log_shares, terms, label)
         return replace(found, nearest=self._nearest(inputs))
 

@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.classify.data.copies import Counts
-from pseudocount.classify.data.kinds import TABLE, Examples
+from pseudocount.classify.data.kinds import DNA, TABLE, Examples
 from pseudocount.classify.data.labels import MAX_CLASSES, Label, mistake_in, warn_of_lookalikes
 from pseudocount.classify.data.origin import Origin
 from pseudocount.classify.fitting.findings import described
 from pseudocount.classify.fitting.tuning import Finding, Tuning
+from pseudocount.classify.prediction.costs import Costs
 from pseudocount.classify.prediction.explanation import Explanation
 from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart, never_learned
 from pseudocount.classify.statistics.priors import checked_alpha
@@ -105,6 +106,7 @@ class Classifier(ABC, Generic[S]):
     inherited: Tuning | None = None
     """The tuning that it was saved with, or that outlives a dropped sample."""
     seen_inputs: SeenInputs = field(default_factory=SeenInputs)
+    costs: Costs = field(default_factory=Costs)
     alone: Alone | None = None
     """Set if it was read from NAME without its private file."""
 
@@ -116,7 +118,7 @@ class Classifier(ABC, Generic[S]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For this release's own workers, and without the caches. Estimators use `to_bytes`."""
-        remembered = self.seen_inputs, self.alone
+        remembered = self.seen_inputs, self.costs, self.alone
         return type(self), (self.settings, self.stats, self.origin, self.tuning, *remembered)
 
     @property
@@ -209,6 +211,16 @@ class Classifier(ABC, Generic[S]):
             )
         return self._with(self.stats + stats)
 
+    def with_costs(self, given: Any, *, any_labels: bool = False) -> Self:
+        """With these costs over its own. With `any_labels` they may be of classes yet to come."""
+        if not (costs := Costs.of(given, None if any_labels else self.labels)):
+            return self
+        if self.several or self.kind == DNA:
+            raise InputError("`cost=` is for texts and tables with one label a row.")
+        model = object.__new__(type(self))
+        vars(model).update(vars(self), costs=self.costs | costs)  # with all that it has worked out
+        return model
+
     def remembering(self, inputs: Iterable[int]) -> Self:
         """Knowing that it has learned the inputs with these fingerprints."""
         return replace(self, seen_inputs=self.seen_inputs.plus(inputs))
@@ -286,7 +298,7 @@ class Classifier(ABC, Generic[S]):
         origin = replace(self.origin, version=min(self.origin.version, other.origin.version))
         seen = SeenInputs(self._inputs_held()).plus(other._inputs_held())
         both = self._with(self.stats + other.stats, larger)
-        return replace(both, origin=origin, seen_inputs=seen)
+        return replace(both, origin=origin, seen_inputs=seen, costs=self.costs.merged(other.costs))
 
     def _with(self, stats: ClassStats, tuned: "Classifier[Any] | None" = None) -> Self:
         dropped = "sample" in stats.parts and not stats.parts["sample"].cutoff
@@ -378,6 +390,7 @@ class Classifier(ABC, Generic[S]):
             "settings": asdict(self.settings),
             "origin": asdict(self.origin),
             "classes": self.classes,
+            "costs": self.costs.by_label,
             "heaviest": stats.heaviest,
             "tuning": tuning and tuning.header(),
         }
@@ -388,7 +401,11 @@ class Classifier(ABC, Generic[S]):
     def from_saved(cls, settings: S, saved: container.Saved) -> Self:
         origin = Origin.from_saved(saved)
         model = cls(settings, ClassStats.from_saved(saved, settings.parts()), origin)
-        model = replace(model, seen_inputs=SeenInputs.from_saved(saved))
+        model = replace(
+            model,
+            seen_inputs=SeenInputs.from_saved(saved),
+            costs=Costs.of(saved.header.get("costs")),
+        )
         fault = model._fault() or model._damage()
         container.require(not fault, str(fault))
         return replace(model, inherited=saved.header["tuning"] and model._read_tuning(saved))

@@ -1,4 +1,4 @@
-"""Each row's likeliest labels, as tables."""
+"""Each row's labels, the least costly first, as tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -56,14 +56,13 @@ class Labeller:
             for rows in in_slices(len(batch), len(self.model.classes)):
                 yield self._labels(batch[rows])
 
-    def _likeliest(self, shares: Floats, blank: NDArray[np.bool_]) -> dict[str, Any]:
-        ranked = shares
+    def _chosen(self, shares: Floats, blank: NDArray[np.bool_]) -> dict[str, Any]:
+        ranked = shares * self.model.costs.of_labels(self.model.labels)
         classes = pa.array(self.model.labels)
         columns = {}
         if self.threshold is not None:
-            ranked = shares.copy()
             at = place_of(self.positive, self.model.labels)
-            ranked[:, at] = np.where(shares[:, at] >= self.threshold, 2, -1)
+            ranked[:, at] = np.where(shares[:, at] >= self.threshold, np.inf, -1)
         order = ranked.argmax(axis=1)[:, None]
         if self.top > 1:
             order = np.argsort(-ranked, axis=1, kind="stable")[:, : self.top]
@@ -102,7 +101,7 @@ class Labeller:
         if self.known or self.min_probability:
             known = model.known_shares(rows)
         blank = (known == 0) & (self.min_probability > 0)
-        columns = (self._present if model.several else self._likeliest)(shares, blank)
+        columns = (self._present if model.several else self._chosen)(shares, blank)
         if self.positive is not None:
             columns["prob_positive"] = shares[:, place_of(self.positive, model.labels)]
         if self.known:

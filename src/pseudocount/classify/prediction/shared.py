@@ -10,6 +10,7 @@ import pyarrow as pa
 from pseudocount.classify.data.origin import Origin
 from pseudocount.classify.features.base import Frozen
 from pseudocount.classify.prediction.blocks import LISTED_TERMS, BlockClassifier, BlockSettings
+from pseudocount.classify.prediction.costs import Costs
 from pseudocount.classify.prediction.multi_label import MultiLabelClassifier
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.weights import Floats
@@ -27,7 +28,9 @@ class SharedClassifier(BlockClassifier):
     @classmethod
     def from_saved(cls, settings: BlockSettings, saved: Saved) -> Self:
         stats = ClassStats.from_saved(saved, {})
-        model = cls(settings, stats, Origin.from_saved(saved))
+        model = cls(
+            settings, stats, Origin.from_saved(saved), costs=Costs.of(saved.header.get("costs"))
+        )
         headers = saved.header["blocks"] if stats.classes else []
         blocks = tuple(
             block.read_frozen(saved.part(f"{at}.", headers[at]), len(stats.classes))

@@ -44,7 +44,7 @@ def widened(model: BlockClassifier, names: Sequence[str]) -> BlockClassifier:
         parts["sample"] = _holding(sample, joined([Spans.of(each) for each in (rows, *blocks)]))
     origin = replace(model.origin, inputs=(*model.origin.inputs, *names))
     stats = replace(model.stats, parts=parts)
-    return type(model)(settings, stats, origin, seen_inputs=model.seen_inputs)
+    return type(model)(settings, stats, origin, seen_inputs=model.seen_inputs, costs=model.costs)
 
 
 def _renumbered(terms: pa.Array, places: Ints) -> pa.Array:
