@@ -12,7 +12,7 @@ from pseudocount.api.models import Given, inputs_of, opened_or_trained
 from pseudocount.errors import InputError, warn
 
 _FOR_READS = "confidence", "error_rate", "novel_share", "ranks", "table", "rank", "krona", "plot"
-_FOR_LABELLING = "min_probability", "coverage", "positive", "threshold", "known", "cost"
+_FOR_LABELLING = "min_probability", "coverage", "positive", "threshold", "known", "cost", "reasons"
 _NOT_FOR_READS = *_FOR_LABELLING, "keep", "doubtful"
 _FOR_TAXA = "rank_names", "names_only", "biom"
 _FOR_NEAREST = "nearest", "nearest_taxonomy"
@@ -72,6 +72,7 @@ def predict(
     positive: str | None = None,
     threshold: float | None = None,
     known: bool = False,
+    reasons: int | None = None,
     keep: Several = None,
     text: Several = None,
     lines: bool = False,
@@ -110,6 +111,8 @@ def predict(
         labels, it can apply to all.
     known
         Give the share of each input's words or cells that the model knows.
+    reasons : N
+        Give the N words or columns that most favour each row's label.
     keep : COL
         An input column to copy to the output.
     lines
@@ -139,6 +142,7 @@ def predict(
 
     within("threshold", threshold, 0, 1)
     within("top", top, 1)
+    within("reasons", reasons, 1)
     within("min_probability", min_probability, 0, 1)
     within("doubtful", doubtful, 1, MOST_DOUBTFUL)
     if each_class and coverage is None:
@@ -153,6 +157,7 @@ def predict(
     given = {**options, "keep": keep, "text": text, "lines": lines, "scheduler": scheduler}
     given |= {"min_probability": min_probability or None, "coverage": coverage, "known": known}
     given |= {"positive": positive, "threshold": threshold, "doubtful": doubtful, "cost": cost}
+    given |= {"reasons": reasons}
     used = {name for name, value in given.items() if value is not None and value is not False}
     inputs, source = inputs_of(model, data, given)
     if lines and inputs.keep.keys() - set(inputs.origin.inputs):
@@ -188,6 +193,7 @@ def predict(
         known,
         positive,
         threshold,
+        reasons,
         filtered=source.options.where is not None,
     )
     tables = inputs.bare(source).map(lambda some: label(map(inputs.prepared, some)), wanted)

@@ -5,7 +5,7 @@ tuner, and score rows under the weights that come back.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -40,6 +40,21 @@ class BlockCounter(Protocol):
     def parts(self, classes: int) -> Mapping[str, StatsPart]: ...
 
 
+class Contrast(NamedTuple):
+    """For each term of some rows, its share of the log odds between that row's two classes."""
+
+    key: Hashable
+    """Two with one key have the same terms in the same order, and add up."""
+    rows: Ints
+    log_odds: Floats
+    names: Callable[[Ints], list[str]]
+    """Of the terms at these places."""
+
+    @classmethod
+    def of_column(cls, name: str, log_odds: Floats) -> "Contrast":
+        return cls(name, np.arange(len(log_odds)), log_odds, lambda places: [name] * len(places))
+
+
 class Share(Protocol):
     """Part of the scores of some rows."""
 
@@ -47,6 +62,9 @@ class Share(Protocol):
 
     def named(self) -> Iterable[tuple[str, Floats]]:
         """For one row, each term and its score for each class."""
+
+    def contrasts(self, first: Ints, second: Ints) -> Iterable[Contrast]:
+        """For every row, the same terms' scores for its `first` class less its `second`."""
 
 
 class NamedShare(NamedTuple):
@@ -60,6 +78,10 @@ class NamedShare(NamedTuple):
 
     def named(self) -> list[tuple[str, Floats]]:
         return [(self.name, self.scores[0])]
+
+    def contrasts(self, first: Ints, second: Ints) -> list[Contrast]:
+        rows = np.arange(len(first))
+        return [Contrast.of_column(self.name, self.scores[rows, first] - self.scores[rows, second])]
 
 
 class Evidence(NamedTuple):

@@ -14,6 +14,7 @@ from pseudocount.classify.data.labels import place_of
 from pseudocount.classify.data.slices import in_slices
 from pseudocount.classify.prediction.blocks import BlockClassifier
 from pseudocount.classify.prediction.prediction_sets import Sets
+from pseudocount.classify.prediction.reasons import reasons_for
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
@@ -30,6 +31,7 @@ class Labeller:
     known: bool = False
     positive: str | None = None
     threshold: float | None = None
+    reasons: int | None = None
     filtered: bool = False
     """Whether the user chose the rows, so that gaps between them are no surprise."""
 
@@ -56,13 +58,16 @@ class Labeller:
             for rows in in_slices(len(batch), len(self.model.classes)):
                 yield self._labels(batch[rows])
 
-    def _chosen(self, shares: Floats, blank: NDArray[np.bool_]) -> dict[str, Any]:
+    def _ranked(self, shares: Floats) -> Floats:
+        """A row's label is the one that has most of this."""
         ranked = shares * self.model.costs.of_labels(self.model.labels)
-        classes = pa.array(self.model.labels)
-        columns = {}
-        if self.threshold is not None:
+        if self.threshold is not None and not self.model.several:
             at = place_of(self.positive, self.model.labels)
             ranked[:, at] = np.where(shares[:, at] >= self.threshold, np.inf, -1)
+        return ranked
+
+    def _chosen(self, shares: Floats, blank: NDArray[np.bool_]) -> dict[str, Any]:
+        ranked, classes, columns = self._ranked(shares), pa.array(self.model.labels), {}
         order = ranked.argmax(axis=1)[:, None]
         if self.top > 1:
             order = np.argsort(-ranked, axis=1, kind="stable")[:, : self.top]
@@ -106,6 +111,9 @@ class Labeller:
             columns["prob_positive"] = shares[:, place_of(self.positive, model.labels)]
         if self.known:
             columns["known"] = known
+        if self.reasons:
+            chosen = self._ranked(shares).argmax(axis=1)
+            columns["reasons"] = reasons_for(model, rows, scores, chosen, self.reasons)
         kept = {
             f"input_{name}" if name in columns else name: arrow.utf8_ltrim(rows.text(name), " ")
             for name in self.keep

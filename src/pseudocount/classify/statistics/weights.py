@@ -52,6 +52,19 @@ class WeightedTerms(NamedTuple):
             scores += np.outer(weights.idf[self.terms], weights.tilt)
         return np.asarray(scores * self.amounts[:, None])
 
+    def between(self, first: Ints, second: Ints) -> tuple[Ints, Floats]:
+        """Each entry's row, and its score for that row's `first` class less its `second`."""
+        rows = np.repeat(np.arange(len(first)), np.diff(self.offsets))
+        if not len(rows):
+            return rows, np.zeros(0)
+        weights, terms = self.weights, self.terms
+        gaps = (weights.level[first] - weights.level[second])[rows]
+        gaps += weights.cells[terms, first[rows]]
+        gaps -= weights.cells[terms, second[rows]]
+        if len(weights.tilt):
+            gaps += weights.idf[terms] * (weights.tilt[first] - weights.tilt[second])[rows]
+        return rows, gaps * self.amounts
+
 
 @cache
 def is_compiled() -> bool:

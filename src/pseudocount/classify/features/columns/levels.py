@@ -122,11 +122,11 @@ class Tables:
     def add_to(self, codes: Ids, scores: Floats) -> None:
         _visit(np.ascontiguousarray(codes), self._layout, self.scores, scores, False)
 
-    def by_table(self, codes: Ids) -> Iterator[tuple[list[str], Floats]]:
-        """For one row: each table's columns, and its scores."""
+    def by_table(self, codes: Ids) -> Iterator[tuple[list[str], Ids]]:
+        """Each table's columns, and the row of `scores` that it gives each of these rows."""
         for start, a, b, stride in self._layout:
             names = [self.levels[at].name for at in dict.fromkeys([a, b])]
-            yield names, self.scores[start + stride * codes[a, 0] + codes[b, 0]]
+            yield names, start + stride * codes[a] + codes[b]
 
     def folded(self) -> list[Folded]:
         marks = [each.marks for each in self.levels]

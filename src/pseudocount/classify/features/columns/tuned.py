@@ -10,7 +10,7 @@ import scipy
 from scipy.sparse import csr_array
 
 from pseudocount.classify.data.copies import UNIT, Counts
-from pseudocount.classify.features.base import Evidence, NamedShare, Share
+from pseudocount.classify.features.base import Contrast, Evidence, NamedShare, Share
 from pseudocount.classify.features.columns.cells import (
     Encoded,
     binned,
@@ -28,7 +28,7 @@ from pseudocount.classify.statistics.class_stats import ClassStats, positions
 from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import cached_property
-from pseudocount.counting.spans import Ids, Spans, buffers
+from pseudocount.counting.spans import Ids, Ints, Spans, buffers
 from pseudocount.counting.threads import in_threads
 from pseudocount.numerics.arrays import log_softmax
 
@@ -187,11 +187,21 @@ class TableShare(NamedTuple):
         self.tables.add_to(self.codes, scores)
 
     def named(self) -> Iterator[tuple[str, Floats]]:
-        order = list(self.shown)
-        for names, scores in self.tables.by_table(self.codes):
-            if scores.any():
+        for name, places in self._by_table():
+            yield name, self.tables.scores[places[0]]
+
+    def contrasts(self, first: Ints, second: Ints) -> Iterator[Contrast]:
+        scores = self.tables.scores
+        for name, places in self._by_table():
+            yield Contrast.of_column(name, scores[places, first] - scores[places, second])
+
+    def _by_table(self) -> Iterator[tuple[str, Ids]]:
+        """Those that say anything of these rows."""
+        order, says = list(self.shown), np.asarray(self.tables.scores.any(axis=1))
+        for names, places in self.tables.by_table(self.codes):
+            if says[places].any():
                 shown = (self.shown[name] for name in sorted(names, key=order.index))
-                yield " × ".join(dict.fromkeys(shown)), scores
+                yield " × ".join(dict.fromkeys(shown)), places
 
 
 @dataclass(frozen=True)

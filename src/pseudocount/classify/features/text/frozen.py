@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount import scorer
-from pseudocount.classify.features.base import Evidence, Frozen, Share
+from pseudocount.classify.features.base import Contrast, Evidence, Frozen, Share
 from pseudocount.classify.features.text.linear import LinearBags, LinearScores
 from pseudocount.classify.features.text.plain import TextbookTerms
 from pseudocount.classify.features.text.terms import (
@@ -106,12 +106,20 @@ class TermShare(NamedTuple):
         self.weighted.add_to(scores)
 
     def named(self) -> Iterable[tuple[str, Floats]]:
+        return zip(self._names(slice(None)), self.weighted.by_term(), strict=True)
+
+    def contrasts(self, first: Ints, second: Ints) -> list[Contrast]:
+        key = self.block.column, self.family
+        return [Contrast(key, *self.weighted.between(first, second), self._names)]
+
+    def _names(self, entries: Ints | slice) -> list[str]:
         data, starts, stops = self.spans
-        distinct, firsts = np.unique(self.ids, return_index=True)
-        uses = firsts[np.searchsorted(distinct, self.weighted.terms)]
+        distinct, places = np.unique(self.weighted.terms[entries], return_inverse=True)
+        uses = np.flatnonzero(np.isin(self.ids, distinct))
+        uses = uses[np.unique(self.ids[uses], return_index=True)[1]]
         terms = pa.array([data[starts[at] : stops[at]].tobytes() for at in uses], pa.binary())
-        names = map(self.block.named, shown(self.family, terms))
-        return zip(names, self.weighted.by_term(), strict=True)
+        names = list(map(self.block.named, shown(self.family, terms)))
+        return [names[at] for at in places.tolist()]
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,19 @@ class LinearBags(NamedTuple):
         found[rows >= 0] = scores[rows[rows >= 0]] * steps[rows[rows >= 0], None]
         return found * (amounts / (np.linalg.norm(amounts) or 1))[:, None]  # type: ignore[no-any-return]
 
+    def between(self, first: Ints, second: Ints) -> tuple[Ints, Floats]:
+        """Each entry's bag, and its score for that bag's `first` class less its `second`."""
+        idf, places, scores, steps = self.linear
+        bags = np.repeat(np.arange(len(first)), self.bags.sizes())
+        amounts = (1 + np.log(self.bags.uses)) * idf[self.terms]
+        norms = np.sqrt(np.bincount(bags, amounts**2, len(first)))
+        gaps, has_scores = np.zeros(len(bags)), places[self.terms] >= 0
+        rows, own = places[self.terms[has_scores]], bags[has_scores]
+        gaps[has_scores] = steps[rows] * (
+            scores[rows, first[own]].astype(np.float64) - scores[rows, second[own]]
+        )
+        return bags, gaps * amounts / np.where(norms > 0, norms, 1)[bags]
+
 
 @kernel
 def _accumulate(
