@@ -40,7 +40,7 @@ def named(model):
 
 LEAKS = {
     "a reason": lambda on, rng: np.where(on, rng.choice(["price", "moved"], len(on)), None),
-    "most reasons": lambda on, rng: np.where(on & (rng.random(len(on)) < 0.8), "price", None),
+    "some reasons": lambda on, rng: np.where(on & (rng.random(len(on)) < 0.6), "price", None),
     "a status": lambda on, rng: np.where(on, rng.choice(["shut", "gone"], len(on)), "open"),
     "a refund": lambda on, rng: on * rng.lognormal(3, 1, len(on)),
     "the amount behind the label": lambda on, rng: on + rng.random(len(on)),
@@ -93,6 +93,7 @@ def test_sound_tables_have_no_finding():
     by_region = rng.normal(0, 2, 30)[region] + rng.logistic(size=len(table)) > 0
     tables = [
         table,
+        table.assign(b=table.b.where(rng.random(len(table)) < 0.15 + 0.7 * leaves)),
         table.assign(region=[f"r{each}" for each in region], label=by_region),
         table.assign(age=rng.integers(20, 50, len(table)) + 15 * leaves),
         *(

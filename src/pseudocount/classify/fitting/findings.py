@@ -19,8 +19,9 @@ _BY_VALUE, _PLAINLY = 0.85, 0.97
 """The share of guessing's errors that a suspect avoids by itself. An iris's petals reach 0.94."""
 _DOUBT = 2
 """Errors that are added to a column's own, so that a few rows prove nothing."""
-_BY_PRESENCE = 0.6
-"""The share of the errors on one class that a column's being filled must explain."""
+_BY_PRESENCE, _STRAYS = 0.4, 0.1
+"""The filled rows, or the empty ones, must hold this share of one class, and at most this share of
+the other rows that chance would put among them."""
 _STANDARD_ERRORS = 2.0
 """The fall must also be this far beyond chance."""
 _TRIALS = 400, 5_000
@@ -93,11 +94,11 @@ def leak_by_value(column: str, wrong: float, totals: Floats) -> Suspect | None:
 
 
 def leak_by_presence(column: str, filled: Floats, totals: Floats) -> Suspect | None:
-    """A column that is filled, or empty, in just the rows of one class."""
+    """A column that is filled, or empty, in many rows of one class and hardly any others."""
     counts = np.array([filled, totals - filled])
-    rest = counts.sum(axis=1, keepdims=True) - counts
-    wrong = np.minimum(counts, rest).sum(axis=0)
-    best = np.max(1 - (wrong + _DOUBT) / np.maximum(np.minimum(totals, totals.sum() - totals), 1))
+    sides = counts.sum(axis=1, keepdims=True)
+    is_pure = sides - counts + 1 <= _STRAYS * sides * (1 - totals / totals.sum())
+    best = np.max(is_pure * counts / np.maximum(totals, 1))
     return Suspect(LEAK, column, float(best), True) if best >= _BY_PRESENCE else None
 
 
