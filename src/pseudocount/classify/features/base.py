@@ -40,7 +40,7 @@ class BlockCounter(Protocol):
     def parts(self, classes: int) -> Mapping[str, StatsPart]: ...
 
 
-class Contrast(NamedTuple):
+class TermOdds(NamedTuple):
     """For each term of some rows, its share of the log odds between that row's two classes."""
 
     key: Hashable
@@ -51,7 +51,7 @@ class Contrast(NamedTuple):
     """Of the terms at these places."""
 
     @classmethod
-    def of_column(cls, name: str, log_odds: Floats) -> "Contrast":
+    def of_column(cls, name: str, log_odds: Floats) -> "TermOdds":
         return cls(name, np.arange(len(log_odds)), log_odds, lambda places: [name] * len(places))
 
 
@@ -63,7 +63,7 @@ class Share(Protocol):
     def named(self) -> Iterable[tuple[str, Floats]]:
         """For one row, each term and its score for each class."""
 
-    def contrasts(self, first: Ints, second: Ints) -> Iterable[Contrast]:
+    def contrasts(self, first: Ints, second: Ints) -> Iterable[TermOdds]:
         """For every row, the same terms' scores for its `first` class less its `second`."""
 
 
@@ -79,9 +79,9 @@ class NamedShare(NamedTuple):
     def named(self) -> list[tuple[str, Floats]]:
         return [(self.name, self.scores[0])]
 
-    def contrasts(self, first: Ints, second: Ints) -> list[Contrast]:
+    def contrasts(self, first: Ints, second: Ints) -> list[TermOdds]:
         rows = np.arange(len(first))
-        return [Contrast.of_column(self.name, self.scores[rows, first] - self.scores[rows, second])]
+        return [TermOdds.of_column(self.name, self.scores[rows, first] - self.scores[rows, second])]
 
 
 class Evidence(NamedTuple):

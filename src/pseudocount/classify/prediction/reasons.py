@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pyarrow as pa
 
-from pseudocount.classify.features.base import Contrast, Rows
+from pseudocount.classify.features.base import Rows, TermOdds
 from pseudocount.classify.prediction.blocks import BlockClassifier
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ints
@@ -29,7 +29,7 @@ def reasons_for(
 
     def of_piece(piece: tuple[slice, list[Rows]]) -> pa.Array:
         cut, rows = piece
-        by_key: dict[Hashable, Contrast] = {}
+        by_key: dict[Hashable, TermOdds] = {}
         for block, own in zip(model.frozen, rows, strict=True):
             for share in block.evidence(own).shares:
                 for each in share.contrasts(first[cut], second[cut]):
@@ -44,7 +44,7 @@ def reasons_for(
     return pa.concat_arrays(list(in_threads(of_piece, pieces)))
 
 
-def _strongest(contrasts: list[Contrast], count: int, most: int) -> pa.Array:
+def _strongest(contrasts: list[TermOdds], count: int, most: int) -> pa.Array:
     """Only the terms that are listed are named, since that is the slow part."""
     rows = np.concatenate([np.zeros(0, np.int64), *(each.rows for each in contrasts)])
     log_odds = np.concatenate([np.zeros(0), *(each.log_odds for each in contrasts)])

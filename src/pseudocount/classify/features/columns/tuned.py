@@ -10,7 +10,7 @@ import scipy
 from scipy.sparse import csr_array
 
 from pseudocount.classify.data.copies import UNIT, Counts
-from pseudocount.classify.features.base import Contrast, Evidence, NamedShare, Share
+from pseudocount.classify.features.base import Evidence, NamedShare, Share, TermOdds
 from pseudocount.classify.features.columns.cells import (
     Encoded,
     binned,
@@ -190,10 +190,10 @@ class TableShare(NamedTuple):
         for name, places in self._by_table():
             yield name, self.tables.scores[places[0]]
 
-    def contrasts(self, first: Ints, second: Ints) -> Iterator[Contrast]:
+    def contrasts(self, first: Ints, second: Ints) -> Iterator[TermOdds]:
         scores = self.tables.scores
         for name, places in self._by_table():
-            yield Contrast.of_column(name, scores[places, first] - scores[places, second])
+            yield TermOdds.of_column(name, scores[places, first] - scores[places, second])
 
     def _by_table(self) -> Iterator[tuple[str, Ids]]:
         """Those that say anything of these rows."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount import scorer
-from pseudocount.classify.features.base import Contrast, Evidence, Frozen, Share
+from pseudocount.classify.features.base import Evidence, Frozen, Share, TermOdds
 from pseudocount.classify.features.text.linear import LinearBags, LinearScores
 from pseudocount.classify.features.text.plain import TextbookTerms
 from pseudocount.classify.features.text.terms import (
@@ -108,9 +108,9 @@ class TermShare(NamedTuple):
     def named(self) -> Iterable[tuple[str, Floats]]:
         return zip(self._names(slice(None)), self.weighted.by_term(), strict=True)
 
-    def contrasts(self, first: Ints, second: Ints) -> list[Contrast]:
+    def contrasts(self, first: Ints, second: Ints) -> list[TermOdds]:
         key = self.block.column, self.family
-        return [Contrast(key, *self.weighted.between(first, second), self._names)]
+        return [TermOdds(key, *self.weighted.between(first, second), self._names)]
 
     def _names(self, entries: Ints | slice) -> list[str]:
         data, starts, stops = self.spans
