@@ -307,6 +307,7 @@ class Description(_ReportedAnswer):
     size: dict[str, int]
     sample_rows: int
     leave_one_out: dict[str, float] | None
+    findings: list[dict[str, Any]]
     classes: Frame
     terms: Frame
     columns: Frame
