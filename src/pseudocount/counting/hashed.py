@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount import scorer
-from pseudocount.concurrency import cached_property
 from pseudocount.counting.compiler import inlined, u
 from pseudocount.counting.machine import load8, prefetch
 from pseudocount.counting.spans import Bytes, Ids, Ints, Spans
@@ -34,6 +33,8 @@ class HashedTerms:
     def __init__(self, keys: Words64) -> None:
         self.keys = keys
         self._id_bits = max(len(keys).bit_length(), 1)
+        self._slots: Words64 = np.zeros(2 << self._id_bits, np.uint64)
+        _fill(keys, u(self._id_bits), self._slots)
 
     @classmethod
     def of(cls, strings: pa.Array) -> Self:
@@ -41,12 +42,6 @@ class HashedTerms:
 
     def __len__(self) -> int:
         return len(self.keys)
-
-    @cached_property
-    def _slots(self) -> Words64:
-        slots = np.zeros(2 << self._id_bits, np.uint64)
-        _fill(self.keys, u(self._id_bits), slots)
-        return slots
 
     def find(self, spans: Spans) -> Ids:
         """Each string's id, or −1."""

@@ -89,7 +89,7 @@ def test_the_order_of_the_rows_leaves_no_trace(here):
         pc.train(rows, text="note", all_columns=True, model="plain", output=name)
     with container.opened("a") as a, container.opened("b") as b:
         for name in a.arrays:
-            assert name.startswith("listed") or np.array_equal(a.arrays[name], b.arrays[name])
+            assert np.array_equal(a.arrays[name], b.arrays[name])
 
 
 def test_a_key_is_not_the_hash_that_can_be_undone(here):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
 from pseudocount.classify.data.labels import Label
+from pseudocount.classify.statistics.term_counts import canonical_order
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ids, Ints, Spans
 from pseudocount.counting.vocabulary import Vocabulary
@@ -51,18 +52,25 @@ def telling_terms(
     classes: Sequence[Label],
     names: Names,
     top: int,
+    shown: NDArray[np.bool_],
     everyday: Ids | None = None,
-    shown: NDArray[np.bool_] | None = None,
 ) -> pa.Table:
-    """`rank_terms`, with each term's documents shared among the classes as its counts are."""
+    """`rank_terms`, with each term's documents shared among the classes as its counts are.
+
+    Only the `shown` terms are listed. Ties go by their hashes, and not by the order of the rows.
+    """
     cells = counts.tocoo()
     terms = cells.coords[0]
     inside = cells.data * (documents[terms] / counts.sum(axis=1)[terms])
     totals = np.bincount(cells.coords[1], inside, len(classes)) + 1
-    shared = coo_array((inside, cells.coords), shape=cells.shape)
-    return rank_terms(
-        shared, documents, totals / totals.sum(), classes, names, top, everyday, shown
-    )
+    ids = np.flatnonzero(shown)
+    ids = ids[canonical_order(pa.array(names(ids), pa.large_string()))]
+    places = np.full(len(shown), -1)
+    places[ids] = np.arange(len(ids))
+    order = np.flatnonzero(shown[terms])
+    order = order[np.argsort(places[terms[order]], kind="stable")]
+    shared = coo_array((inside[order], (terms[order], cells.coords[1][order])), shape=cells.shape)
+    return rank_terms(shared, documents, totals / totals.sum(), classes, names, top, everyday)
 
 
 def rank_terms(
@@ -73,15 +81,13 @@ def rank_terms(
     names: Names,
     top: int,
     everyday: Ids | None = None,
-    shown: NDArray[np.bool_] | None = None,
 ) -> pa.Table:
     """Each class's `top` terms, by how much they raise its odds against all the other classes.
 
     A class's share of the documents that hold a term has a beta posterior, centred at first on its
     usual share. Terms are ranked by the lower end of a 95% interval for the rise in log odds, so
     one that was seen only once or twice cannot lead. With `everyday` words, those come last, and
-    so do any that the other classes use freely too, which finds them in other languages. Only
-    the `shown` terms are listed.
+    so do any that the other classes use freely too, which finds them in other languages.
     """
     terms, labels = cells.coords
     shares = np.minimum(shares, 1 - 1e-9)[labels]
@@ -89,7 +95,7 @@ def rank_terms(
     b = np.maximum(documents[terms] - cells.data, 0) + _PRIOR_ROWS * (1 - shares)
     log_odds = np.log(a / b) - np.log(shares / (1 - shares))
     lower = log_odds - 1.96 * np.sqrt(1 / a + 1 / np.maximum(b, 1))
-    order = np.flatnonzero((log_odds > 0) & (True if shown is None else shown[terms]))
+    order = np.flatnonzero(log_odds > 0)
     uninformative = np.zeros(len(terms), np.bool_)
     if everyday is not None:
         elsewhere = documents[terms] - cells.data

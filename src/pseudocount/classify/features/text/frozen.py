@@ -186,7 +186,9 @@ class FrozenText(Frozen):
 
     def summed_evidence(self, texts: Texts) -> Evidence:
         """Until the kernels are compiled, a small job is quicker by the plain scorer."""
-        if is_compiled() or not Allowance.spend(_PLAIN_COST * text_costs(texts).sum()):
+        if is_compiled() or Allowance.left <= 0:
+            return self.evidence(texts)
+        if not Allowance.spend(_PLAIN_COST * text_costs(texts).sum()):
             return self.evidence(texts)
         found = [self._plain.evidence(text or "") for text in as_strings(texts).to_pylist()]
         scores = np.reshape([each for each, _ in found], (len(found), len(self.absent)))
