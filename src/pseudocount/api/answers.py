@@ -222,7 +222,10 @@ class ChangesAnswer(_ReportedAnswer):
 
 
 class CurveAnswer(_ReportedAnswer):
-    """From `curve`. The fields from `terms` on are those of several columns, or of a category."""
+    """From `curve`. The fields from `terms` on are those of several columns, or of a category.
+
+    Counts always have `terms`, and also `likelihood` and `dispersion`.
+    """
 
     degrees: Frame
     best: dict[str, Any]
@@ -233,9 +236,14 @@ class CurveAnswer(_ReportedAnswer):
     duplicates: list[dict[str, Any]]
     missing: dict[str, int]
     cautions: list[str]
+    likelihood: str
+    dispersion: float
 
     def predict(self, frame: Any) -> Frame:
-        """For each new row, the `mean` of y, and the `lower` and `upper` of where it will fall."""
+        """For each new row, the `mean` of y, and the `lower` and `upper` of where it will fall.
+
+        For counts, the three are of the row's rate.
+        """
         from pseudocount.curves.prediction import predictions
         from pseudocount.io.source import Source
 

@@ -1,6 +1,5 @@
 """`pseudocount.curve`."""
 
-from itertools import chain
 from typing import Unpack
 
 import pseudocount as pc
@@ -17,7 +16,15 @@ def curve(
     frame: Data,
     *,
     x: Several,
-    y: Column,
+    y: Column = None,
+    outcome: Column = None,
+    success: object = None,
+    count: Column = None,
+    successes: Column = None,
+    trials: Column = None,
+    events: Column = None,
+    exposure: Column = None,
+    fill: float | str | None = None,
     max_degree: int = _MAX_DEGREE,
     weight_precision: float | None = None,
     noise_precision: float | None = None,
@@ -28,7 +35,8 @@ def curve(
     """The log evidence and probability of each polynomial degree, as a frame like `frame`.
 
     With several columns in `x`, or a category, it is the probability that each belongs in a linear
-    model, and its coefficient averaged over their subsets.
+    model, and its coefficient averaged over their subsets. Outcomes, successes or events in place
+    of `y` get a logistic or Poisson regression, with odds ratios or rate ratios.
 
     >>> points = {"t": [0, 1, 2, 3, 4, 5], "height": [0.1, 1.9, 4.1, 5.9, 8.1, 9.9]}
     >>> curve(points, x="t", y="height", details=True).best["degree"]
@@ -39,7 +47,11 @@ def curve(
     x : COL
         The numbers or categories to predict from. Repeat it to weigh up to 20 columns.
     y : COL
-        The numbers to predict.
+        The numbers to predict. A column of only 0 and 1 is an outcome.
+    count : COL
+        How many times a row's outcome was seen.
+    fill : 0|skip
+        What a blank outcome or count stands for: 0; or skip, to leave its row out.
     categorical : COL
         A column of `x=` whose numbers are labels. Can be repeated.
     max_degree : N
@@ -49,12 +61,18 @@ def curve(
     noise_precision : X
         The known precision (1 / variance) of the noise. Give both precisions or neither.
     """
+    from pseudocount.api.metric_flags import metric_for
+    from pseudocount.curves.counts import CountCurve, CountModel, holds_outcomes
     from pseudocount.curves.curve import CurveModel
-    from pseudocount.curves.design import is_category
     from pseudocount.curves.selection import SelectionModel
     from pseudocount.io.frames import coded_columns
+    from pseudocount.metrics.blanks import SKIP, fill_for
+    from pseudocount.metrics.conversions import Trials
+    from pseudocount.metrics.counted import Rate
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.survey import Survey
+    from pseudocount.regression.predictors import find_categories
+    from pseudocount.report.count_curve import CountCurveReport, CountSelectionReport
     from pseudocount.report.curve import CurveReport
     from pseudocount.report.selection import SelectionReport
 
@@ -69,19 +87,48 @@ def curve(
         labelled += coded_columns(source.template)
     linear = SelectionModel(names, str(y), labelled)
 
-    batches = source.batches(linear.wanted)
-    first = [batch] if (batch := next(batches, None)) is not None else []
-    if len(names) == 1 and not labelled and not any(is_category(b, names[0]) for b in first):
-        survey = Survey(dict.fromkeys([polynomial.x, polynomial.y], False))
-        result = polynomial.fit(survey.read(polynomial.gather, chain(first, batches)), coverage)
-        return pc.CurveAnswer(CurveReport(result), source.template)
+    flags = {"outcome": outcome, "success": success, "count": count, "successes": successes}
+    flags |= {"trials": trials, "events": events, "exposure": exposure}
+    named = [name for name, given in (flags | {"fill": fill}).items() if given is not None]
+    if y is not None and named:
+        raise InputError(f"`{named[0]}=` is for counts, which take the place of `y=`. Give one.")
+    if y is None and all(each is None for each in (outcome, successes, events)):
+        raise InputError(
+            "Name what to predict: `y=`, `outcome=`, `successes=` with `trials=`, or `events=`."
+        )
 
-    if weight_precision is not None or max_degree not in (1, _MAX_DEGREE):
+    counts = None
+    if y is None:
+        metric = metric_for(flags)
+        assert isinstance(metric, Rate)
+        if weight_precision is not None:
+            raise InputError("The precisions are for `y=`, and not for counts.")
+        counts = CountModel(metric, fill_for(metric, fill), names, labelled, max_degree)
+    batches = source.batches((counts or linear).wanted)
+    if y is not None and weight_precision is None:
+        is_outcome, batches = holds_outcomes(batches, str(y))
+        if is_outcome:
+            counts = CountModel(Trials(str(y)), SKIP, names, labelled, max_degree)
+    categories, batches = find_categories(batches, names, labelled)
+    is_curve = len(names) == 1 and not categories
+    if not is_curve and (weight_precision is not None or max_degree not in (1, _MAX_DEGREE)):
         raise InputError(
             "`max_degree=` and the precisions are for one column of numbers. Several columns, or a "
             "category, enter as straight lines; add a column of squares to allow a bend."
         )
-    report = SelectionReport(linear.fit(chain(first, batches), coverage))
+
+    report: SelectionReport | CountSelectionReport
+    if counts:
+        found = counts.fit(batches, coverage)
+        if isinstance(found, CountCurve):
+            return pc.CurveAnswer(CountCurveReport(found), source.template)
+        report = CountSelectionReport(found)
+    elif is_curve:
+        survey = Survey(dict.fromkeys([polynomial.x, polynomial.y], False))
+        result = polynomial.fit(survey.read(polynomial.gather, batches), coverage)
+        return pc.CurveAnswer(CurveReport(result), source.template)
+    else:
+        report = SelectionReport(linear.fit(batches, coverage))
     for caution in report.cautions():
         warn(caution)
     return pc.CurveAnswer(report, source.template)

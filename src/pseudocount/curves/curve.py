@@ -21,7 +21,7 @@ from pseudocount.numerics.arrays import Floats
 MOST_DEGREE = 30
 MOST_POINTS = 20_000_000
 
-_BAND_POINTS = 101
+BAND_POINTS = 101
 
 
 @dataclass(frozen=True)
@@ -115,5 +115,5 @@ class Curve(Result):
     @cached_property
     def band(self) -> pa.Table:
         """Where a new y will fall, averaged over the degrees, across the range of x."""
-        x = np.linspace(self.points.x.min(), self.points.x.max(), _BAND_POINTS)
+        x = np.linspace(self.points.x.min(), self.points.x.max(), BAND_POINTS)
         return pa.table({"x": x, **self.fits.band(x, self.coverage.mass)._asdict()})

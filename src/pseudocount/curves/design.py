@@ -2,53 +2,27 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 
 import numpy as np
 
 from pseudocount.errors import InputError
 from pseudocount.formats import shortened
 from pseudocount.io.batch import Batch
-from pseudocount.metrics.cells import finite_numbers, refuse
+from pseudocount.metrics.cells import finite_numbers
 from pseudocount.metrics.survey import Survey
 from pseudocount.models.triangle import triangulate
 from pseudocount.numerics.arrays import Floats, Ints, Mask
+from pseudocount.regression.predictors import (
+    Predictor,
+    category_of,
+    check_width,
+    coded,
+    find_categories,
+    places_of,
+)
 
-MOST_LABELS = 60
-MOST_COEFFICIENTS = 100
-
-_MOST_HELD = 16
-"""How many batches may wait for a column's first value: about 64 MB of a file."""
 _BLOCK_ROWS = 2048
 """Few enough for a block to be factorised in the processor's cache."""
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """A column of numbers, or a category with an indicator for each label but its baseline."""
-
-    name: str
-    baseline: str | None = None
-    labels: Sequence[str] = ()
-
-    @property
-    def width(self) -> int:
-        return 1 if self.baseline is None else len(self.labels)
-
-    def encode(self, batch: Batch) -> Floats:
-        """Its columns of the design matrix for new rows, NaN where a cell is missing."""
-        if self.baseline is None:
-            return finite_numbers(batch, self.name)[:, None]
-        labels, codes = _coded(batch, self.name)
-        known = {label: at for at, label in enumerate([*self.labels, self.baseline])}
-        places = np.array([*(known.get(label, -1) for label in labels), -1])[codes]
-        fault = f"in column {self.name!r} was not among the labels that were fitted."
-        refuse(
-            batch,
-            (places < 0) & (codes >= 0),
-            lambda at: f"{shortened(labels[codes[at]])!r} {fault}",
-        )
-        return np.where(codes[:, None] < 0, np.nan, places[:, None] == np.arange(self.width))
 
 
 @dataclass(frozen=True)
@@ -66,32 +40,11 @@ class DesignMatrix:
     @property
     def places(self) -> list[Ints]:
         """Each predictor's columns."""
-        ends = np.cumsum([each.width for each in self.predictors])
-        return np.split(np.arange(ends[-1]), ends[:-1])
+        return places_of(self.predictors)
 
     @property
     def varies(self) -> Mask:
         return np.array([self.lengths[place].any() for place in self.places])
-
-
-def is_category(batch: Batch, name: str) -> bool:
-    """Whether words outnumber numbers. A word among numbers is a missing cell."""
-    values, words = batch.numbers_and_others(name)
-    if words.sum() <= np.sum(~np.isnan(values)):
-        return False
-    return not all(label.startswith("<") for label in _words(batch, name, words))
-
-
-def _words(batch: Batch, name: str, words: Mask) -> list[str]:
-    return [cell.strip() for cell in batch.text(name).filter(words).unique().to_pylist()]
-
-
-def _coded(batch: Batch, name: str) -> tuple[list[str], Ints]:
-    """A category's labels, and each row's place among them, which is −1 if it has none."""
-    cells = batch.codes(name, categories=True)
-    labels, codes = cells.dictionary.to_pylist(), np.asarray(cells.indices.fill_null(-1))
-    missing = np.array([*(label is None for label in labels), True])
-    return labels, np.where(missing[codes], -1, codes)
 
 
 class DesignReader:
@@ -111,32 +64,23 @@ class DesignReader:
         self._root = np.zeros((0, 0))
 
     def read(self, batches: Iterable[Batch]) -> None:
-        """The first batch in which every column has a value shows which are categories."""
-        rest, held = iter(batches), []
-        for batch in islice(rest, _MOST_HELD):
-            held.append(batch)
-            self._choose_kinds(batch)
-            if not any(np.isnan(batch.numbers_and_others(n)[0]).all() for n in self._numbers):
-                break
-        Survey(dict.fromkeys(self._numbers, False)).read(self._read, chain(held, rest))
+        self._categories, batches = find_categories(batches, self._x, self._categorical)
+        self._numbers = [*(name for name in self._x if name not in self._categories), self._y]
+        Survey(dict.fromkeys(self._numbers, False)).read(self._read, batches)
 
     def _read(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
             numbers = np.array([finite_numbers(batch, name) for name in self._numbers])
-            coded = {name: _coded(batch, name) for name in self._categories}
+            labelled = {name: coded(batch, name) for name in self._categories}
             gaps = dict(zip(self._numbers, np.isnan(numbers), strict=True))
-            gaps |= {name: codes < 0 for name, (_, codes) in coded.items()}
+            gaps |= {name: codes < 0 for name, (_, codes) in labelled.items()}
             for name, gap in gaps.items():
                 self.missing[name] += int(gap.sum())
             keep = ~np.any(list(gaps.values()), axis=0)
             self.left_out += int(np.sum(~keep))
             if keep.any():
-                ones = [self._columns(n, labels, c[keep]) for n, (labels, c) in coded.items()]
+                ones = [self._columns(n, labels, c[keep]) for n, (labels, c) in labelled.items()]
                 self._add(numbers if keep.all() else numbers[:, keep], ones)
-
-    def _choose_kinds(self, batch: Batch) -> None:
-        self._categories = [n for n in self._x if n in self._categorical or is_category(batch, n)]
-        self._numbers = [*(name for name in self._x if name not in self._categories), self._y]
 
     @property
     def _width(self) -> int:
@@ -147,18 +91,8 @@ class DesignReader:
         columns = np.zeros(len(labels), np.int64)
         for code in np.flatnonzero(np.bincount(codes)):
             columns[code] = self._indicators.setdefault((name, labels[code]), self._width)
-            if len(self._labels(name)) > MOST_LABELS:
-                raise InputError(
-                    f"Column {name!r} has over {MOST_LABELS} different labels, such as "
-                    f"{shortened(labels[code])!r}, which is too many for a category. Group them, "
-                    "turn them into numbers, or leave it out of `x=`."
-                )
-        if self._width - 2 - len(self._categories) > MOST_COEFFICIENTS:
-            widest = max(self._categories, key=lambda each: len(self._labels(each)))
-            raise InputError(
-                f"The columns need over {MOST_COEFFICIENTS} coefficients, which is the limit. "
-                f"Column {widest!r} has the most labels; group them, or leave it out of `x=`."
-            )
+        labelled = {each: self._labels(each) for each in self._categories}
+        check_width(len(self._numbers) - 1, labelled, "x")
         return columns[codes]
 
     def _labels(self, name: str) -> dict[str, int]:
@@ -179,7 +113,6 @@ class DesignReader:
             self._root = triangulate(np.hstack([self._root.T, block]).T)
 
     def design(self) -> DesignMatrix:
-        """A category's baseline is its commonest label, or the first of those in order."""
         means = self._root[0] / self._root[0, 0]
         means[1 : 1 + len(self._origin)] += self._origin
         predictors, columns = [], []
@@ -194,11 +127,9 @@ class DesignReader:
                     f"Column {name!r} has a different label in every row, such as "
                     f"{shortened(min(places))!r}, so it is neither numbers nor a category."
                 )
-            counts = {label: round(means[places[label]] * self.rows) for label in sorted(places)}
-            baseline = max(counts, key=counts.__getitem__)
-            labels = [label for label in counts if label != baseline]
-            predictors.append(Predictor(name, baseline, labels))
-            columns.extend(places[label] for label in labels)
+            counts = {label: round(means[at] * self.rows) for label, at in places.items()}
+            predictors.append(category_of(name, counts))
+            columns.extend(places[label] for label in predictors[-1].labels)
         columns.append(len(self._numbers))
         centred = self._root[1:, columns]
         lengths = np.hypot.reduce(centred, axis=0)

@@ -6,17 +6,18 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from pseudocount.curves.counts import CountFit
 from pseudocount.curves.curve import Curve
-from pseudocount.curves.design import Predictor
 from pseudocount.curves.polynomial import Band
 from pseudocount.curves.selection import Selection
 from pseudocount.io.batch import Batch
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.metrics.survey import Survey
+from pseudocount.regression.predictors import Predictor
 
 
-def predictions(result: Curve | Selection, source: Source) -> pa.Table:
+def predictions(result: Curve | Selection | CountFit, source: Source) -> pa.Table:
     """A row for each of the source's, which is empty where a cell is missing."""
     predictors = [Predictor(result.model.x)] if isinstance(result, Curve) else result.predictors
     wanted = Wanted({each.name: "the new rows' columns" for each in predictors})
@@ -26,7 +27,7 @@ def predictions(result: Curve | Selection, source: Source) -> pa.Table:
 
 
 def _predicted(
-    result: Curve | Selection, predictors: Sequence[Predictor], batches: Iterable[Batch]
+    result: Curve | Selection | CountFit, predictors: Sequence[Predictor], batches: Iterable[Batch]
 ) -> pa.Table:
     parts = [np.zeros((3, 0))]
     for batch in batches:

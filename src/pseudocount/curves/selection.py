@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pseudocount.curves.averaging import AveragedFit
 from pseudocount.curves.collinearity import Overlap, overlaps
-from pseudocount.curves.design import DesignMatrix, DesignReader, Predictor
+from pseudocount.curves.design import DesignMatrix, DesignReader
 from pseudocount.curves.enumeration import Subsets
 from pseudocount.curves.polynomial import Band
 from pseudocount.errors import InputError
@@ -20,10 +20,11 @@ from pseudocount.metrics.cells import no_rows
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.metrics.priors import Prior
 from pseudocount.numerics.arrays import Floats
+from pseudocount.regression.predictors import Predictor
 
 MOST_COLUMNS = 20
 
-_LISTED_SUBSETS = 10
+LISTED_SUBSETS = 10
 _PRIOR = Prior(
     "Zellner–Siow",
     {"family": "zellner-siow", "method": "default", "subsets": "beta-binomial(1, 1)"},
@@ -81,7 +82,7 @@ class SelectionModel:
             raise InputError("A fit needs three complete rows or more, and both x and y must vary.")
         subsets = Subsets(design)
         fit, inclusion = AveragedFit(design, subsets), subsets.inclusion()
-        likeliest = subsets.likeliest(_LISTED_SUBSETS)
+        likeliest = subsets.likeliest(LISTED_SUBSETS)
         constant = fit.predict(np.zeros((1, len(design.root) - 1)), coverage.mass, noise=False)
         return Selection(
             table=_terms(design, inclusion, fit.coefficients(coverage.mass)),
@@ -114,14 +115,12 @@ def _terms(design: DesignMatrix, inclusion: Floats, coefficients: Band) -> pa.Ta
     """A category of one label has no coefficient, and gets a row of zeros as a constant does."""
     rows = []
     for predictor, place, chance in zip(design.predictors, design.places, inclusion, strict=True):
-        name = predictor.name
-        terms = [f"{name}={label}" for label in predictor.labels] or [name]
-        for at, term in enumerate(terms):
+        for at, term in enumerate(predictor.terms):
             estimates = {
                 field: float(values[place[at]]) if len(place) else 0.0
                 for field, values in coefficients._asdict().items()
             }
-            origin = {"column": name, "baseline": predictor.baseline}
+            origin = {"column": predictor.name, "baseline": predictor.baseline}
             rows.append({"term": term, "probability": float(chance)} | estimates | origin)
     table = pa.Table.from_pylist(rows)
     return table.set_column(table.num_columns - 1, "baseline", table["baseline"].cast(pa.string()))

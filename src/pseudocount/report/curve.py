@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.curves.curve import Curve
 from pseudocount.errors import spelled
 from pseudocount.formats import number, probability
+from pseudocount.numerics.arrays import Floats
 from pseudocount.report.base import ResultReport, Summary, Table
 from pseudocount.report.plots.curve import draw_curve
 
@@ -21,31 +23,12 @@ class CurveReport(ResultReport[Curve]):
 
     @property
     def sentence(self) -> str:
-        chances, best = self.result.fits.probability, self.result.fits.best_degree
-        if len(chances) == 1:
-            return "Only degree 0, a constant, was fitted, so there is nothing to compare it with."
-        x, y = map(formats.shortened, (self.result.model.x, self.result.model.y))
-        shape = {0: " (no trend)", 1: " (a straight line)"}.get(best, "")
-        text = (
-            f"Of the polynomials up to degree {len(chances) - 1}, degree {best}{shape} best "
-            f"describes {y} against {x}, with probability {probability(chances[best])}."
-        )
-        if chances[best] < _CLEAR:
-            second = max(
-                (d for d in self.result.fits.degrees if d != best), key=chances.__getitem__
-            )
-            text += f" Degree {second} comes next, with {probability(chances[second])}."
-        if best == self.result.model.max_degree:
-            text += spelled(" A higher degree may fit better; raise `max_degree=` to try one.")
-        return text
+        model = self.result.model
+        x, y = map(formats.shortened, (model.x, model.y))
+        return degree_sentence(self.result.fits.probability, x, y, model.max_degree)
 
     def summary(self, most_rows: int) -> Summary:
         fits, x = self.result.fits, formats.shortened(self.result.model.x, 30)
-        degrees = {
-            "degree": list(map(str, fits.degrees)),
-            "log evidence": [f"{each:,.2f}" for each in fits.log_evidence],
-            "probability": list(map(probability, fits.probability)),
-        }
         term = "x" if x.isdecimal() else x
         powers = [
             "constant",
@@ -67,7 +50,7 @@ class CurveReport(ResultReport[Curve]):
         return Summary(
             f"Curve of {self.result.model.y} against {self.result.model.x}",
             self.sentence,
-            [Table(degrees), Table(terms, ["term"], caption)],
+            [degree_table(self.table), Table(terms, ["term"], caption)],
             str(self.result.prior),
             notes,
         )
@@ -91,3 +74,30 @@ class CurveReport(ResultReport[Curve]):
         )
         cancelled = np.log10(np.maximum(largest / (np.ptp(self.result.points.y) or 1), 1))
         return min(5 + int(cancelled), 16)
+
+
+def degree_sentence(chances: Floats, x: str, y: str, max_degree: int) -> str:
+    if len(chances) == 1:
+        return "Only degree 0, a constant, was fitted, so there is nothing to compare it with."
+    best, second = np.argsort(-chances, kind="stable")[:2].tolist()
+    shape = {0: " (no trend)", 1: " (a straight line)"}.get(best, "")
+    text = (
+        f"Of the polynomials up to degree {len(chances) - 1}, degree {best}{shape} best "
+        f"describes {y} against {x}, with probability {probability(chances[best])}."
+    )
+    if chances[best] < _CLEAR:
+        text += f" Degree {second} comes next, with {probability(chances[second])}."
+    if best == max_degree:
+        text += spelled(" A higher degree may fit better; raise `max_degree=` to try one.")
+    return text
+
+
+def degree_table(degrees: pa.Table) -> Table:
+    columns = degrees.to_pydict()
+    return Table(
+        {
+            "degree": list(map(str, columns["degree"])),
+            "log evidence": [f"{each:,.2f}" for each in columns["log_evidence"]],
+            "probability": list(map(probability, columns["probability"])),
+        }
+    )

@@ -72,18 +72,18 @@ def dispersion_of_rows(
     rate = (divide(totals.hits, totals.size) + totals.hits.sum() / totals.size.sum()) / 2
     expected = family.variance_function(rate) * (row_size + family.QUADRATIC_TERM).clip(0)
     skewness = 2 * np.sqrt(divide(max(own.median(), 1), expected))  # at most a gamma's
-    relative = Dispersion(own.value / _by_law(own.pooled(own.df), own, expected), own.df)
+    relative = Dispersion(own.value / by_law(own.pooled(own.df), own, expected), own.df)
     typical = Dispersion(own.value, own.df * relative.ordinariness(skewness))
     common = typical.pooled(typical.df).against_independence(None, least=0)
     usual = float(common.value[0].clip(1, np.max(most)))
     modelled = Dispersion(
-        np.minimum(common.value, 1) * _by_law(common, typical, expected), common.df
+        np.minimum(common.value, 1) * by_law(common, typical, expected), common.df
     )
     found = own.shrunk_towards(modelled, GROUPS_DIFFER * (1 - 1 / usual), skewness)
     return RowDispersion(usual, (found.value * t_inflation(found.df, tail)).clip(1, most))
 
 
-def _by_law(common: Dispersion, own: Dispersion, expected: Floats) -> Floats:
+def by_law(common: Dispersion, own: Dispersion, expected: Floats) -> Floats:
     """Each group's dispersion, averaged by likelihood over two laws that agree on the `common` one.
 
     Hits that come in bursts add the same to every group. A rate that varies from row to row adds

@@ -1,15 +1,17 @@
 """The figures of `curve`: a fit and its degrees, or several columns and their effects."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pseudocount.curves.curve import Curve
 from pseudocount.curves.selection import Selection
 from pseudocount.formats import mass_label
+from pseudocount.numerics.arrays import Floats
 from pseudocount.report.plots.figures import BLUE, GREY, new_figure, plain
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_DOTS = 5000
@@ -37,18 +39,32 @@ def draw_curve(result: Curve) -> "Figure":
     fit.set(xlabel=plain(result.model.x, 50), ylabel=plain(result.model.y, 40))
     fit.set_title("Fit", loc="left")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-
-    degrees, best = result.fits.degrees, result.fits.best_degree
-    colours = [BLUE if degree == best else "#b0b0b0" for degree in degrees]
-    evidence.bar(degrees, result.fits.probability, color=colours)
-    evidence.set(xlabel="degree", ylabel="probability", ylim=(0, 1))
-    evidence.set_xticks(degrees[:: 1 + len(degrees) // 14])
-    evidence.set_title("Probability of each degree", loc="left")
+    draw_degrees(evidence, result.fits.probability)
     return figure
+
+
+def draw_degrees(panel: "Axes", chances: Floats) -> None:
+    degrees = np.arange(len(chances))
+    colours = [BLUE if degree == chances.argmax() else "#b0b0b0" for degree in degrees]
+    panel.bar(degrees, chances, color=colours)
+    panel.set(xlabel="degree", ylabel="probability", ylim=(0, 1))
+    panel.set_xticks(degrees[:: 1 + len(degrees) // 14])
+    panel.set_title("Probability of each degree", loc="left")
 
 
 def draw_selection(result: Selection) -> "Figure":
     terms = result.table.to_pydict()
+    steps = np.concatenate([_steps(result, at) for at in range(len(result.predictors))])
+    changes = np.array([steps * terms[field] for field in ("mean", "lower", "upper")])
+    figure, effects = draw_terms(terms, changes, 0, result.coverage.mass)
+    effects.set_xlabel(f"change in {plain(result.y)}\nfor a label, or for one standard deviation")
+    return figure
+
+
+def draw_terms(
+    terms: dict[str, Any], estimates: Floats, no_effect: float, mass: float
+) -> tuple["Figure", "Axes"]:
+    """The figure, and its panel of effects. `estimates` has their means and both their bounds."""
     places = np.arange(len(terms["term"]))
     figure, (belonging, effects) = new_figure(4.6, 5, height=max(2.8, 1.4 + 0.26 * len(places)))
     colours = [BLUE if chance > 0.5 else GREY for chance in terms["probability"]]
@@ -56,17 +72,15 @@ def draw_selection(result: Selection) -> "Figure":
     belonging.set(xlabel="probability (blue if over a half)", xlim=(0, 1))
     belonging.set_title("Whether each column belongs", loc="left")
 
-    steps = np.concatenate([_steps(result, at) for at in range(len(result.predictors))])
-    mean, lower, upper = (steps * terms[field] for field in ("mean", "lower", "upper"))
-    effects.axvline(0, color=GREY, linewidth=0.8)
+    mean, lower, upper = estimates
+    effects.axvline(no_effect, color=GREY, linewidth=0.8)
     effects.hlines(places, lower, upper, colors=colours, linewidth=1.8)
     effects.scatter(mean, places, c=colours, s=22, zorder=3)
-    effects.set_xlabel(f"change in {plain(result.y)}\nfor a label, or for one standard deviation")
-    effects.set_title(f"Effects, with {mass_label(result.coverage.mass)} intervals", loc="left")
+    effects.set_title(f"Effects, with {mass_label(mass)} intervals", loc="left")
     for panel in belonging, effects:
         panel.set_yticks(places, list(map(plain, terms["term"])))
         panel.set_ylim(len(places) - 0.5, -0.5)
-    return figure
+    return figure, effects
 
 
 def _steps(result: Selection, at: int) -> list[float]:

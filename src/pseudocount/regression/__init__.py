@@ -1,0 +1,1 @@
+"""Regression on counts, which `curve` and `rates` share."""
