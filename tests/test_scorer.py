@@ -19,7 +19,6 @@ import pseudocount as pc
 from pseudocount import scorer
 from pseudocount.counting.hashed import HashedTerms
 from pseudocount.counting.spans import Spans
-from pseudocount.counting.tiers import Allowance
 from pseudocount.io import container
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -27,11 +26,6 @@ LETTERS = (
     "abciXYZ019    _-.,'$+#+\n\tÉßİe\u0301\u0323\u0307\u0345Σς東京😀\u200d\u0e01\u0e31한＋ﬁ\u0ece"
 )
 pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
-
-
-@pytest.fixture(autouse=True)
-def _compiled(monkeypatch):
-    monkeypatch.setattr(Allowance, "left", 0)
 
 
 def assert_twins(model, rows):

@@ -10,7 +10,7 @@ import pytest
 from commanding import start
 
 import pseudocount as pc
-from pseudocount.counting.tiers import Allowance, TieredKernel
+from pseudocount.counting.tiers import TieredKernel
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LETTERS = "abcXYZ019   _-.,'$\n\tÉßİe\u0301\u0323\u0345Σς東京😀\u200d"
@@ -47,11 +47,10 @@ def test_every_tiered_kernel_gives_the_same_bits_both_ways(both_ways):
     assert both_ways == {each for each in gc.get_objects() if type(each) is TieredKernel}
 
 
-def test_a_small_job_compiles_nothing_and_saves_the_same_file(here, monkeypatch):
+def test_a_small_job_compiles_nothing_and_saves_the_same_file(here):
     fresh = os.environ | {"NUMBA_CACHE_DIR": str(here / "kernels")}
     words = "train", EXAMPLES / "messages.csv", "--text", "text", "-o", "python.model"
     assert start(*words, env=fresh).communicate()[1] == ""
     assert list(here.rglob("*.nbi")) == []
-    monkeypatch.setattr(Allowance, "left", 0)
     pc.train(str(EXAMPLES / "messages.csv"), text="text", output="compiled.model")
     assert Path("python.model").read_bytes() == Path("compiled.model").read_bytes()

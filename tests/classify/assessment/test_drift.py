@@ -63,8 +63,8 @@ def test_a_fresh_sample_is_seldom_flagged(rng, data):
     assert flagged <= 1
 
 
-def test_each_kind_of_move_is_named_without_the_sample(rng):
-    model = pc.train(loans(rng, 1000), no_sample=True)
+def test_each_kind_of_move_is_named(rng):
+    model = pc.train(loans(rng, 1000))
     new = loans(rng, 1000)
     new["income"][:50] = -999
     new["age"] = 40 + 2 * (new["age"] - 40)
@@ -113,14 +113,13 @@ def test_rows_with_several_labels_count_once(rng):
     assert found.classes["share"] == pytest.approx([0.3] * 3, abs=0.06)
 
 
-@pytest.mark.parametrize("no_sample", [False, True])
-def test_long_texts_having_more_labels_is_no_drift(no_sample):
+def test_long_texts_having_more_labels_is_no_drift():
     tags = [["a", "b"] if at % 2 else [] for at in range(600)]
     texts = [
         f"{'hello' * (at % 7 > 0)} w{at} {'red sky at night' * bool(each)}"
         for at, each in enumerate(tags)
     ]
-    model = pc.train({"text": texts, "label": tags}, text="text", no_sample=no_sample)
+    model = pc.train({"text": texts, "label": tags}, text="text")
     assert not pc.drift(model, texts, min_distance=0).drifted
     assert pc.drift(model, texts[::2]).drifted
 
