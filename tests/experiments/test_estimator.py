@@ -7,8 +7,8 @@ from commanding import run
 from scipy import integrate, stats
 
 import pseudocount as pc
+from pseudocount.distributions.skewed_t import SkewedT
 from pseudocount.inference.lifts import Lifts
-from pseudocount.inference.skewed_t import SkewedT
 
 pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 

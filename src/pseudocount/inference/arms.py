@@ -13,8 +13,8 @@ from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Bell, StudentT
+from pseudocount.distributions.skewed_t import SkewedT
 from pseudocount.errors import InputError
-from pseudocount.inference.skewed_t import SkewedT
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 from pseudocount.numerics.contest import Contest, beta_contest, gamma_contest, leader

@@ -17,8 +17,8 @@ from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Normal, StudentT
+from pseudocount.distributions.skewed_t import SkewedT, skewed, unskewed
 from pseudocount.inference import arms
-from pseudocount.inference.skewed_t import SkewedT, skewed, unskewed
 from pseudocount.numerics.arrays import Floats, Mask, select
 from pseudocount.numerics.roots import bracketed_root
 

@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from pseudocount.inference.skewed_t import SkewedT
+from pseudocount.distributions.skewed_t import SkewedT
 from pseudocount.metrics.families import ConjugateFamily, Family
 from pseudocount.metrics.sums import Sums
 from pseudocount.metrics.variance.dispersion import (
