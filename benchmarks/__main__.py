@@ -26,6 +26,7 @@ NAMES = [
     "core",
     "rates",
     "shrinkage",
+    "shares",
     "changes",
     "subsets",
     "database",

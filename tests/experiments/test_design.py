@@ -238,7 +238,7 @@ def test_scraps_of_data_get_an_answer_or_a_clear_error(seed):
         ({"value": "y", "adjust": "y"}, "known before"),
         ({"value": "y", "within": "arm"}, "both name"),
         ({"value": "y", "over": "before"}, "periods or more"),
-        ({"category": "shop", "unit": "user"}, "not available with"),
+        ({"category": "shop", "within": "user"}, "not available with"),
         ({"value": "y", "minimise": "won"}, "names a metric"),
         ({"value": "y", "within": "user"}, "never ran beside"),
     ],

@@ -118,7 +118,7 @@ class _ReportedAnswer(Answer):
 class RatesAnswer(_ReportedAnswer):
     """From `rates`. `above` and `top_k` are there if they were asked for.
 
-    `categories` is there with ``within``.
+    `categories` is there with ``within``, and `lead` with ``category``.
     """
 
     groups: Frame
@@ -129,6 +129,7 @@ class RatesAnswer(_ReportedAnswer):
     spread: Any
     overall: dict[str, float] | None
     categories: Frame
+    lead: dict[str, float] | None
     above: float
     top_k: int
 

@@ -16,6 +16,7 @@ def compare(
     control: object = None,
     exclude: Values = None,
     unit: Column = None,
+    samples: Data = None,
     take: Several = None,
     log: Values = None,
     log_query: str | None = None,
@@ -58,7 +59,7 @@ def compare(
         Data files (- is standard input), or each arm's successes and trials. Python also takes a
         frame or an Arrow stream.
     by : COL
-        The arms.
+        The arms. With no metric, the other columns are the counts of a crosstab.
     value : COL
         Measurements, whose means are compared.
     per : COL
@@ -75,6 +76,8 @@ def compare(
         What lift is measured from. By default, the arm named control, or else the first.
     unit : COL
         The users, whose rows are added up first. By default, the unit is found in the table.
+    samples : FILE
+        A sheet with a row for each sample of a feature table, whose shares are compared.
     independent
         Take every row, trial and event as independent, and values as normal. Seek no unit or dates.
     within : COL
@@ -101,23 +104,29 @@ def compare(
         `noise_sd=`, MEAN,SD. Python also takes a distribution.
     """
     given = {**locals(), **options}
+    from pseudocount.api.shares import as_crosstab, shares_answer
     from pseudocount.api.studies import study_of
     from pseudocount.api.typed_counts import COUNTS, typed_arms
     from pseudocount.experiments.experiment import Request, run_experiment
     from pseudocount.experiments.lift_prior import LiftPrior
     from pseudocount.metrics.coverage import Coverage
+    from pseudocount.metrics.shares import Shares
     from pseudocount.report.experiment import ExperimentReport, check_table
 
-    source = source_of(frame, options)
-    if not by:
+    source, given = as_crosstab(source_of(frame, options), given)
+    if not given["by"]:
         source, given = typed_arms(source, given), given | COUNTS | {"by": "arm"}
-    study = study_of(source, given)
-    design = study.design
-    check_table(table, design)
     shrinking = None if lift_prior is None else LiftPrior.of(lift_prior)
     request = Request(Coverage(mass, hdi), control, split, prior, shrinking, independent)
+    if given.get("category") or given.get("crosstab") or samples is not None:
+        return shares_answer(source, given, request)
+    study = study_of(source, given)
+    design = study.design
+    if isinstance(design.metrics[0], Shares):  # as one of the `metrics`
+        return shares_answer(source, given, request)
+    check_table(table, design)
     report = ExperimentReport(run_experiment(study, request), table)
-    labels = {**design.keys, "category": design.metrics[0].columns.get("category")}
+    labels = dict(design.keys)
     if report.experiment.accounts:  # the looks are calendar days, and no column's labels
         labels.pop("period", None)
     return pc.CompareAnswer(report, source.template, labels)

@@ -47,7 +47,7 @@ def rates(
     ----------
     frame : FILE...
         Data files, folders or a database URL; - is standard input. Or counts, such as 3/3 or
-        a=3/3 b=40/50. Python also takes a frame or an Arrow stream.
+        a=3/3 b=40/50, or a poll's: yes=480 no=440. Python also takes a frame or an Arrow stream.
     by : COL
         The groups; several columns are crossed. Without it, all rows are one.
     fill : X|skip
@@ -83,7 +83,14 @@ def rates(
         With `state=`: the column that was counted as OLD is now called NEW.
     """
     from pseudocount.api.metric_flags import metric_for
-    from pseudocount.api.typed_counts import COUNTS, has_typed_counts, typed_rows
+    from pseudocount.api.typed_counts import (
+        COUNTS,
+        POLL,
+        has_typed_counts,
+        is_typed_poll,
+        typed_poll,
+        typed_rows,
+    )
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.clusters.candidates import Unit
     from pseudocount.metrics.coverage import Coverage
@@ -92,7 +99,7 @@ def rates(
     from pseudocount.ranking.forecasts import size_or_column
     from pseudocount.ranking.rates import Listing, estimate_rates
     from pseudocount.ranking.state import Carrying, InputNumbers, carried
-    from pseudocount.ranking.units import can_have_units, total_by_found_unit
+    from pseudocount.ranking.units import can_have_units, total_by_found_unit, total_of_shares
     from pseudocount.report.coin import CoinReport
     from pseudocount.report.rates import RatesReport
 
@@ -103,7 +110,9 @@ def rates(
         RatesReport,
         {**options, "by": by, "prior_by": prior_by, "within": within, "ahead": column},
     )
-    if has_typed_counts(source, given):
+    if is_typed_poll(source):
+        source, given = typed_poll(source.paths, given), given | POLL
+    elif has_typed_counts(source, given):
         source = typed_rows(source.paths, given, "group")
         report, given, by = CoinReport, given | COUNTS, ["group"]
     metric = metric_for(given)
@@ -131,7 +140,9 @@ def rates(
     )
     if state is not None:
         source = source.mapped(inputs)
-    if unit is None and grouping.keys and can_have_units(grouping) and not independent:
+    if grouping.category:
+        grouped, grouping = total_of_shares(grouping, source, estimate, independent=independent)
+    elif unit is None and grouping.keys and can_have_units(grouping) and not independent:
         grouped, grouping = total_by_found_unit(grouping, source, estimate)
     else:
         grouped = grouping.total(source)

@@ -1,4 +1,4 @@
-"""Counts typed in place of a file, such as ``3/3`` or ``old=12/340``."""
+"""Counts typed in place of a file, such as ``3/3``, ``old=12/340`` or ``yes=480``."""
 
 import re
 import string
@@ -18,9 +18,12 @@ from pseudocount.metrics.registry import ROLES
 
 COUNTS = {"successes": "successes", "trials": "trials"}
 """The options that name the columns of typed rows."""
+POLL = {"category": "answer", "count": "count"}
+"""The same for a typed poll."""
 
 _NUMBER = r"[-+]?[\d.][\d.,_]*(?:[eE][-+]?\d+)?"
 _COUNTS = re.compile(rf"(?:(.+)=)?({_NUMBER})/({_NUMBER})")
+_ANSWER = re.compile(rf"(.+)=({_NUMBER})")
 _PATTERN_OR_URL = re.compile(r"[*?[]|://")
 _COLUMN_OPTIONS = (
     *(role for role in ROLES if role != "noise_sd"),
@@ -38,6 +41,12 @@ class _Typed(Batch):
         return InputError(
             f"{hits}/{size} is impossible. Give whole numbers: successes, then all the trials."
         )
+
+
+class _TypedPoll(Batch):
+    def error(self, index: int, message: str) -> InputError:
+        name, count = (self.columns[name][index] for name in POLL.values())
+        return InputError(f"{name}={count} is impossible. Give how many gave each answer.")
 
 
 def has_typed_counts(source: Source, options: Mapping[str, Any]) -> bool:
@@ -61,15 +70,39 @@ def typed_rows(words: list[str], options: Mapping[str, Any], noun: str) -> Sourc
     Rows without names are lettered.
     """
     rows = [_split(word, at) for at, word in enumerate(words)]
-    if _names_columns(options):
-        raise InputError(f"Column flags go with a file, not with {noun}s typed as K/N.")
-    for name in _READING_OPTIONS:
-        if options.get(name) is not None and options[name] is not False:
-            raise InputError(f"`{name}=` goes with a file, not with {noun}s typed as K/N.")
+    _refuse_options_of_files(options, f"{noun}s typed as K/N")
     if len({name for name, _, _ in rows}) < len(rows):
         raise InputError(f"Give the {noun}s different names: old=12/340 new=21/355.")
     columns = dict(zip([noun, *COUNTS], map(pa.array, zip(*rows, strict=True)), strict=True))
     return Source(_Typed("", columns, np.arange(len(rows))))
+
+
+def is_typed_poll(source: Source) -> bool:
+    return any(_ANSWER.fullmatch(word) and not Path(word).exists() for word in source.paths)
+
+
+def typed_poll(words: list[str], options: Mapping[str, Any]) -> Source:
+    """From ``NAME=COUNT`` for each answer."""
+    _refuse_options_of_files(options, "a typed poll")
+    counts: dict[str, str] = {}
+    for word in words:
+        if not (match := _ANSWER.fullmatch(word)):
+            raise InputError(f"{word!r} is not an answer and its count, such as yes=480.")
+        if match[1] in counts:
+            raise InputError(f"The answer {match[1]!r} is given twice.")
+        counts[match[1]] = match[2]
+    if len(counts) < 2:
+        raise InputError("A poll has two answers or more: yes=480 no=440. A rate is typed as K/N.")
+    columns = {POLL["category"]: pa.array(counts), POLL["count"]: pa.array(counts.values())}
+    return Source(_TypedPoll("", columns, np.arange(len(counts))))
+
+
+def _refuse_options_of_files(options: Mapping[str, Any], typed: str) -> None:
+    if _names_columns(options):
+        raise InputError(f"Column flags go with a file, not with {typed}.")
+    for name in _READING_OPTIONS:
+        if options.get(name) is not None and options[name] is not False:
+            raise InputError(f"`{name}=` goes with a file, not with {typed}.")
 
 
 def typed_arms(source: Source, options: Mapping[str, Any]) -> Source:

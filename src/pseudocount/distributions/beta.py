@@ -24,6 +24,8 @@ class Beta(Continuous):
     domains: ClassVar = {"a": checks.positive, "b": checks.positive}
     a: Floats
     b: Floats
+    _whole: tuple[Any, Any] | None = None
+    """The Dirichlet whose marginals these are, and each one's place in its flat `alpha`."""
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
         super().__init__(a, b)
@@ -49,6 +51,20 @@ class Beta(Continuous):
 
         b = positive_root(lambda b: float(cls(matching_a(b), b).sf(upper)) - tail)
         return cls(matching_a(b), b)
+
+    def _of_whole(self, whole: Any, places: ArrayLike) -> Self:
+        vars(self)["_whole"] = whole, places
+        return self
+
+    def __getitem__(self, index: Any) -> Self:
+        part = super().__getitem__(index)
+        return part._of_whole(self._whole[0], self._whole[1][index]) if self._whole else part
+
+    def _each(self, shape: tuple[int, ...]) -> list[Self]:
+        if not self._whole:
+            return super()._each(shape)
+        whole, places = self._whole[0], np.broadcast_to(self._whole[1], shape).ravel()
+        return [b._of_whole(whole, at) for b, at in zip(super()._each(shape), places, strict=True)]
 
     def mean(self) -> Floats:
         return self.a / (self.a + self.b)

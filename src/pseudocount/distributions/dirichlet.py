@@ -37,10 +37,11 @@ class Dirichlet(Distribution):
         return cls(shares("mean", mean) * np.expand_dims(checks.positive("strength", strength), -1))
 
     def marginals(self) -> Beta:
-        """Belief about each share alone."""
+        """Belief about each share alone. `prob_best` knows that they are of one whole."""
         if self.alpha.shape[-1] == 1:
             raise InputError("The share of the only category is 1 for certain.")
-        return Beta(self.alpha, sum_of_others(self.alpha))
+        places = np.arange(self.alpha.size).reshape(self.alpha.shape)
+        return Beta(self.alpha, sum_of_others(self.alpha))._of_whole(self, places)
 
     def mean(self) -> Floats:
         """The expected value."""

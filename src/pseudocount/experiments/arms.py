@@ -103,7 +103,7 @@ def users_of(
     """How many stand behind each arm's figure; and their name, if a row is the total of many."""
     stats = grouped.stats[METRIC]
     if design.own_model:
-        return by_arm(grouped, getattr(stats, "hits", stats.weight()), arms), None
+        return by_arm(grouped, stats.weight(), arms), None
     rows = by_arm(grouped, stats.weight(), arms)
     if metric.size_may_be_users and not design.unit:
         sizes = by_arm(grouped, stats.totals()[:, SIZE], arms)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from pseudocount.errors import InputError
@@ -21,7 +20,6 @@ from pseudocount.experiments.paired import compare_paired
 from pseudocount.experiments.posteriors import Posteriors
 from pseudocount.experiments.segments import segments_of
 from pseudocount.experiments.standings import UNDECIDED, Findings, Rules, independent
-from pseudocount.experiments.tallies import MOST_ARMS
 from pseudocount.experiments.trace import trace_of
 from pseudocount.experiments.trends import Trend, trends_of
 from pseudocount.formats import shortened
@@ -86,7 +84,7 @@ def compare_arms(
     if PAIR in grouped.keys:
         findings = compare_paired(metric, grouped, metric.priors(grouped, prior), rules)
     elif design.own_model:
-        findings, labels = _cell_by_cell(metric, grouped, prior, rules), {**grouped.keys}
+        findings = _under_own_model(metric, grouped, prior, rules)
     else:
         uncapped = grouped
         if rules.cap:
@@ -144,22 +142,16 @@ def _by_segment(analysis: Analysis, history: History | None, prior: PriorChoice)
     )
 
 
-def _cell_by_cell(
+def _under_own_model(
     metric: Estimand[Any], grouped: Grouped, choice: PriorChoice, rules: Rules
 ) -> Findings:
-    """Where an arm has several cells, as of categories, each is compared across the arms."""
-    stats, width = grouped.stats[METRIC], len(grouped) // len(rules.arms)
-    if len(grouped) > MOST_ARMS:
-        raise InputError(
-            f"There are {len(rules.arms)} arms by {width:,} categories; the limit is {MOST_ARMS}. "
-            "Check the columns, or rank many with `rates`."
-        )
+    stats, priors = grouped.stats[METRIC], metric.priors(grouped, choice)
     if not stats.weight().all():
         empty = grouped.keys[GROUP][int(stats.weight().argmin())].as_py()
-        raise InputError(f"Arm {shortened(empty)!r} has no trials or exposure to compare.")
-    priors = metric.priors(grouped, choice)
-    factors = metric.bayes_factors(stats, priors)
-    posterior = metric.posterior(stats, priors["chosen"])
-    each = [independent(posterior[at::width], rules, metric.RELATIVE) for at in range(width)]
-    fields = {name: np.transpose([part[name] for part in each]).ravel() for name in each[0]}
+        raise InputError(f"Arm {shortened(empty)!r} has no values to compare.")
+    posterior, factors = (
+        metric.posterior(stats, priors["chosen"]),
+        metric.bayes_factors(stats, priors),
+    )
+    fields = independent(posterior, rules, metric.RELATIVE)
     return Findings(metric.totals(stats), Posteriors(posterior), posterior.mean(), fields, factors)

@@ -1,9 +1,9 @@
 """A whole experiment: every metric in one pass, under one set of rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow.compute as arrow
@@ -44,6 +44,8 @@ from pseudocount.metrics.priors import PriorChoice
 from pseudocount.metrics.windows import described
 from pseudocount.numerics.arrays import Floats
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -78,22 +80,25 @@ class Experiment:
 
     @cached_property
     def choice(self) -> Choice | None:
-        """Shares of categories are not better or worse, so they give none."""
-        if not self.is_sound or "category" in self.design.metrics[0].columns:
-            return None
-        return Choice.among(self.comparisons)
+        return Choice.among(self.comparisons) if self.is_sound else None
 
 
 def run_experiment(study: Study, request: Request) -> Experiment:
     """Warnings are also kept in the result."""
+    experiment, cautions = with_cautions(lambda: _run(study, request))
+    return replace(experiment, cautions=cautions)
+
+
+def with_cautions(work: Callable[[], T]) -> tuple[T, list[str]]:
+    """Its result and its warnings, each of which is given once."""
     cautions: list[str] = []
     try:
         with noted(cautions):
-            experiment = _run(study, request)
+            result = work()
     finally:
         for caution in (cautions := list(dict.fromkeys(cautions))):
             warn(caution)
-    return replace(experiment, cautions=cautions)
+    return result, cautions
 
 
 def _run(study: Study, request: Request) -> Experiment:

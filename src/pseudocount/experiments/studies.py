@@ -90,11 +90,13 @@ class TableStudy:
 
     def grouped(self) -> Grouped:
         """The stats of a metric that has a model of its own."""
+        grouping = Grouping(self.design.metrics[0], (self.design.by,))
+        return grouping.reviewed(grouping.total(self.matching_rows()))
+
+    def matching_rows(self) -> Source:
+        """Those that count towards its only metric."""
         [endpoint], source = self.design.endpoints, self._rows()
-        if endpoint.where:
-            source = source.mapped(KeepMatching(endpoint.where))
-        grouping = Grouping(endpoint.metric, (self.design.by,))
-        return grouping.reviewed(grouping.total(source))
+        return source.mapped(KeepMatching(endpoint.where)) if endpoint.where else source
 
     def _rows(self) -> Source:
         design, source = self.design, self.source

@@ -11,6 +11,7 @@ from scipy import special
 
 from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
+from pseudocount.distributions.dirichlet import Dirichlet
 from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Bell, StudentT
 from pseudocount.distributions.skewed_t import SkewedT
@@ -20,15 +21,25 @@ from pseudocount.numerics.arrays import Floats, floats
 from pseudocount.numerics.contest import Contest, beta_contest, gamma_contest, leader
 
 
-def prob_best(arms: Iterable[Continuous]) -> Floats:
+def prob_best(arms: Iterable[Continuous] | Dirichlet) -> Floats:
     """For each arm, the probability that it is the largest.
 
-    `arms` is a list of distributions, or the posterior of a grouped model.
+    `arms` is a list of distributions, or the posterior of a grouped model, or a Dirichlet. Its
+    shares rank as the independent gammas that they are made of do.
 
     >>> prob_best([Beta(2, 1), Beta(1, 1)]).round(6).tolist()
     [0.666667, 0.333333]
+    >>> prob_best(Dirichlet([481, 441, 81])).round(3).tolist()
+    [0.906, 0.094, 0.0]
     """
-    return contest_of(_listed(arms)).prob_best()
+    if isinstance(arms, Dirichlet):
+        rows = arms.alpha.reshape(-1, arms.alpha.shape[-1])
+        each = [gamma_contest(row, np.ones(len(row))).prob_best() for row in rows]
+        return floats(np.reshape(each, arms.alpha.shape))
+    arms = _listed(arms)
+    if (shares := _as_dirichlet(arms)) is not None:
+        return prob_best(shares)
+    return contest_of(arms).prob_best()
 
 
 def expected_loss(arms: Iterable[Continuous]) -> Floats:
@@ -40,6 +51,10 @@ def expected_loss(arms: Iterable[Continuous]) -> Floats:
     arms = _listed(arms)
     if any(isinstance(arm, StudentT) and arm.df <= 1 for arm in arms):
         raise InputError("The expected loss is infinite: a Student-t arm has df of 1 or less.")
+    if (shares := _as_dirichlet(arms)) is not None:
+        # The gammas' sum is independent of their shares.
+        losses = gamma_contest(shares.alpha, np.ones(len(arms))).expected_loss()
+        return floats(losses / sum(arms[0].parameters.values()))
     return contest_of(arms).expected_loss()
 
 
@@ -54,6 +69,9 @@ def prob_greater(x: Continuous, y: Continuous) -> Floats:
 def difference_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
     """The equal-tailed interval of ``X - Y``."""
     tail, spread = _tail_and_corners(x, y, mass, np.subtract)
+    if (shares := _as_dirichlet([x, y])) is not None:
+        first, second = shares.alpha
+        return margin_interval(first, second, float(x.parameters["b"] - second), mass)
 
     def below(difference: float) -> float:
         return _average(lambda at: x.cdf(at + difference), y, landmarks - difference)
@@ -62,8 +80,28 @@ def difference_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tup
     return _root(below, tail, *spread), _root(below, 1 - tail, *spread)
 
 
+def margin_interval(first: float, second: float, rest: float, mass: float) -> tuple[float, float]:
+    """Of one share less another, in a Dirichlet with these pseudocounts.
+
+    That is S (2 B − 1), where their joint share S and the first's part of it B are independent.
+    """
+    part, tail = Beta(first, second), (1 - mass) / 2
+
+    def below(margin: float) -> float:
+        def given(joint: Floats) -> Floats:
+            return part.cdf(((1 + margin / joint.clip(1e-300)) / 2).clip(0, 1))
+
+        if rest <= 1e-12 * (first + second):
+            return float(given(np.ones(1))[0])
+        return _average(given, Beta(first + second, rest), floats([abs(margin)]))
+
+    return _root(below, tail, -1, 1), _root(below, 1 - tail, -1, 1)
+
+
 def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
     """The equal-tailed interval of ``X / Y``. Subtract 1 for the relative lift of x over y."""
+    if (shares := _as_dirichlet(_listed([x, y]))) is not None:
+        x, y = Gamma(shares.alpha, 1)
     tail, spread = _tail_and_corners(x, y, mass, np.divide)
     below = ratio_cdf(x, y)
     if x.ppf(0) < 0 or y.ppf(0) < 0:
@@ -100,6 +138,18 @@ def _listed(arms: Iterable[Continuous], single: bool = True) -> list[Continuous]
         if not isinstance(arm, Continuous) or (single and arm.batch_shape):
             raise InputError(f"arms, row {row}: {arm!r} is not one continuous distribution.")
     return listed
+
+
+def _as_dirichlet(arms: Sequence[Continuous]) -> Dirichlet | None:
+    """If they are different marginals of one. Some such beside other arms are refused."""
+    tagged = (arm._whole for arm in arms if isinstance(arm, Beta) and arm._whole)
+    parts = {(hash(whole), *divmod(int(at), whole.alpha.shape[-1])) for whole, at in tagged}
+    wholes = {part[:2] for part in parts}
+    if len(wholes) == len(parts):
+        return None
+    if len(wholes) > 1 or len(parts) < len(arms):
+        raise InputError("Shares of one Dirichlet cannot be compared together with other arms.")
+    return Dirichlet([arm.parameters["a"] for arm in arms])
 
 
 def contest_of(arms: Sequence[Continuous]) -> Contest:

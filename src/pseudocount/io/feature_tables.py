@@ -41,28 +41,31 @@ def annotation(header: str, name: str) -> str | None:
     return found[1] if (found := re.search(f";{name}=([^;]*)", header)) else None
 
 
-def read_feature_table(given: Any, options: ReadOptions) -> FeatureTable:
-    """From BIOM, or a table whose first column names the features."""
-    table = _read(given, options)
+def read_feature_table(given: Any, options: ReadOptions, name: str = "`table=`") -> FeatureTable:
+    """From BIOM, or a table whose first column names the features. Messages call it `name`."""
+    table = _read(given, options, name)
     cells = table.counts.tocoo()
     if not (possible := (cells.data >= 0) & (cells.data < _MOST)).all():
         at = possible.argmin()
         raise InputError(
-            f"In `table=`, {table.features[cells.row[at]][:60]!r} has {cells.data[at]:g} in "
+            f"In {name}, {table.features[cells.row[at]][:60]!r} has {cells.data[at]:g} in "
             f"{table.samples[cells.col[at]][:60]!r}. A count is from 0 to {_MOST:g}."
         )
-    if options.all_rows:
-        return table
-    return _without_totals(_without_totals(table, "row").transposed(), "column").transposed()
+    return table if options.all_rows else without_totals(table, name)
 
 
-def _without_totals(table: FeatureTable, line: str) -> FeatureTable:
+def without_totals(table: FeatureTable, name: str) -> FeatureTable:
+    rows = _without_totals(table, "row", name)
+    return _without_totals(rows.transposed(), "column", name).transposed()
+
+
+def _without_totals(table: FeatureTable, line: str, name: str) -> FeatureTable:
     """Without its rows of totals. `line` is what they are called in the file."""
     # Some pipelines call a variant's total its size.
-    labels = ["total" if name == "size" else name.strip() for name in table.features]
+    labels = ["total" if each == "size" else each.strip() for each in table.features]
     column = pa.array(labels, pa.large_string())
     marked = np.flatnonzero(what_cells_say([column]))
-    _note_an_unmarked_total(table, marked, line)
+    _note_an_unmarked_total(table, marked, line, name)
     if not len(marked):
         return table
     # The table is sparse and may be huge, so each stretch of plain rows is summed into one.
@@ -74,13 +77,13 @@ def _without_totals(table: FeatureTable, line: str) -> FeatureTable:
     ledger = Ledger([column.take(starts)], 1, sums, is_count, np.diff(edges))
     verdict = find_totals(ledger)
     note_totals(
-        ledger, verdict, lambda at: ("`table=`", f"the {line} {table.features[starts[at]]!r}"), line
+        ledger, verdict, lambda at: (name, f"the {line} {table.features[starts[at]]!r}"), line
     )
     rest = np.delete(np.arange(len(labels)), starts[verdict.left_out])
     return FeatureTable([table.features[at] for at in rest], table.samples, table.counts[rest])
 
 
-def _note_an_unmarked_total(table: FeatureTable, marked: Places, line: str) -> None:
+def _note_an_unmarked_total(table: FeatureTable, marked: Places, line: str, name: str) -> None:
     """Name the first or last row if it sums three others or more, under a word that is unknown."""
     if len(table.features) <= FEWEST_LISTED:
         return
@@ -89,31 +92,31 @@ def _note_an_unmarked_total(table: FeatureTable, marked: Places, line: str) -> N
         own = table.counts[[at]].toarray()[0]
         if at not in marked and np.count_nonzero(own) > 1 and np.allclose(2 * own, sums, 1e-9, 0):
             warn(
-                f"In `table=`, the {line} {table.features[at]!r} is the sum of the others, but was "
+                f"In {name}, the {line} {table.features[at]!r} is the sum of the others, but was "
                 "counted as data. If it is a total, remove it."
             )
             return
 
 
-def _read(given: Any, options: ReadOptions) -> FeatureTable:
+def _read(given: Any, options: ReadOptions, name: str) -> FeatureTable:
     source = Source(given, ReadOptions(options.encoding, decimal=options.decimal, all_rows=True))
     if source.paths:
         with open_bytes(source.paths[0]) as stream:
             if re.match(rb'%s|\s*\{.*"(matrix_type|format_url)"' % _HDF5, stream.peek(), re.DOTALL):
                 return _biom(stream.read(), source.paths[0])
     elif hasattr(given, "reset_index") and given.index.dtype.kind not in "iu":
-        source = replace(source, data=given.reset_index())
+        source = replace(source, data=given.copy().reset_index())
     features: list[str] = []
     samples: list[str] = []
     parts, missing = [], 0
     for batch in source.batches(Wanted(rest=True, form=Form.COUNTS)):
         samples = samples or _samples(batch)
-        counts = np.transpose([batch.numbers(name, counts=True) for name in samples])
+        counts = np.transpose([batch.numbers(each, counts=True) for each in samples])
         missing += int((gaps := np.isnan(counts)).sum())
         features += batch.labels(next(iter(batch.columns))).fill_null("").to_pylist()
         parts.append(csr_array(np.where(gaps, 0, counts)))
     if missing:
-        warn(f"In `table=`, {counted(missing, 'missing cell')} counted as 0.")
+        warn(f"In {name}, {counted(missing, 'missing cell')} counted as 0.")
     return FeatureTable(features, samples, csr_array(vstack(parts)))
 
 
@@ -122,7 +125,7 @@ def _samples(batch: Batch) -> list[str]:
     others = {n: batch.numbers_and_others(n, counts=True)[1] for n in list(batch.columns)[1:]}
     if found := [name for name, other in others.items() if other.mean() < 0.5]:
         return found
-    raise InputError(f"{batch.source} has no counts. `table=` takes a column for each sample.")
+    raise InputError(f"{batch.source} has no counts. It needs a column for each sample.")
 
 
 def _biom(content: bytes, path: str) -> FeatureTable:

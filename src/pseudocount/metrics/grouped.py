@@ -89,11 +89,7 @@ class Grouped:
         """With a cell for every pair of its two keys' labels, row by row; and a row's length."""
         down, across = map(arrow.dictionary_encode, self.keys.values())
         height, width = len(down.dictionary), len(across.dictionary)
-        if height * width > MOST_CELLS:
-            raise InputError(
-                f"{height:,} groups by {width:,} other labels is over the limit of "
-                f"{MOST_CELLS:,} cells. Is one of the columns an identifier?"
-            )
+        check_cells(height, width)
         places = np.divmod(np.arange(height * width), width)
         labels = down.dictionary.take(places[0]), across.dictionary.take(places[1])
         cell = np.asarray(down.indices, np.intp) * width + np.asarray(across.indices)
@@ -103,6 +99,14 @@ class Grouped:
     def _totalled(self, tally: Tally, keys: Mapping[str, pa.Array]) -> Self:
         stats = {name: each.total(tally) for name, each in self.stats.items()}
         return replace(self, keys=keys, stats=stats)
+
+
+def check_cells(height: int, width: int) -> None:
+    if height * width > MOST_CELLS:
+        raise InputError(
+            f"{height:,} groups by {width:,} other labels is over the limit of "
+            f"{MOST_CELLS:,} cells. Is one of the columns an identifier?"
+        )
 
 
 class RunningSum:

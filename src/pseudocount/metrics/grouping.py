@@ -19,7 +19,7 @@ from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.blanks import Fill, filled
 from pseudocount.metrics.clusters.candidates import Unit
 from pseudocount.metrics.clusters.groups import UNIT, over_units
-from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, summed
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, joined, summed
 from pseudocount.metrics.means import Means
 from pseudocount.metrics.shares import CATEGORY, Shares
 from pseudocount.metrics.sums import Sums
@@ -99,14 +99,23 @@ class Grouping:
         """With the labels of several `by` columns joined, as the one key `GROUP`."""
         survey = Survey.of([(self.metric, self.fill)], filter(None, [self.prior_by]))
         grouped = survey.total(source, self.add_up, self.wanted)
-        if self.unit:
+        if self.unit and not self.category:  # whose units each span several cells
             grouped = over_units(grouped)
+        return self._as_one_key(grouped).combined() if self.key_fields else grouped
+
+    def entries(self, source: Source) -> Grouped:
+        """As `total`, but with an entry for each row."""
+        survey = Survey.of([(self.metric, self.fill)])
+        batches = source.batches(self.wanted)
+        return self._as_one_key(survey.read(lambda b: joined(list(map(self._entries, b))), batches))
+
+    def _as_one_key(self, grouped: Grouped) -> Grouped:
         if not self.key_fields:
             return grouped
         keys = dict(grouped.keys)
         parts = [arrow.replace_substring(keys.pop(key), BETWEEN, " ") for key in self.key_fields]
-        joined = arrow.binary_join_element_wise(*parts, pa.scalar(BETWEEN, pa.large_string()))
-        return replace(grouped, keys={GROUP: joined, **keys}).combined()
+        labels = arrow.binary_join_element_wise(*parts, pa.scalar(BETWEEN, pa.large_string()))
+        return replace(grouped, keys={GROUP: labels, **keys})
 
     def add_up(self, batches: Iterable[Batch]) -> Grouped:
         """The stats of all the rows that have every cell they need."""

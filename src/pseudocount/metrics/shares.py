@@ -18,6 +18,7 @@ from pseudocount.metrics.families import BINOMIAL
 from pseudocount.metrics.grouped import METRIC, Grouped
 from pseudocount.metrics.priors import GIVEN, NAMED, Prior, PriorChoice, given_numbers, positive
 from pseudocount.metrics.sums import Sums
+from pseudocount.metrics.variance.replicates import Replicates
 from pseudocount.models.multinomial import MultinomialModel
 from pseudocount.numerics.arrays import Floats
 
@@ -65,7 +66,7 @@ class Shares(Counted):
             )
         hits = grid.stats[METRIC].hits
         totals = hits.reshape(-1, width).sum(axis=1).repeat(width)
-        return replace(grid, stats={METRIC: Sums(hits, totals)})
+        return replace(grid, stats={**grid.stats, METRIC: Sums(hits, totals)})
 
     def priors(self, grouped: Grouped, choice: PriorChoice) -> dict[str, Prior]:
         method, names = unlearned_method(choice, "uniform"), categories_of(grouped)
@@ -82,16 +83,24 @@ class Shares(Counted):
         return Beta(own, sum(prior.fields["alpha"]) + stats.size - own)
 
     def log_bayes_factor_same(self, stats: Sums, prior: Prior) -> float:
-        return shares_model(stats, prior.fields["alpha"]).log_bayes_factor_pooled()
+        return shares_model(stats.hits, prior.fields["alpha"]).log_bayes_factor_pooled()
+
+
+def single_draws(hits: Floats) -> Replicates:
+    """Independent draws are units of one draw each.
+
+    A group's squared sizes are the sum of its cells' `hits_by_sizes`, so shares keep none.
+    """
+    return Replicates(hits, hits, 0 * hits)
 
 
 def categories_of(grouped: Grouped) -> list[str]:
     return list(grouped.keys[CATEGORY].unique().to_pylist())
 
 
-def shares_model(stats: Sums, alpha: Sequence[float]) -> MultinomialModel:
+def shares_model(counts: Floats, alpha: Sequence[float]) -> MultinomialModel:
     """The library's model of these cells."""
-    grid = stats.hits.reshape(-1, len(alpha))
+    grid = counts.reshape(-1, len(alpha))
     return MultinomialModel(Dirichlet(alpha)).update(counts=grid, by=np.arange(len(grid)))
 
 

@@ -22,6 +22,7 @@ from pseudocount.numerics.arrays import Floats, Indices
 from pseudocount.ranking.fits import Asked, Fit
 from pseudocount.ranking.forecasts import forecast
 from pseudocount.ranking.means import fit_means
+from pseudocount.ranking.polls import Poll
 from pseudocount.ranking.ranks import RankPosterior
 from pseudocount.ranking.shrinking import covariate_of, fit_rates, fit_shares
 
@@ -85,6 +86,8 @@ class Rates(Result):
     above: float | None
     top_k: int | None
     fit: Fit
+    lead: dict[str, float] | None = None
+    """Of the first category over the second, where there is one set of shares."""
     kinds: pa.Array | None = None
     """The labels of `within`, in the order of the fit's."""
 
@@ -126,12 +129,10 @@ def estimate_rates(
     if above is not None and not metric.FAMILY.LOWEST <= above <= metric.FAMILY.HIGHEST:
         raise InputError(f"`above=` must be a possible rate, such as 0.25 for 25%, not {above:g}.")
     _check_options(grouping, ahead is not None or AHEAD in grouped.stats)
-    labels, rivals = grouped.keys, len(grouped)
+    labels, rivals, lead = grouped.keys, len(grouped), None
     if CATEGORY in labels:
-        if top_k:
-            raise InputError(
-                "`top_k=` ranks groups by one number, and does not go with `category=`."
-            )
+        if top_k and grouping.by:
+            raise InputError("With `category=`, `top_k=` ranks one set of shares. Drop `by=`.")
         rivals = len(labels[CATEGORY].unique())
         labels = labels if grouping.by else {GROUP: labels[CATEGORY]}
     kinds = grouped.keys[WITHIN].dictionary_encode() if grouping.within else None
@@ -159,6 +160,11 @@ def estimate_rates(
         )
         if top_k:
             fields["prob_top_k"] = ranks.prob_top(top_k)
+    elif not grouping.by:
+        dispersions = np.ones(len(grouped)) if fit.dispersions is None else fit.dispersions
+        poll = Poll(grouped.stats[METRIC].hits + fit.prior.fields["alpha"], dispersions)
+        fields |= poll.rank_fields(coverage.mass, top_k)
+        lead = poll.lead(coverage)
     if kinds is not None and fit.kinds is not None:
         fields |= {WITHIN: labels[WITHIN], "prior_mean": fit.kinds.mean[asked.kind]}
     if ahead is not None or AHEAD in grouped.stats:
@@ -183,6 +189,7 @@ def estimate_rates(
         above=above,
         top_k=top_k,
         fit=fit,
+        lead=lead,
         kinds=kinds and kinds.dictionary,
         prior=replace(fit.prior, remark=_NESTED_PRIOR) if grouping.within else fit.prior,
         coverage=coverage,

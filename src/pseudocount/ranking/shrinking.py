@@ -16,7 +16,9 @@ from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import COVARIATE, Grouping
 from pseudocount.metrics.priors import AVERAGED, LEARNED, Prior
 from pseudocount.metrics.sums import Sums
+from pseudocount.metrics.variance.dispersion import t_inflation
 from pseudocount.metrics.variance.replicates import REPLICATES, RowDispersion, dispersion_of_rows
+from pseudocount.metrics.variance.shares import dispersed_beta, dispersion_of_shares
 from pseudocount.numerics.arrays import Floats, Indices, distinct, floats
 from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit, learn
 from pseudocount.ranking.hierarchy import MANY, Hierarchy
@@ -77,14 +79,22 @@ def fit_shares(metric: shares.Shares, grouped: Grouped, grouping: Grouping, aske
     """Counts by group and category. Each share has a beta posterior; entries go row by row."""
     categories = shares.categories_of(grouped)
     grid = grouped.stats[METRIC].hits.reshape(-1, len(categories))
+    found = dispersion_of_shares(grouped.stats[METRIC], grouped.stats[REPLICATES], grid.shape[1])
+    dispersions = found.value * t_inflation(found.df, asked.tail)
+    if asked.independent or np.all(found.df == np.inf):
+        dispersions = np.ones(grid.shape)
+    usual = float(np.average(np.minimum(found.value, dispersions), weights=grid + 1e-9))
+    totals = grid.sum(axis=1, keepdims=True)
+    cells = np.arange(grid.shape[1]) * 1.0, grid / dispersions, totals / dispersions, dispersions
+    (positions, hits, size, own), entry = distinct(*map(np.ravel, np.broadcast_arrays(*cells)))
+    # A Dirichlet has one strength, so the prior is learned with one dispersion for each group.
+    grid = grid / np.average(dispersions, 1, grid + 1e-9, keepdims=True)
     totals = grid.sum(axis=1)
     method = asked.method(totals, "uniform")
-    cells = np.broadcast_arrays(np.arange(grid.shape[1]) * 1.0, grid, totals[:, None])
-    (positions, hits, size), entry = distinct(*(cell.ravel() for cell in cells))
     category = positions.astype(np.intp)
     counts = BetaPool(hits, size, floats(np.bincount(entry)))
     if method == "evidence":
-        model = shares.shares_model(grouped.stats[METRIC], [1] * len(categories))
+        model = shares.shares_model(grid, [1] * len(categories))
         alpha = _greatest_evidence(model)["alpha"]
         method = _evidence_unless_degenerate(alpha.sum(), totals.sum(), counts.all_or_nothing)
     population = None
@@ -98,9 +108,15 @@ def fit_shares(metric: shares.Shares, grouped: Grouped, grouping: Grouping, aske
     else:
         if method != "evidence":
             alpha = shares.fixed_pseudocounts(categories, asked.prior, method)
-        estimates = under_one_prior(counts, alpha[category], alpha.sum() - alpha[category])
+        first, second = alpha[category], alpha.sum() - alpha[category]
+        # A learned prior's strength is in effective draws already, and a fixed one's is not.
+        scale = np.ones(len(own)) if method == "evidence" else own
+        estimates = under_one_prior(counts, first / scale, second / scale)._replace(
+            posterior=dispersed_beta(first + scale * hits, second + scale * (size - hits), scale)
+        )
     prior = shares.dirichlet_prior(categories, alpha, method, REMARKS.get(method, ""))
-    return Fit(prior, estimates, entry, population=population)
+    fit = Fit(prior, estimates, entry, population=population)
+    return replace(fit, dispersion=usual, dispersions=dispersions.ravel()) if own.max() > 1 else fit
 
 
 def covariate_of(grouped: Grouped, grouping: Grouping) -> Floats:

@@ -20,6 +20,7 @@ from pseudocount.io.steps import Step
 from pseudocount.metrics.cells import meaning
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import AHEAD, Grouping
+from pseudocount.metrics.shares import single_draws
 from pseudocount.metrics.variance.replicates import REPLICATES, Replicates
 
 KIND = container.STATE
@@ -174,6 +175,8 @@ def _load(
         for name in new.stats.keys() - {METRIC}:
             if name == AHEAD:  # which is about this run's future alone
                 stats[name] = new.stats[name].empty(cells)
+            elif name == REPLICATES and grouping.category and saved.version < 4:
+                stats[name] = single_draws(stats[METRIC].hits)
             elif name == REPLICATES and saved.version < 3:  # which kept each group as one row
                 stats[name] = Replicates.of_rows(stats[METRIC])
             else:

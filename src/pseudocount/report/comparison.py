@@ -71,9 +71,9 @@ class ComparisonReport(ResultReport[Comparison]):
             "dispersion": result.findings.dispersion,
             "trends": [asdict(each) | {"is_fading": each.is_fading} for each in result.trends],
             "cap": result.capped and result.capped.limit,
-            **_factor(self.log_bayes_factor),
+            **factor_fields(self.log_bayes_factor),
             "sensitivity": [
-                {"name": name, "prior": prior.fields, **_factor(log_factor)}
+                {"name": name, "prior": prior.fields, **factor_fields(log_factor)}
                 for name, (prior, log_factor) in result.findings.bayes_factors.items()
             ],
             "arms": self.table,
@@ -155,7 +155,6 @@ class ComparisonReport(ResultReport[Comparison]):
 
     def _labels(self, rows: list[Row], **first: str | None) -> dict[str, list[str]]:
         columns = {**first, "group": self.result.design.by}
-        columns["category"] = self.result.metric.columns.get("category")
         return {name: [row[key] for row in rows] for key, name in columns.items() if name}
 
     def _estimates(self) -> Table:
@@ -193,10 +192,9 @@ class ComparisonReport(ResultReport[Comparison]):
             return []
         if math.isnan(self.log_bayes_factor):
             return ["This prior is improper, so there is no Bayes factor."]
-        equal = "shares" if "category" in result.metric.columns else "means"
         return [
-            f"Under {result.prior.name}, the Bayes factor for equal {equal} is "
-            f"{from_log(self.log_bayes_factor)}, {_graded(self.log_bayes_factor)}."
+            f"Under {result.prior.name}, the Bayes factor for equal means is "
+            f"{from_log(self.log_bayes_factor)}, {graded(self.log_bayes_factor)}."
         ]
 
 
@@ -221,7 +219,7 @@ def _milestones(trace: pa.Table, width: int, most: int) -> list[Row]:
     return [row for at, row in enumerate(rows) if at // width in {*firsts, *spaced}]
 
 
-def _graded(log_factor: float) -> str:
+def graded(log_factor: float) -> str:
     for odds, grade in _GRADES.items():
         if abs(log_factor) >= math.log(odds):
             return f"which is {grade} evidence for {'no' if log_factor > 0 else 'a'} difference"
@@ -233,6 +231,6 @@ def _loss(row: Row) -> str:
     return "~0" if negligible else number(row["expected_loss"])
 
 
-def _factor(log_factor: float) -> dict[str, float]:
+def factor_fields(log_factor: float) -> dict[str, float]:
     with np.errstate(over="ignore"):
         return {"bayes_factor_same": float(np.exp(log_factor)), "log_bayes_factor_same": log_factor}

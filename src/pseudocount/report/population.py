@@ -55,6 +55,12 @@ class PopulationReport:
             ]
         if fit.dispersions is None or not isinstance(family, ConjugateFamily):
             return []
+        if self.result.grouping.category:
+            return [
+                dispersion_note("The units' shares", fit.dispersion or 1, "draws")
+                + " If rows are only parts of one count, give `independent=True`."
+                * (not self.result.grouping.unit)
+            ]
         if fit.dispersion == 1:
             rough = formats.counted(int((fit.dispersions > 1).sum()), "group")
             return [f"In {rough}, rows vary more than they should, so the interval is widened."]

@@ -53,16 +53,18 @@ class RatesReport(ResultReport[Rates]):
         everything = self.result.everything
         if "category" in everything.column_names:
             return self._contrast()
+        if self.result.lead:
+            return self._poll(self.result.lead)
         if self._pools_studies and self._population.fields["overall"]:
             return (
                 f"Pooled over {len(everything):,} groups, {self.result.grouping.metric.subject} is "
                 f"{self._population.stated('overall')}. {self._population.spread_notes()[0]}"
             )
         means = np.asarray(everything["mean"])
-        measure = "the share" if self._category else self.result.grouping.metric.described()
+        measure = self.result.grouping.metric.described()
         if len(everything) == 1:
             return f"{capitalised(measure)} is about {self._estimate(everything.to_pylist()[0])}."
-        opening = f"Of {len(everything):,} {'categories' if self._category else 'groups'}"
+        opening = f"Of {len(everything):,} groups"
         if not (enough := np.asarray(everything["shrinkage"]) <= _MOSTLY_PRIOR).any():
             show = formats.style_for(
                 np.asarray(everything["lower"])[:100], np.asarray(everything["upper"])[:100]
@@ -88,14 +90,24 @@ class RatesReport(ResultReport[Rates]):
         if top_k := self.result.top_k:
             place = "the highest" if top_k == 1 else f"among the {top_k} highest"
             return f"It is {place} with probability {formats.probability(best['prob_top_k'])}."
-        if "rank_upper" in best:
-            if best["rank_upper"] == 1:
-                return "Its lead is clear."
-            return f"Its true rank could be from {best['rank_lower']:,} to {best['rank_upper']:,}."
-        rivals = int(np.sum(np.asarray(self.result.everything["upper"]) >= best["lower"])) - 1
-        if rivals:
-            return f"Its interval overlaps {counted(rivals, 'other')}."
-        return "Its interval is above all the others."
+        if best["rank_upper"] == 1:
+            return "Its lead is clear."
+        return f"Its true rank could be from {best['rank_lower']:,} to {best['rank_upper']:,}."
+
+    def _poll(self, lead: dict[str, float]) -> str:
+        everything = self.result.everything
+        order = np.argsort(-np.asarray(everything["mean"]), kind="stable")
+        first, second = everything.take(order[:2]).to_pylist()
+        show = formats.style_for([100 * lead["lower"]], [100 * lead["upper"]])
+        margin, lower, upper = (show(100 * lead[name]) for name in ("mean", "lower", "upper"))
+        standing = f"leads {self._name(second)} by {margin} points"
+        if first["mean"] == second["mean"]:
+            standing = f"is level with {self._name(second)}, at 0 points"
+        return (
+            f"Of {len(everything):,} categories, {self._name(first)} {standing} "
+            f"({formats.mass_label(self.result.coverage.mass)} interval {lower} to {upper}). "
+            f"It is truly first with probability {formats.probability(lead['probability'])}."
+        )
 
     def summary(self, most_rows: int) -> Summary:
         result, metric, by = self.result, self.result.grouping.metric, self.result.grouping.by
@@ -156,13 +168,14 @@ class RatesReport(ResultReport[Rates]):
         )
 
     def asides(self) -> list[str]:
-        return [*super().asides(), *self._population.model_notes()]
+        return [*super().asides(), *map(spelled, self._population.model_notes())]
 
     def fields(self) -> dict[str, Any]:
-        asked = {"above": self.result.above, "top_k": self.result.top_k}
+        asked: dict[str, Any] = {"above": self.result.above, "top_k": self.result.top_k}
         asked = {name: value for name, value in asked.items() if value is not None}
         unit = self.result.grouping.unit
         ending = {"unit": unit and unit.name, "groups": self.table}
+        asked |= {"lead": self.result.lead} if self._category else {}
         return {**super().fields(), **asked, **self._population.fields, **ending}
 
     def _name(self, row: dict[str, Any]) -> str:

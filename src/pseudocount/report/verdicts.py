@@ -32,8 +32,7 @@ def verdict(experiment: Experiment) -> str:
     """The headline. Its first sentence names the `choice`, if there is one."""
     first, *others = experiment.comparisons
     if (choice := experiment.choice) is None:
-        shares = "category" in first.metric.columns
-        sentences = [*_doubts(experiment), *(standings(first) if shares else [])]
+        sentences = _doubts(experiment)
     else:
         arm = choice.cases[0].arm
         sentences = [
@@ -52,8 +51,6 @@ def verdict(experiment: Experiment) -> str:
 def standings(result: Comparison) -> list[str]:
     """How each variant stands on one metric."""
     rows = variants(result)
-    if "category" in result.metric.columns:
-        return [_shift(result, max(rows, key=lambda row: abs(row["difference"])))]
     order = {BETTER: 0, WORSE: 1, UNDECIDED: 3}
     rows.sort(key=lambda row: (order.get(row["decision"], 2), -row["prob_best"]))
     told = rows if len(rows) <= _TOLD else rows[:1]
@@ -67,7 +64,7 @@ def standings(result: Comparison) -> list[str]:
 
 def _doubts(experiment: Experiment) -> list[str]:
     if experiment.split and experiment.split.mismatch:
-        return [_mismatch(experiment.split), *experiment.doubts]
+        return [mismatch(experiment.split), *experiment.doubts]
     return ["No choice: the data look unsound.", *experiment.doubts] if experiment.doubts else []
 
 
@@ -234,7 +231,7 @@ def _subject(result: Comparison) -> str:
     return shortened(result.endpoint.subject, 30)
 
 
-def _mismatch(split: Split) -> str:
+def mismatch(split: Split) -> str:
     seen = listed([compact(each) for each in split.seen])
     planned = listed([compact(each) for each in (split.planned * split.seen.sum()).round()])
     chance = f"p = {split.p_value:.1g}" if split.p_value > 1e-300 else "p < 1e-300"
@@ -272,12 +269,3 @@ def _first_decision(result: Comparison, row: Row) -> list[str]:
         state = "the same" if first["decision"] == SAME else first["decision"]
         return [f"{name_of(result, row['group'])} was first clearly {state} at {period}."]
     return []
-
-
-def _shift(result: Comparison, row: Row) -> str:
-    difference, lower, upper = (row[f"difference{end}"] for end in ENDS)
-    return (
-        f"Against {name_of(result, result.control)}, the largest change is in the share of "
-        f"{shortened(row['category'])} in {name_of(result, row['group'])}, which is "
-        f"{with_interval(difference, lower, upper, relative=False)}."
-    )

@@ -19,7 +19,7 @@ from pseudocount.metrics.clusters.sample import MOST_VALUES, ValueSample, are_sa
 
 T = TypeVar("T")
 
-_FEW = 6
+FEW_VALUES = 6
 """With fewer values than this beyond each arm's first, they may be parts of the treatments."""
 _ALIKE = 1.1
 """Columns whose numbers of values are within this ratio name the same units."""
@@ -72,7 +72,7 @@ class UnitSearch(Step):
             if sample.shows_units(in_every_arm=in_every_arm)
             and (unit.clock or _is_identifier(unit) or not sample.is_measurement)
         }
-        few = {unit: each for unit, each in units.items() if each.spare_values < _FEW}
+        few = {unit: each for unit, each in units.items() if each.spare_values < FEW_VALUES}
         many = {unit: each for unit, each in units.items() if unit not in few}
         # Days that fall into a few weeks by chance are no reason for doubt.
         few = {unit: each for unit, each in few.items() if not (many and unit.is_cut)}

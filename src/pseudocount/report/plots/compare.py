@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 def draw_comparison(result: Comparison) -> "Figure":
-    """Densities for a few arms. Many arms, or categories, are drawn as intervals."""
-    overlaid = len(result.table) <= len(COLOURS) and not result.metric.columns.get("category")
+    """Densities for a few arms. Many arms are drawn as intervals."""
+    overlaid = len(result.table) <= len(COLOURS)
     shown = result.table[:MOST_ROWS]
     height = 4 if overlaid else max(1.5 + 0.2 * len(shown), 3.2)
     figure, (left, right) = new_figure(5.2, 4.4, height=height)
@@ -43,8 +43,7 @@ def draw_comparison(result: Comparison) -> "Figure":
     left.set_title("Posteriors" if overlaid else f"Mean and {result.coverage}{part}", loc="left")
     left.set_xlabel(plain(result.metric.measure, 50))
 
-    # A share that was nearly 0 has a lift of thousands of per cent, which would hide the others.
-    relative = _is_relative(result) and not result.metric.columns.get("category")
+    relative = _is_relative(result)
     moved = np.flatnonzero(arrow.not_equal(shown["group"], result.control))
     field, unit = ("relative_lift", 100) if relative else ("difference", 1)
     ends = _ends(shown.take(moved), f"{field}_lower", field, f"{field}_upper")

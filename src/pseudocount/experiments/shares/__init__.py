@@ -1,0 +1,1 @@
+"""Comparing groups by their shares of many categories: contingency tables and communities."""
