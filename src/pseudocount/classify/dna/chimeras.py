@@ -26,7 +26,7 @@ class Halves(NamedTuple):
 
     @classmethod
     def of(cls, index: Index, offsets: Ints, words: Ids, totals: Ids) -> Self:
-        """`totals` are of the whole reads, since a second parent can pass for an overhang."""
+        """The `words` and their `totals` are without overhang, which is no second parent."""
         sizes = np.diff(offsets)
         starts = np.append(0, np.cumsum(sizes // 2))
         early = np.arange(starts[-1]) + np.repeat(offsets[:-1] - starts[:-1], sizes // 2)

@@ -47,6 +47,12 @@ class Index:
     """A taxon in the upper 24 bits, and a weight in the lower 8."""
     lone: Bytes
     """For each taxon, the weight of a word that just one of its sequences has."""
+    familiarity: NDArray[np.float32]
+    """For each word, the log likelihood ratio of the reference's gene against random DNA.
+
+    A word of a taxon that is new is taken to be drawn from the known taxa's words or at random,
+    with equal chances.
+    """
 
     @classmethod
     def of(cls, profiles: Profiles, sequences: Ints, k: int) -> Self:
@@ -54,6 +60,7 @@ class Index:
         spread = np.zeros(4**k, np.int64)
         for _, words, _ in profiles.blocks():
             np.add.at(spread, words, 1)
+        familiarity = np.log((1 + spread / max(spread.mean(), 1e-9)) / 2, dtype=np.float32)
         crowded = np.flatnonzero(spread > max(_CROWDED * taxa, 8))
         crowded = crowded[np.argsort(-spread[crowded])[: _FULL_ROW_BYTES // taxa]]
         rows = np.full(4**k, -1, np.int32)
@@ -69,7 +76,7 @@ class Index:
 
         for block in in_threads(weighed, profiles.blocks(), ahead=3):
             _file(*block, rows, full, starts[1:], cells)
-        return cls(rows, full, starts[:-1], cells, word_weights(1, sequences))
+        return cls(rows, full, starts[:-1], cells, word_weights(1, sequences), familiarity)
 
     def totals(self, offsets: Ints, words: Ids) -> Ids:
         """Reads × taxa: the summed weights of each read's words."""

@@ -1,7 +1,9 @@
 """How well a read matches each taxon, over the part of it that the reference covers.
 
 Primers, adapters and regions beyond the reference's ends match nothing. They are found as the
-stretches at either end in which the leading taxa have almost none of the words, and are cut off.
+stretches at either end whose words neither the leading taxa nor the reference at large has, and are
+cut off. A stretch that is like the gene stays, however unlike the leaders it is: it is the evidence
+that the read is far from them.
 """
 
 from dataclasses import dataclass
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from pseudocount.classify.dna.index import FULL_WEIGHT, STEPS_PER_NAT, Index
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import cached_property
-from pseudocount.counting.compiler import kernel, u
+from pseudocount.counting.compiler import inlined, kernel, u
 from pseudocount.counting.spans import Bytes, Ids, Ints
 
 _LEADERS = 10
@@ -26,6 +28,9 @@ _LEAST_GAIN = 30
 """In words above that share. A read with less is judged whole: it may be of another gene."""
 _LEAST_OVERHANG = 12
 """In words. Less at an end is what a mismatch or two would leave."""
+_FAMILIAR = 10.0
+"""The nats of `Index.familiarity` that show a stretch to be of the gene. One chance match of ten
+bases to a conserved site gives about as much."""
 
 
 class Reads(NamedTuple):
@@ -127,7 +132,8 @@ def matches_of(index: Index, reads: Reads, totals: Ids, own: Withheld | None = N
             weights[words, place] = 0 if gone[read, place] else own.weights[words]
     kept = np.ones(len(weights), np.bool_)
     exact = np.zeros(leaders.shape, np.bool_)
-    _cover(reads.offsets, weights, _COVERED * FULL_WEIGHT * reads.intact, kept, exact)
+    least = _COVERED * FULL_WEIGHT * reads.intact
+    _cover(reads.offsets, reads.words, index.familiarity, weights, least, kept, exact)
     lone = np.zeros_like(leaders)
     _sum_lone(reads.offsets, weights, kept, lone_weights, lone)
     if not kept.all():
@@ -171,11 +177,28 @@ def _highest(totals: Ids, best: Ints, leaders: Ints) -> None:
                 least = best[last]
 
 
+@inlined
+def _familiar_run(words: Ids, familiarity: NDArray[np.float32]) -> int:
+    """How many of these words, from the first, are of the gene."""
+    count, best, running = 0, _FAMILIAR, 0.0
+    for at in range(len(words)):
+        running += familiarity[u(words[at])]
+        if running > best:
+            count, best = at + 1, running
+    return count
+
+
 @kernel
 def _cover(
-    offsets: Ints, weights: Bytes, least: Floats, kept: NDArray[np.bool_], exact: NDArray[np.bool_]
+    offsets: Ints,
+    words: Ids,
+    familiarity: NDArray[np.float32],
+    weights: Bytes,
+    least: Floats,
+    kept: NDArray[np.bool_],
+    exact: NDArray[np.bool_],
 ) -> None:
-    """Keep the stretch of each read whose weights exceed `least` by the most in all."""
+    """Keep the stretch whose weights exceed `least` by the most, and what is familiar beside it."""
     for read in range(len(least)):
         first, last = offsets[read], offsets[read + 1]
         start = first
@@ -195,6 +218,8 @@ def _cover(
                 best = running
                 start = opened
                 stop = at + 1
+        start -= _familiar_run(words[first:start][::-1], familiarity)
+        stop += _familiar_run(words[stop:last], familiarity)
         covered = best * _COVERED >= _LEAST_GAIN * least[read]
         start = start if covered and start - first >= _LEAST_OVERHANG else first
         stop = stop if covered and last - stop >= _LEAST_OVERHANG else last

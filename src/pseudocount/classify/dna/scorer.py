@@ -84,10 +84,8 @@ class ReadScorer:
         if (lead > 0).any():
             totals[lead > 0] = others[lead > 0]
             reads = self.reads(bases.flipped(lead > 0), errors)
-        halves = Halves.of(self.index, *reads[:2], totals)
-        if whole:
-            return whole_matches(reads, totals), halves
-        return matches_of(self.index, reads, totals), halves
+        found = whole_matches(reads, totals) if whole else matches_of(self.index, reads, totals)
+        return found, Halves.of(self.index, *found.reads[:2], found.totals)
 
     def withheld(
         self, reads: Reads, taxa: Ints, copies: Ints, learned: NDArray[np.bool_] | int = 1
