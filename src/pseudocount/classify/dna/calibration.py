@@ -7,7 +7,7 @@ import scipy
 
 from pseudocount.classify.dna.fragments import FragmentKind, Fragments, fragments_of
 from pseudocount.classify.dna.mislabels import discount_leaders
-from pseudocount.classify.dna.scorer import CONFIDENCE_PRIOR, SHARPNESS_PRIOR, ReadScorer
+from pseudocount.classify.dna.scorer import BY_SIZE, CONFIDENCE_PRIOR, SHARPNESS_PRIOR, ReadScorer
 from pseudocount.classify.fitting.blend import BlendProblem
 from pseudocount.classify.fitting.logistic import regress
 from pseudocount.classify.fitting.tuning import LeaveOneOut
@@ -68,11 +68,11 @@ def calibrate(
         untuned = np.tile(CONFIDENCE_PRIOR, (scorer.tree.firsts.shape[1], 1))
         return Calibration.fixed(SHARPNESS_PRIOR, untuned, np.zeros(1)), None
     # Several fragments of one sequence are not several sequences' worth of evidence.
-    weights = np.full(count, min(2 * len(sample.hashes) / count, 1.0))
+    worth = min(2 * len(sample.hashes) / count, 1.0)
     # The sharpness is only four numbers, so every fourth fragment will do.
     some = fragments.take(slice(None, None, 4))
-    sharpness = _fit_sharpness(scorer, some, error_rate, min(4 * weights[0], 1))
-    return _fit_confidence(scorer, fragments, error_rate, sharpness, weights)
+    sharpness = _fit_sharpness(scorer, some, error_rate, min(4 * worth, 1))
+    return _fit_confidence(scorer, fragments, error_rate, sharpness, worth)
 
 
 def _runs(scorer: ReadScorer, fragments: Fragments) -> list[Fragments]:
@@ -109,7 +109,7 @@ def _fit_sharpness(scorer: ReadScorer, some: Fragments, error_rate: float, weigh
 
 
 def _fit_confidence(
-    scorer: ReadScorer, every: Fragments, error_rate: float, sharpness: Floats, weights: Floats
+    scorer: ReadScorer, every: Fragments, error_rate: float, sharpness: Floats, worth: float
 ) -> tuple[Calibration, LeaveOneOut | None]:
     """A logistic regression for each rank, with the one over all the ranks as its prior."""
 
@@ -131,11 +131,10 @@ def _fit_confidence(
     found = zip(*in_threads(outcomes, _runs(scorer, every)), strict=True)
     best, predictors, fits, logs = map(np.concatenate, found)
     right = scorer.tree.agree(best, every.taxa) & (every.trials != FragmentKind.FOREIGN)[:, None]
-    novel = every.left(scorer) == 0
-    # Foreign DNA and whole new clades are easy to tell, and say nothing of how common new taxa are.
-    ordinary = ~np.isin(every.trials, (FragmentKind.FOREIGN, FragmentKind.CLADE_HIDDEN))
-    novel &= ordinary
-    share = np.clip(novel[ordinary].mean(), 0.01, 0.99)
+    weights, ordinary, novel, share = every.mix(scorer)
+    weights *= worth
+    if scorer.names_species:  # or the fit would learn again what the weights take away
+        predictors[:, :, BY_SIZE] = 0
 
     def regressed(predictors: Floats, right: Floats, trials: Floats, prior: Floats) -> Floats:
         ones = np.ones(len(prior))
@@ -146,7 +145,7 @@ def _fit_confidence(
 
     def fitted(shift: float) -> Floats:
         tilts = np.exp(shift * novel)
-        tilts[ordinary] /= tilts[ordinary].mean()  # foreign DNA keeps its weight
+        tilts[ordinary] /= 1 - share + share * np.exp(shift)  # foreign DNA keeps its weight
         trials = (weights * tilts)[:, None] * scorer.tree.reaches(best)
         (pooled,) = regressed(
             stacked, right.reshape(1, -1), trials.reshape(1, -1), CONFIDENCE_PRIOR

@@ -1,10 +1,9 @@
 """Reads of known origin, cut from the sampled reference sequences, to calibrate on.
 
-They run from a few dozen bases to the whole sequence. Leaving out the only sequence of a taxon
-gives a read whose taxon the reference lacks, at about the rate that the reference itself suggests.
-That rate is held between two bounds, by adding fragments whose whole taxon is hidden, or lightly
-mutated ones for which nothing is. A few have a higher clade hidden, and a few are scrambled, but
-for some short stretches, to stand for other genes and foreign DNA.
+They run from a few dozen bases to the whole sequence. A read of a known taxon is scored without its
+own sequence, or is lightly mutated where too few taxa have a second one. A read of a new taxon is
+scored without that taxon. A few have a higher clade hidden, and a few are scrambled, but for some
+short stretches, to stand for other genes and foreign DNA.
 """
 
 from enum import IntEnum
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from pseudocount.classify.dna.matches import Matches, matches_of
 from pseudocount.classify.dna.scorer import ReadScorer
 from pseudocount.classify.statistics.sample import Sample
+from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.kmers import AMBIGUOUS, Bases
 from pseudocount.counting.spans import Bytes, Ids, Ints, buffers
 
@@ -23,10 +23,16 @@ _FRAGMENTS = 4_000
 """The most fragments that are scored leave-one-out. Those of other kinds are extra."""
 _SHORTEST = 32
 """The bases in the shortest fragment, unless its sequence is shorter."""
-_NOVEL_SHARE = (0.1, 0.25)
-"""The least and most of the fragments that should come from a taxon that the reference lacks."""
+_HIDDEN_SHARE = 0.3
+"""Fragments whose taxon is hidden, as a share of those that are left out."""
+_KNOWN_SHARE = 0.75
+"""Mutated fragments bring those of known taxa up to this share of the same."""
+LEAST_NOVEL = 0.1
+"""The least share of a run that is expected to be of new taxa."""
+_MOST_NOVEL_GENERA, _MOST_NOVEL_SPECIES = 0.25, 0.5
+"""And the most. A reference with one sequence for each taxon would suggest that all are new."""
 _FOREIGN_SHARE = 0.03
-"""Fragments of unrelated DNA, as a share of those that are left out."""
+"""Fragments of unrelated DNA, as a share of the same."""
 _NEW_CLADE_SHARE = 0.03
 """Fragments whose whole clade is hidden, as a share of the same."""
 _MUTATION_RATE = 0.01
@@ -41,6 +47,16 @@ class FragmentKind(IntEnum):
     LEFT_OUT, TAXON_HIDDEN, CLADE_HIDDEN, MUTATED, FOREIGN = range(5)
 
 
+class Mix(NamedTuple):
+    weights: Floats
+    """Of each fragment, with a mean of 1."""
+    ordinary: NDArray[np.bool_]
+    """Which are of a known or a new taxon."""
+    novel: NDArray[np.bool_]
+    novel_share: float
+    """Their share of the ordinary ones' weight."""
+
+
 class Fragments(NamedTuple):
     bases: Bytes
     """All the sampled sequences, into which the `starts` and `stops` point."""
@@ -49,6 +65,8 @@ class Fragments(NamedTuple):
     taxa: Ints
     copies: Ints
     """Of its sequence, to leave out."""
+    repeats: Ints
+    """How often the reference holds its sequence."""
     trials: Ints
     ranks: Ints
     """That of the clade to hide."""
@@ -60,6 +78,26 @@ class Fragments(NamedTuple):
         """How many sequences of its taxon each trial leaves."""
         known = np.isin(self.trials, (FragmentKind.LEFT_OUT, FragmentKind.MUTATED))
         return np.asarray((scorer.sequences[self.taxa] - self.copies) * known)
+
+    def mix(self, scorer: ReadScorer) -> Mix:
+        """Weights that make these fragments, which are drawn by sequence, stand for a run.
+
+        A known genus is as common in a run as in the reference, but each known species counts once.
+        A large reference names its species by likeness, so a large one takes in sisters that have
+        no name there, and its far members do not show how far a true read of it may be.
+        """
+        usual = self.repeats / (scorer.sequences[self.taxa] if scorer.names_species else 1)
+        # Foreign DNA and whole new clades are easy to tell, and say nothing of the share.
+        ordinary = ~np.isin(self.trials, (FragmentKind.FOREIGN, FragmentKind.CLADE_HIDDEN))
+        novel = ordinary & (self.left(scorer) == 0)
+        # Good and Turing's estimate: how often leaving a sequence out leaves its taxon out.
+        alone = np.average(novel, weights=usual * (self.trials == FragmentKind.LEFT_OUT))
+        most = _MOST_NOVEL_SPECIES if scorer.names_species else _MOST_NOVEL_GENERA
+        share = float(np.clip(alone, LEAST_NOVEL, most))
+        weights = np.where(novel, self.repeats, usual)
+        for group, part in (novel, share), (ordinary & ~novel, 1 - share):
+            weights[group] *= part * ordinary.sum() / weights[group].sum()
+        return Mix(np.where(ordinary, weights, 1.0), ordinary, novel, share)
 
     def matches(self, scorer: ReadScorer, error_rate: float) -> Matches:
         rng = np.random.default_rng(self.starts)
@@ -101,14 +139,11 @@ def fragments_of(scorer: ReadScorer, sample: Sample) -> Fragments:
     # Equal sequences are separate strains, unless the whole reference is repeated.
     copies = np.minimum(sample.copies, int(np.median(sample.copies[rows])) if len(rows) else 1)
     alone = np.sum((scorer.sequences[sample.classes] <= copies)[rows])
-    least, most = _NOVEL_SHARE
     counts = {
         FragmentKind.LEFT_OUT: len(rows),
-        FragmentKind.TAXON_HIDDEN: (least * len(rows) - alone) / (1 - least),
+        FragmentKind.TAXON_HIDDEN: _HIDDEN_SHARE * len(rows),
         FragmentKind.CLADE_HIDDEN: _NEW_CLADE_SHARE * len(rows),
-        FragmentKind.MUTATED: min(
-            (alone + _NEW_CLADE_SHARE * len(rows)) / most - len(rows), 3 * len(rows)
-        ),
+        FragmentKind.MUTATED: _KNOWN_SHARE * len(rows) - (len(rows) - alone),
         FragmentKind.FOREIGN: _FOREIGN_SHARE * len(rows),
     }
     trials = np.repeat(list(counts), [max(round(count), 0) for count in counts.values()])
@@ -126,4 +161,6 @@ def fragments_of(scorer: ReadScorer, sample: Sample) -> Fragments:
     )
     ranks = rng.integers(first, np.maximum(reached.sum(axis=1) - 1, first + 1))
     removed = copies[rows] * ~np.isin(trials, (FragmentKind.MUTATED, FragmentKind.FOREIGN))
-    return Fragments(bases, starts, starts + sizes, taxa, removed, trials, ranks)
+    return Fragments(
+        bases, starts, starts + sizes, taxa, removed, sample.copies[rows], trials, ranks
+    )

@@ -48,11 +48,11 @@ class DnaClassifier(Classifier[SequenceSettings]):
     @cached_property
     def scorer(self) -> ReadScorer:
         self.require_classes()
-        return ReadScorer.of(self.settings.k, self.stats)
+        return ReadScorer.of(self.settings.k, self.stats, self.settings.rank_names)
 
-    @cached_property
+    @property
     def ranks(self) -> Ranks:
-        return Ranks.of(self.scorer.tree.lineages, self.settings.rank_names)
+        return self.scorer.ranks
 
     def with_rank_names(self, names: Any) -> Self:
         settings = replace(self.settings, rank_names=names)

@@ -9,6 +9,7 @@ import scipy
 from numpy.typing import NDArray
 
 from pseudocount.classify.dna.calibration import Calibration, calibrate
+from pseudocount.classify.dna.fragments import LEAST_NOVEL
 from pseudocount.classify.dna.matches import Matches
 from pseudocount.classify.dna.mislabels import discount_leaders
 from pseudocount.classify.dna.novelty import novel_share_of, surveyed
@@ -125,7 +126,7 @@ class Placer:
         prior = float(self.tuned.novel_share[0])
         log_ratios = np.concatenate([[], *log_odds]) - scipy.special.logit(prior)
         # A new taxon that equals a known one over the read goes unseen, so the estimate runs low.
-        share = max(novel_share_of(log_ratios, prior), prior)
+        share = max(novel_share_of(log_ratios, prior), LEAST_NOVEL)
         self.novel_share = self._estimate = min(share, _MOST_NOVEL)
         self._reads = self._poor = self._chimeras = 0
         return batches

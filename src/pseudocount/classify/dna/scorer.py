@@ -17,6 +17,7 @@ from pseudocount.classify.dna.chimeras import Halves
 from pseudocount.classify.dna.index import Index, word_weights
 from pseudocount.classify.dna.matches import Matches, Reads, Withheld, matches_of, whole_matches
 from pseudocount.classify.dna.profiles import Profiles
+from pseudocount.classify.dna.ranks import Ranks
 from pseudocount.classify.dna.tree import Tree
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.weights import Floats
@@ -33,6 +34,10 @@ _TWIN_LOG_ODDS = 3.0
 """What a read gains, before tuning, by equalling one taxon's sequence from end to end."""
 CONFIDENCE_PRIOR = np.array([_ODDS_UNIT, *[0] * 29, _TWIN_LOG_ODDS])
 """Weights for `ReadScorer.predictors`. Untuned, the confidence is the clade's probability."""
+BY_SIZE = np.flatnonzero(
+    [5 in each for count in (1, 2) for each in combinations_with_replacement(range(6), count)]
+)
+"""The predictors that hold the last of the six measures, the clade's size."""
 
 _FEWEST_WORDS = 24
 """A read with fewer is unassigned. A reference of very short sequences lowers this."""
@@ -47,11 +52,21 @@ class ReadScorer:
     sequences: Ints
     tree: Tree
     index: Index
+    rank_names: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, k: int, stats: ClassStats) -> Self:
+    def of(cls, k: int, stats: ClassStats, rank_names: tuple[str, ...] | None = None) -> Self:
         profiles, sequences = stats.parts["profiles"], stats.rows
-        return cls(k, profiles, sequences, Tree.of(stats.classes), Index.of(profiles, sequences, k))
+        index = Index.of(profiles, sequences, k)
+        return cls(k, profiles, sequences, Tree.of(stats.classes), index, rank_names)
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        return Ranks.of(self.tree.lineages, self.rank_names)
+
+    @property
+    def names_species(self) -> bool:
+        return "species" in map(str.lower, self.ranks.names)
 
     @cached_property
     def log_sizes(self) -> Floats:
