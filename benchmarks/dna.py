@@ -19,6 +19,7 @@ V3 = "CCTACGGGNGGCWGCAG"
 def run(bench):
     yield from _real_reads(bench)
     yield from _dirty_references(bench)
+    yield from _mock_communities(bench)
     yield from _beside_peers(bench)
 
 
@@ -127,6 +128,30 @@ def _judged(model, reads):
         "Wrong above genus": wrong_above,
         "Flagged as chimeras": f"{flagged:.3f}",
     }
+
+
+def _mock_communities(bench):
+    """A call is right if it is the name of any strain that the variant matches."""
+    warnings.simplefilter("ignore", pc.PseudocountWarning)
+    folder = bench.data / "dna"
+    model = pc.train(
+        folder / "greengenes-v4.fasta.gz", taxonomy=folder / "greengenes-v4-taxonomy.tsv.gz"
+    )
+    variants = pd.read_csv(folder / "mock-variants.csv")
+    calls = pd.DataFrame(pc.predict(model, list(variants.sequence), ranks=True))
+    strains = [[re.split("[ _]", name) for name in each.split("|")] for each in variants.strains]
+    for depth, rank in enumerate(["Genus", "Species"], 1):
+        named = calls[calls[rank].notna()]
+        right = [
+            [row.Genus, row.Species][:depth] in [name[:depth] for name in strains[row.Index]]
+            for row in named.itertuples()
+        ]
+        yield {
+            "Rank": rank,
+            "Named": len(named),
+            "Stated": f"{named[f'{rank}_confidence'].mean():.2f}",
+            "Right": f"{np.mean(right):.2f}",
+        }
 
 
 def _beside_peers(bench):

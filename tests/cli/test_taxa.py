@@ -1,15 +1,23 @@
 """Ranks, placeholders, feature tables and BIOM, as users' files have them."""
 
+import json
+from itertools import pairwise
+
 import made_up
+import numpy as np
+import pandas as pd
 import pytest
 from commanding import answer, run, warns, written
 
 import pseudocount as pc
+from pseudocount.classify.dna.composition import Composition
+from pseudocount.classify.dna.ranks import Ranks
 from pseudocount.io.feature_tables import read_feature_table
 from pseudocount.io.lineages import named_ranks
 from pseudocount.io.options import Form, ReadOptions, Wanted
 from pseudocount.io.source import Source
 from pseudocount.io.taxonomy import read_taxonomy
+from pseudocount.report.plots.composition import draw_composition
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -138,3 +146,36 @@ def test_biom_format_reads_what_is_written(here):
     pc.predict("m", "q.fa", table="c", rank="2", biom="f.biom")
     table = biom.load_table("f.biom")
     assert table.data("Life;F0", "observation").tolist() == [8, 2]
+
+
+def test_biom_marks_the_usual_ranks_as_phyloseq_expects(here):
+    train(here, [each.replace("G0", "NA") for each in LINEAGES])
+    run("predict", "m", "q.fa", "--rank-names", "Domain,Family,Genus", "--biom", "b")
+    rows = json.loads((here / "b").read_text())["rows"]
+    assert ["k__Life", "f__F0", "g__"] in [row["metadata"]["taxonomy"] for row in rows]
+
+
+@pytest.mark.parametrize(("corner", "separator"), [('"",', ","), ("", "\t")])
+def test_a_sequence_table_is_both_the_reads_and_their_counts(here, corner, separator):
+    train(here)
+    variants = made_up.take(READS, FIRSTS)
+    rows = [corner + ",".join(f'"{each}"' for each in variants), '"a",5,3,1', '"b",0,2,9', ""]
+    written(here / "seqtab.txt", "\n".join(rows).replace(",", separator))
+    written(here / "c", "id,a,b\nv0,5,0\nv1,3,2\nv2,1,9\n")
+    calls = answer("predict", "m", "seqtab.txt")
+    assert [row["Feature ID"] for row in calls] == variants
+    assert [row["Taxon"] for row in calls] == made_up.take(LINEAGES, FIRSTS)
+    counts = answer("predict", "m", "q.fa", "--table", "c", "--rank", 2)
+    assert answer("predict", "m", "seqtab.txt", "--rank", 2) == counts
+    frame = pd.read_csv("seqtab.txt", sep=separator, index_col=0)
+    assert pc.predict("m", frame, rank=2).to_dict("records") == counts
+
+
+@pytest.mark.parametrize("name", ["s", "HMPMockV1.2.Staggered"])
+def test_the_names_of_four_samples_do_not_overlap(name):
+    counts, samples = np.ones((1, 4)), [f"{name}{n}" for n in range(4)]
+    taxa = ["Methanobacteriaceae;unclassified"]
+    figure = draw_composition(Composition("Genus", taxa, samples, counts, Ranks(("Genus",))))
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))

@@ -208,8 +208,11 @@ def _of_reads(
     from pseudocount.classify.dna.habitat import log_shares_of
     from pseudocount.classify.dna.nearest import References
     from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE
+    from pseudocount.classify.dna.sequence_tables import sequence_table
     from pseudocount.io.atomic import replacing
     from pseudocount.io.feature_tables import read_feature_table
+    from pseudocount.io.readers.sequences import IDENTIFIER, SEQUENCE
+    from pseudocount.io.source import Source
     from pseudocount.report.plots.composition import draw_composition
 
     confidence, table, rank = map(options.get, ("confidence", "table", "rank"))
@@ -228,6 +231,11 @@ def _of_reads(
     if taxonomy and not nearest:
         raise InputError("`nearest_taxonomy=` goes with `nearest=`.")
     references = References.read(model, nearest, taxonomy) if nearest else None
+    sized = table is None or (isinstance(table, str | PathLike) and [fspath(table)] == source.paths)
+    template, reading, counts = source.template, source.options, sequence_table(source)
+    if counts:
+        column = next(iter(inputs.origin.inputs), SEQUENCE)
+        source = Source(dict.fromkeys([IDENTIFIER, column], counts.features))
     caller, wanted = (
         Caller(model, placer, least, top, by_rank, references),
         inputs.wanted(labelled=False),
@@ -240,13 +248,13 @@ def _of_reads(
         tables = source.map(lambda some: caller(map(inputs.prepared, some)), wanted)
         if names_only:
             tables = (each.select(["Feature ID", *model.ranks.names]) for each in tables)
-        return Predictions(tables, source.template, True)
+        return Predictions(tables, template, True)
     if top > 1 or caller.by_rank or references or source.scheduler:
         raise InputError(
             "Counts of taxa do not go with `ranks=`, `top=`, `nearest=` or `scheduler=`."
         )
-    sized = table is None or (isinstance(table, str | PathLike) and [fspath(table)] == source.paths)
-    counts = None if sized else read_feature_table(table, source.options)
+    if not sized:
+        counts = read_feature_table(table, reading)
     reads = map(inputs.prepared, source.batches(wanted))
     found = composition(caller, reads, None if rank is None else str(rank), counts)
     if path := options.get("krona"):
@@ -255,4 +263,4 @@ def _of_reads(
     if path := options.get("biom"):
         with replacing(path) as stream:
             stream.write(found.biom().encode())
-    return Predictions(iter([found.table]), source.template, True, partial(draw_composition, found))
+    return Predictions(iter([found.table]), template, True, partial(draw_composition, found))

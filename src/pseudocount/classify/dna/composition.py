@@ -49,10 +49,11 @@ class Composition:
         return biom_text(table, list(map(self._by_rank, taxa)))
 
     def _by_rank(self, taxon: str) -> list[str]:
-        """A name for every rank down to this one, as phyloseq places them by position."""
+        """A name for every rank down to this one, since some readers place them by position."""
         lineage = [] if taxon == UNASSIGNED else taxon.removesuffix(f";{UNCLASSIFIED}").split(";")
         names = dict(zip(self.ranks.places(lineage), map(bare, lineage), strict=True))
-        return [names.get(at, "") for at in range(self.ranks.names.index(self.rank) + 1)]
+        prefixes = self.ranks.prefixes()[: self.ranks.names.index(self.rank) + 1]
+        return [prefix + names.get(at, "") for at, prefix in enumerate(prefixes)]
 
     def krona(self) -> str:
         """The samples together, as ktImportText reads them."""

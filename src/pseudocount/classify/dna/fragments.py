@@ -86,7 +86,9 @@ class Fragments(NamedTuple):
         A large reference names its species by likeness, so a large one takes in sisters that have
         no name there, and its far members do not show how far a true read of it may be.
         """
-        usual = self.repeats / (scorer.sequences[self.taxa] if scorer.names_species else 1)
+        usual = np.ones(len(self.taxa))
+        if scorer.names_species:
+            usual = self.repeats / scorer.sequences[self.taxa]
         # Foreign DNA and whole new clades are easy to tell, and say nothing of the share.
         ordinary = ~np.isin(self.trials, (FragmentKind.FOREIGN, FragmentKind.CLADE_HIDDEN))
         novel = ordinary & (self.left(scorer) == 0)
@@ -94,7 +96,7 @@ class Fragments(NamedTuple):
         alone = np.average(novel, weights=usual * (self.trials == FragmentKind.LEFT_OUT))
         most = _MOST_NOVEL_SPECIES if scorer.names_species else _MOST_NOVEL_GENERA
         share = float(np.clip(alone, LEAST_NOVEL, most))
-        weights = np.where(novel, self.repeats, usual)
+        weights = np.where(novel, 1.0, usual)
         for group, part in (novel, share), (ordinary & ~novel, 1 - share):
             weights[group] *= part * ordinary.sum() / weights[group].sum()
         return Mix(np.where(ordinary, weights, 1.0), ordinary, novel, share)

@@ -12,7 +12,7 @@ from pseudocount.classify.dna.calibration import Calibration, calibrate
 from pseudocount.classify.dna.fragments import LEAST_NOVEL
 from pseudocount.classify.dna.matches import Matches
 from pseudocount.classify.dna.mislabels import discount_leaders
-from pseudocount.classify.dna.novelty import novel_share_of, surveyed
+from pseudocount.classify.dna.novelty import PRIOR_READS, novel_share_of, surveyed
 from pseudocount.classify.dna.scorer import ReadScorer
 from pseudocount.classify.dna.settings import bases_of, record_pieces
 from pseudocount.classify.statistics.sample import Sample
@@ -127,7 +127,8 @@ class Placer:
         log_ratios = np.concatenate([[], *log_odds]) - scipy.special.logit(prior)
         # A new taxon that equals a known one over the read goes unseen, so the estimate runs low.
         share = max(novel_share_of(log_ratios, prior), LEAST_NOVEL)
-        self.novel_share = self._estimate = min(share, _MOST_NOVEL)
+        self.novel_share = min(share, _MOST_NOVEL)
+        self._estimate = self.novel_share if len(log_ratios) >= PRIOR_READS else None
         self._reads = self._poor = self._chimeras = 0
         return batches
 

@@ -86,6 +86,17 @@ class Ranks(NamedTuple):
         )
         return cls(names, doubt=doubt)
 
+    def prefixes(self) -> list[str]:
+        """Greengenes' mark for each rank, from which phyloseq names it; or none, if one has none.
+
+        >>> Ranks(("Domain", "genus")).prefixes(), Ranks(("Kingdom", "Clade")).prefixes()
+        (['k__', 'g__'], ['', ''])
+        """
+        names = [name.capitalize() for name in self.names]
+        if "Kingdom" not in names:
+            names = ["Kingdom" if name == "Domain" else name for name in names]
+        return [f"{name[0].lower()}__" if {*names} <= {*_USUAL} else "" for name in names]
+
     def places(self, lineage: Sequence[str]) -> list[int]:
         """The rank of each of its names."""
         if self.marks:

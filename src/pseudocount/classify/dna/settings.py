@@ -93,7 +93,7 @@ class SequenceSettings(Settings):
         """The sample of these `stats` holds every sequence."""
         if not stats.classes:
             return stats
-        learned, scorer = stats.parts["sample"], ReadScorer.of(self.k, stats)
+        learned, scorer = stats.parts["sample"], ReadScorer.of(self.k, stats, self.rank_names)
         tuning = strands.as_counted(learned.working(), scorer.profiles, self.k, vote=True)
         turned = strands.contents_as_counted(learned, scorer.profiles, self.k, vote=True)
         sharpness = calibrate(scorer, tuning)[0].sharpness

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _COLOURS = "#332288 #88CCEE #44AA99 #117733 #999933 #DDCC77 #CC6677 #882255 #AA4499".split()  # noqa: SIM905
 _MOST_NAMED = 60
 """Up to this many samples, each is named on the axis."""
+_LETTERS_ACROSS = 30
+"""The samples' names lie flat if they need no more letters than the narrowest panel has room for."""
 
 
 def _short(taxon: str) -> str:
@@ -43,9 +45,9 @@ def draw_composition(found: Composition) -> "Figure":
             names.append(plain(name, 36))
             bottom += heights
     named = range(count) if count <= _MOST_NAMED else ()
-    panel.set_xticks(
-        named, [plain(found.samples[at], 20) for at in named], rotation=90 * (count > 4)
-    )
+    labels = [plain(found.samples[at], 30) for at in named]
+    fit_across = count * max(map(len, labels), default=0) <= _LETTERS_ACROSS
+    panel.set_xticks(named, labels, rotation=0 if fit_across else 90)
     panel.set(ylabel="Share of the sample's reads (%)", xlabel="Sample", ylim=(0, 100))
     corner: Any = "outside right upper"
     figure.legend(bars[::-1], names[::-1], loc=corner, frameon=False, title=found.rank)
