@@ -155,7 +155,7 @@ def _fit_confidence(
     confidence = np.array(list(in_threads(fitted, SHIFTS)))
     last = scorer.at_last_rank(predictors, best)
     (novelty,) = regressed(
-        last[None], novel[None], (weights * ordinary)[None], 0 * CONFIDENCE_PRIOR
+        last[None], novel[None].astype(float), (weights * ordinary)[None], 0 * CONFIDENCE_PRIOR
     )
     plain = every.trials == FragmentKind.LEFT_OUT
     quality = None

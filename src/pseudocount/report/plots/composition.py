@@ -17,7 +17,7 @@ _COLOURS = "#332288 #88CCEE #44AA99 #117733 #999933 #DDCC77 #CC6677 #882255 #AA4
 _MOST_NAMED = 60
 """Up to this many samples, each is named on the axis."""
 _LETTERS_ACROSS = 30
-"""The samples' names lie flat if they need no more letters than the narrowest panel has room for."""
+"""The samples' names lie flat if they fit: the narrowest panel holds this many letters."""
 
 
 def _short(taxon: str) -> str:
