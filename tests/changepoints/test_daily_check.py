@@ -25,11 +25,12 @@ def test_a_collapse_on_the_latest_day_leads_the_headline_and_fails_the_check(her
     assert found.latest["raw"] < found.latest["lower"] < 0.05 < found.latest["upper"]
     assert (found.latest["unfinished"], len(found.changes)) == (False, 0)
     with pytest.raises(pc.UnusualPeriodError) as raised:
-        pc.changes(rows, check=True, **RATE)
+        pc.changes(rows, check=True, as_of="2025-04-01", **RATE)
     assert raised.value.answer.latest == found.latest
     for name, shown, status in ("bad", rows, 3), ("good", rows[:-1], 0):
         shown.to_csv(f"{name}.csv", index=False)
         flags = f"--over day --successes k --trials n --check --plot {name}.png".split()
+        flags += ["--as-of", "2025-04-01"]
         printed, _ = (process := start("changes", f"{name}.csv", *flags)).communicate()
         assert (process.returncode, "Over" in printed or "over" in printed) == (status, True)
         assert (here / f"{name}.png").exists()
@@ -161,7 +162,7 @@ def test_a_last_period_that_stops_early_looks_unfinished(every, rule):
 
 def fails_check(rows, **options):
     try:
-        pc.changes(rows, check=True, **RATE | options)
+        pc.changes(rows, check=True, as_of="2025-04-01", **RATE | options)
     except pc.UnusualPeriodError:
         return True
     return False
@@ -190,7 +191,7 @@ def test_blank_values_at_the_end_are_a_stop(options):
 @pytest.mark.parametrize("label", ["2200-01-01", "Source: the 2025 ledger"])
 def test_a_blank_future_and_a_footnote_are_no_stop(label):
     rows = pd.concat([orders().astype({"day": str}), pd.DataFrame({"day": [label]})])
-    assert pc.changes(rows, check=True, **RATE).gaps == []
+    assert pc.changes(rows, check=True, as_of="2025-04-01", **RATE).gaps == []
 
 
 def test_a_series_that_is_all_blank_is_named():

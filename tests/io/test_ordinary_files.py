@@ -206,7 +206,7 @@ def test_blanks_that_end_a_series_are_a_stop_and_others_need_a_fill():
     sheet = {"day": days * 2, "shop": ["a"] * 30 + ["b"] * 30, "sales": open_shop + closed_shop}
     watch = {"over": "day", "by": "shop", "events": "sales"}
     with pytest.raises(pc.UnusualPeriodError):
-        pc.changes(sheet, **watch, check=True)
+        pc.changes(sheet, **watch, check=True, as_of="2024-01-31")
     sheet["sales"][-1] = 8
     with pytest.raises(pc.InputError, match="5 blanks and no zeros"):
         pc.changes(sheet, **watch)

@@ -209,6 +209,9 @@ class ChangesAnswer(_ReportedAnswer):
     periods: Frame
     prob_no_change: float
     latest: dict[str, Any]
+    unfinished: dict[str, Any] | None
+    loss: dict[str, Any] | None
+    stopped: bool
     trend: dict[str, float] | None
     gaps: list[dict[str, str]]
     dispersion: float | None

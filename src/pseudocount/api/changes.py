@@ -1,13 +1,14 @@
 """`pseudocount.changes`."""
 
-from typing import Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Series
 from pseudocount.api.keywords import within as check_range
 from pseudocount.api.reading import source_of
-from pseudocount.errors import UnusualPeriodError
+from pseudocount.errors import UnusualPeriodError, warn
 
 
 @tabled
@@ -23,6 +24,8 @@ def changes(
     min_change: float | str | None = None,
     ahead: int | None = None,
     check: bool = False,
+    as_of: Any = None,
+    accept: Any = None,
     independent: bool = False,
     mass: float = 0.95,
     **options: Unpack[Series],
@@ -55,13 +58,20 @@ def changes(
     ahead : N
         Forecast this many periods.
     check
-        Fail if the newest period is unusual. The command then ends with status 3.
+        Fail if the last complete period is unusual, or if the feed has stopped or lost most of its
+        volume. The command then ends with status 3.
+    as_of : TIME
+        The present, by which periods are complete or overdue. Now by default.
+    accept : PERIOD
+        Take a loss or a stop that began by this period as the new normal.
     independent
         Allow for no noise but that of the counts or the rows, and for no pattern or outlier.
     """
     from pseudocount.api.metric_flags import metric_for
+    from pseudocount.changepoints import clock
     from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
     from pseudocount.changepoints.panel import Watch, read_panel
+    from pseudocount.io.present import present
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.percentages import share_of
@@ -72,13 +82,23 @@ def changes(
     check_range("ahead", ahead, 1, MOST_AHEAD)
     least = 0.0 if min_change is None else share_of("min_change", min_change)
     check_range("min_change", least, 0)
-    question = Question(Coverage(mass).mass, ahead or 0, independent, least)
+    is_checked = check or as_of is not None
+    question = Question(Coverage(mass).mass, ahead or 0, independent, least, is_checked)
     named = any(options.get(role) is not None for role in ROLES)
     by, within = (None if each is None else str(each) for each in (by, within))
     metric = metric_for(options) if named else None
-    watch = Watch(metric, str(over), by, within, every, take, fill_for(metric, fill))
+    watch = Watch(
+        metric, str(over), present(as_of), by, within, every, take, fill_for(metric, fill)
+    )
     source = source_of(frame, options)
     panel = read_panel(watch, source)
+    if as_of is not None and not panel.timeline.dated:
+        warn(f"Column {over!r} has no full dates, so `as_of=` says nothing of its periods.")
+    if accept is not None:
+        question = replace(question, accepted=clock.time_of(panel, accept))
+    now = clock.local_present(panel, is_now=as_of is None)
+    panel = clock.completed(panel, now, is_checked)
+    question = replace(question, is_stale=is_checked and clock.is_stale(panel, now))
     found = findings_of(panel, question)
     report = (
         WatchlistReport(panel, question, found) if by else ChangesReport(panel, question, found[0])

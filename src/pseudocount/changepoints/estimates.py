@@ -75,17 +75,17 @@ class SeriesEstimates:
             belief, parts.seasonal[last : last + 1], self.series.sizes[last:], mass
         )[:, 0]
 
-    def forecast(self) -> Floats:
+    def forecast(self, mass: float) -> Floats:
         parts, count = self.parts, len(self.series)
         positions, seasonal = parts.timeline.positions[count:], parts.seasonal[count:]
-        sizes = self._sizes_ahead()
+        sizes = self.sizes_ahead()
         rough = self.lines.predicted(positions, np.ones(len(positions))).centre
         expected = self.scale.mean(self._scaled(rough) + seasonal)
         variances = parts.shape.variances(
             np.append(parts.expected, expected), np.append(self.series.sizes, sizes), count
         )
         weights = 1 / variances[count:] / np.mean(1 / variances[:count])
-        return self._values(self.lines.predicted(positions, weights), seasonal, sizes, self.mass)
+        return self._values(self.lines.predicted(positions, weights), seasonal, sizes, mass)
 
     def dispersion(self) -> float | None:
         """How many times more the periods vary than their counts, or their own rows, explain."""
@@ -124,11 +124,11 @@ class SeriesEstimates:
         found[0] = self._possible(self.scale.predicted_mean(scaled[0], variance)).clip(*found[1:])
         if self.series.is_counted:
             # A small count is not normal on any scale. The interval holds at least its own.
-            lower, upper = self._count_interval(found[0], sizes, mass) / sizes
+            lower, upper = self.count_interval(found[0], sizes, mass) / sizes
             found[1:] = np.minimum(found[1], lower), np.maximum(found[2], upper)
         return found
 
-    def _count_interval(self, rates: Floats, sizes: Floats, mass: float) -> Floats:
+    def count_interval(self, rates: Floats, sizes: Floats, mass: float) -> Floats:
         """Of binomial or Poisson counts. Half a count in the whole series keeps a rate from 0."""
         least, tails = 0.5 / self.series.sizes.sum(), np.array([[1 - mass], [1 + mass]]) / 2
         if self.series.family is BINOMIAL:
@@ -137,7 +137,7 @@ class SeriesEstimates:
             counts = special.pdtrik(tails, np.maximum(rates, least) * sizes)
         return np.where(np.isnan(counts), rates * sizes, np.ceil(counts - 1e-9)).clip(0)
 
-    def _sizes_ahead(self) -> Floats:
+    def sizes_ahead(self) -> Floats:
         sizes, cycle, count = self.series.sizes, self.parts.cycle, len(self.series)
         phases = cycle.phases if cycle else np.zeros(len(self.parts.timeline), np.intp)
         usual = {}

@@ -1,6 +1,5 @@
 """What `changes` says of each series: its changes, its newest period, its gaps and its future."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,13 +8,16 @@ import numpy as np
 from scipy import special
 
 from pseudocount.changepoints import mix
+from pseudocount.changepoints.clock import STOPPED, is_short
 from pseudocount.changepoints.estimates import SeriesEstimates
 from pseudocount.changepoints.fitting import Decomposition, decomposed
 from pseudocount.changepoints.kinds import LEVEL, ROWS, Change, changes_of
 from pseudocount.changepoints.levels import SHORTEST
+from pseudocount.changepoints.losses import Loss, loss_of
 from pseudocount.changepoints.panel import Panel
 from pseudocount.changepoints.partitions import Segmentation
 from pseudocount.changepoints.series import FEWEST, TimeSeries
+from pseudocount.changepoints.unfinished import Unfinished, steps_to_unfinished, unfinished_of
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
 from pseudocount.numerics.arrays import Floats, Indices
@@ -26,10 +28,6 @@ ALARM_RATIO = 25
 95% that gives the three standard deviations of a control chart."""
 _RARITY_SD = 2.5
 """Of the prior on how far many series' log odds of a change are from those of one alone."""
-_SHORT, _RECENT = 0.8, 14
-"""A period looks unfinished with under this share of the least size of so many before it."""
-_STOPPED = 2
-"""A series has stopped once it is missing for over this many times its longest earlier gap."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,17 @@ class Question:
     ahead: int = 0
     independent: bool = False
     min_change: float = 0.0
+    is_checked: bool = False
+    """Whether the series is live, so that a lasting loss needs a look."""
+    is_stale: bool = False
+    """Whether the whole feed has fallen behind the present."""
+    accepted: float = -np.inf
+    """The time up to which a loss or a stop is the new normal."""
 
 
 @dataclass(frozen=True)
 class Latest:
-    """The newest period, against what the earlier ones predicted."""
+    """The last complete period, against what the earlier ones predicted."""
 
     period: str
     raw: float
@@ -71,6 +75,8 @@ class SeriesFindings:
     attributions: list[mix.Attribution | None]
     prob_no_change: float
     latest: Latest
+    unfinished: Unfinished | None
+    loss: Loss | None
     gaps: list[tuple[str, str]]
     has_stopped: bool
     """Whether it has been missing for too long to be one more of its gaps."""
@@ -91,7 +97,12 @@ class SeriesFindings:
     @property
     def needs_a_look(self) -> bool:
         unusual = self.latest.unusual or self.latest.rows_unusual
-        return unusual or self.has_stopped or self.has_just_changed
+        is_down = self.has_stopped or self.loss is not None
+        return unusual or is_down or self.has_just_changed or self.is_unusual_so_far
+
+    @property
+    def is_unusual_so_far(self) -> bool:
+        return self.unfinished is not None and self.unfinished.unusual
 
     @property
     def outliers(self) -> Indices:
@@ -101,9 +112,7 @@ class SeriesFindings:
 def findings_of(panel: Panel, question: Question) -> list[SeriesFindings]:
     groups = _long_enough(panel)
     mass = question.mass
-    parts = [
-        decomposed(panel.series(at), mass, question.ahead, question.independent) for at in groups
-    ]
+    parts = [_decomposed(panel, at, question) for at in groups]
     rows = [_of_rows(panel, at, each.series, mass) for at, each in zip(groups, parts, strict=True)]
     if panel.watch.by:
         parts, rows = _with_rarity_learned(parts), _with_rarity_learned(rows)
@@ -112,6 +121,12 @@ def findings_of(panel: Panel, question: Question) -> list[SeriesFindings]:
         _findings(panel, *each, question, alarm_mass)
         for each in zip(groups, parts, rows, strict=True)
     ]
+
+
+def _decomposed(panel: Panel, group: int, question: Question) -> Decomposition:
+    series = panel.series(group)
+    ahead = max(question.ahead, steps_to_unfinished(panel, group, series))
+    return decomposed(series, question.mass, ahead, question.independent)
 
 
 def _long_enough(panel: Panel) -> list[int]:
@@ -192,20 +207,26 @@ def _findings(
     trend = estimates.slope(-1, -1)
     gaps = series.timeline.gaps()
     missed = series.timeline.missed(panel.due[panel.due > series.timeline.times[-1]])
+    has_stopped = len(missed) > STOPPED * max(map(len, gaps), default=0)
+    is_retired = len(missed) > 0 and series.timeline.times[-1] <= question.accepted
+    is_live = question.is_checked and not is_retired
+    forecast = estimates.forecast(question.mass) if question.ahead else np.zeros((3, 0))
     return SeriesFindings(
         group=panel.groups[group],
         parts=parts,
         level=_widened(estimates.level, changes),
         fitted=estimates.fitted,
-        forecast=estimates.forecast() if question.ahead else np.zeros((3, 0)),
+        forecast=forecast[:, : question.ahead],
         trend=trend if np.sign(trend[1]) == np.sign(trend[2]) != 0 else None,
         changes=shown,
         hidden=len(changes) - len(shown),
         attributions=[_attribution(panel, group, parts, each, question.mass) for each in shown],
         prob_no_change=prob_no_change,
         latest=latest,
+        unfinished=unfinished_of(panel, group, estimates, alarm_mass),
+        loss=loss_of(panel, group, series, question.accepted) if is_live else None,
         gaps=[_ends_of(panel, run) for run in (*gaps, missed) if len(run)],
-        has_stopped=len(missed) > _STOPPED * max(map(len, gaps), default=0),
+        has_stopped=question.is_stale or (has_stopped and not is_retired),
         is_late=len(missed) > 0,
         dispersion=estimates.dispersion(),
         correlation=float(estimates.lines.model_shares @ parts.models.rho),
@@ -229,15 +250,12 @@ def _widened(level: Floats, changes: Sequence[Change]) -> Floats:
 
 
 def _looks_unfinished(panel: Panel, group: int) -> bool:
-    seen, timeline = panel.seen(group), panel.timeline
-    if seen[-1] == len(timeline) - 1:
-        running = timeline.dated and timeline.times[-1] <= time.time() < timeline.following(1)[0]
-        if panel.ends_early or running:
-            return True
+    seen = panel.seen(group)
+    if seen[-1] == len(panel.timeline) - 1 and panel.ends_early:
+        return True
     if panel.watch.metric is None:
         return False
-    recent = (each[group].sum(axis=0)[seen[-_RECENT - 1 :]] for each in (panel.rows, panel.sizes))
-    return any(each[-1] < _SHORT * each[:-1].min() for each in recent)
+    return any(is_short(each[group].sum(axis=0)[seen]) for each in (panel.rows, panel.sizes))
 
 
 def _ends_of(panel: Panel, run: Floats) -> tuple[str, str]:

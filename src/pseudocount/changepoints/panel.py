@@ -1,29 +1,32 @@
 """From rows to each series' totals in each period."""
 
-import time
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.changepoints.series import MOST, TimeSeries
+from pseudocount.changepoints.stray_dates import stray
 from pseudocount.changepoints.timeline import HOUR, LENGTHS, Timeline, periods_between, starts_of
 from pseudocount.concurrency import cached_property
 from pseudocount.errors import InputError, warn
+from pseudocount.formats import listed
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import DAY, Timestamps
 from pseudocount.io.options import Wanted
-from pseudocount.io.periods import read_periods
+from pseudocount.io.periods import Periods, read_periods
+from pseudocount.io.present import present
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.blanks import SKIP, Blanks, Fill, filled, possible_zeros
 from pseudocount.metrics.events import Events
 from pseudocount.metrics.extremes import EXTREMES, Extremes
-from pseudocount.metrics.families import GAUSSIAN, POISSON, Family
+from pseudocount.metrics.families import BINOMIAL, GAUSSIAN, POISSON, Family
 from pseudocount.metrics.grouped import GROUP, METRIC, MOST_CELLS, Grouped, summed
 from pseudocount.metrics.grouping import review_labels
 from pseudocount.metrics.means import Means
@@ -39,6 +42,9 @@ _BLANKS = "blanks"
 """Sums of the blanks that could stand for 0, and of the zeros that are written out."""
 _FILLED = "filled"
 """Sums of the rows whose value is the fill."""
+_IN_UTC = "in UTC"
+"""The first and the last moment, as `EXTREMES` has them on the local clock."""
+_ZONED = re.compile(r":\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)$")
 _FEWEST_DAYS = 14
 """Moments that span fewer are counted by the hour, unless the user says otherwise."""
 
@@ -49,6 +55,8 @@ class Watch:
 
     metric: Estimand[Any] | None
     over: str
+    now: float
+    """The present, in seconds since 1970."""
     by: str | None = None
     within: str | None = None
     every: str | None = None
@@ -76,6 +84,11 @@ class Watch:
         return self.metric is None or self.take == "sum"
 
     @property
+    def has_divisor(self) -> bool:
+        """Whether a period's value is out of its trials, its exposure or another column."""
+        return self.family is BINOMIAL or _divisor(self.metric) is not None
+
+    @property
     def family(self) -> Family:
         if self.metric is None or (self.is_summed and self.metric.FAMILY is not GAUSSIAN):
             return POISSON
@@ -93,18 +106,24 @@ class Watch:
         return Wanted({name: role for role, name in roles.items() if name}, amounts=amounts)
 
     def add_up(self, batches: Iterable[Batch], date_format: str | None) -> Grouped:
-        stamped: Iterator[tuple[Batch, Floats | None]] = ((batch, None) for batch in batches)
-        if self.every:
-            # A day is the user's own. Hours are UTC's, whose clock never repeats or skips one.
-            stamped = Timestamps(self.over, date_format, local=self.every != "hour").read(batches)
-        start = self._entries(cells.no_batch(self.wanted), np.zeros(0) if self.every else None)
-        return summed(start, (self._entries(*each) for each in stamped))
+        start = self._entries(cells.no_batch(self.wanted), np.zeros(0), np.zeros(0))
+        if not self.every:
+            return summed(start, map(self._entries, batches))
+        # A day is the user's own. Hours are UTC's, whose clock never repeats or skips one.
+        stamps = Timestamps(self.over, date_format, local=self.every != "hour")
+        stamped = stamps.read(batches)
+        return summed(start, (self._entries(*each, stamps.offsets(*each)) for each in stamped))
 
-    def _entries(self, batch: Batch, seconds: Floats | None) -> Grouped:
+    def _entries(
+        self, batch: Batch, seconds: Floats | None = None, offsets: Floats | float = 0
+    ) -> Grouped:
+        seconds = seconds if self.every else None
         ones = np.ones(len(batch))
         stats: dict[str, Any] = {METRIC: Sums(ones, ones), _ROWS: Sums(ones, ones)}
         if self.metric:
-            is_due = np.ones(len(batch), np.bool_) if seconds is None else seconds <= time.time()
+            is_due = (
+                np.ones(len(batch), np.bool_) if seconds is None else seconds - offsets <= self.now
+            )
             stats |= self._measured(self.metric, batch, is_due)
         if seconds is None:
             period = batch.codes(self.over)
@@ -112,6 +131,7 @@ class Watch:
             starts = starts_of(np.nan_to_num(seconds), str(self.every)).astype(np.int64)
             period = pa.array(starts, mask=np.isnan(seconds)).dictionary_encode()
             stats[EXTREMES] = Extremes(seconds, seconds)
+            stats[_IN_UTC] = Extremes(seconds - offsets, seconds - offsets)
         self.check_length(len(period.dictionary))
         others = {GROUP: self.by, _SEGMENT: self.within}
         keys = {key: batch.labels(name) for key, name in others.items() if name}
@@ -166,6 +186,21 @@ class Panel:
     """Whether the newest timestamp falls well short of the end of its period."""
     rows_used: int
     left_out: int
+    utc_offset: float
+    """The seconds by which the newest period's clock is ahead of UTC."""
+    unfinished: "Panel | None" = None
+    """The period that is under way, once it has been set apart from the others."""
+
+    def during(self, periods: slice) -> Self:
+        return replace(
+            self,
+            periods=self.periods[periods],
+            timeline=self.timeline.at(self.timeline.times[periods]),
+            totals=self.totals[..., periods],
+            sizes=self.sizes[..., periods],
+            rows=self.rows[..., periods],
+            blank=self.blank[..., periods],
+        )
 
     @cached_property
     def measure(self) -> str:
@@ -186,7 +221,7 @@ class Panel:
         times = self.timeline.times
         if not self.timeline.dated:
             return times
-        return times[self.sizes.any(axis=(0, 1)) | (times <= time.time())]
+        return times[self.sizes.any(axis=(0, 1)) | (times <= self.watch.now + self.utc_offset)]
 
     def seen(self, group: int) -> Indices:
         """The periods that a series has."""
@@ -215,13 +250,12 @@ def read_panel(watch: Watch, source: Source) -> Panel:
     if watch.metric:
         watch.metric.reviewed(grouped.take(np.flatnonzero(grouped.stats[_ROWS].hits)))
     grouped = _without_footnotes(grouped)
-    encoded = grouped.keys[_PERIOD].dictionary_encode()
-    watch.check_length(len(encoded.dictionary))
+    rows_read = grouped.rows + grouped.left_out
+    grouped, labels, found, label = _dated_cells(watch, grouped, date_format)
     if watch.every:
-        times = np.asarray(encoded.dictionary.cast(pa.int64()), np.float64)
-        periods, timeline, places = _calendar(watch, times)
+        periods, timeline, places = _calendar(watch, np.asarray(found.times))
     else:
-        watch, periods, timeline, places = _as_labelled(watch, encoded.dictionary, date_format)
+        watch, periods, timeline, places = _as_labelled(watch, labels, found)
     groups, group = _codes(grouped, GROUP, watch.by)
     segments, segment = _codes(grouped, _SEGMENT, watch.within)
     shape = len(groups), len(segments), len(periods)
@@ -231,16 +265,17 @@ def read_panel(watch: Watch, source: Source) -> Panel:
             f"the limits are {MOST_SERIES:,} series and {MOST_CELLS:,} cells in all. Is `by=` or "
             "`within=` an identifier?"
         )
-    period = places[np.asarray(encoded.indices)]
-    is_due = _has_value(grouped) | (timeline.times[period] <= time.time()) | (not timeline.dated)
+    period, offset = places[label], _utc_offset(grouped, labels, found)
+    is_past = timeline.times[period] <= watch.now + offset
+    is_due = _has_value(grouped) | is_past | (not timeline.dated)
     if watch.metric and watch.fill is None:
         _blanks_within_series(grouped, group, period).check(watch.metric)
     cell = np.ravel_multi_index((group, segment, period), shape)
     tally = Tally(cell, int(np.prod(shape)), floats(is_due))
     sums = grouped.stats[METRIC].total(tally)
     rows = tally.sum(grouped.stats[_ROWS].hits).reshape(shape)
-    listed = np.zeros((len(groups), len(periods)), np.bool_)
-    listed[group, period] = True
+    is_listed = np.zeros((len(groups), len(periods)), np.bool_)
+    is_listed[group, period] = True
     return Panel(
         watch=watch,
         periods=periods,
@@ -250,13 +285,58 @@ def read_panel(watch: Watch, source: Source) -> Panel:
         totals=sums.hits.reshape(shape),
         sizes=sums.size.reshape(shape),
         rows=rows,
-        blank=listed & ~rows.any(axis=1),
+        blank=is_listed & ~rows.any(axis=1),
         row_variances=_row_variances(grouped, group, period, shape),
         filled=watch.metric is None or (watch.is_summed and watch.every is not None),
         ends_early=_ends_early(watch, grouped, period, timeline),
         rows_used=int(rows.sum()),
-        left_out=grouped.rows + grouped.left_out - int(rows.sum()),
+        left_out=rows_read - int(rows.sum()),
+        utc_offset=offset,
     )
+
+
+def _dated_cells(
+    watch: Watch, grouped: Grouped, date_format: str | None
+) -> tuple[Grouped, pa.Array, Periods, Indices]:
+    """The cells but for strays; their distinct labels; when those fall; and each cell's label."""
+    encoded = grouped.keys[_PERIOD].dictionary_encode()
+    labels, label = encoded.dictionary, np.asarray(encoded.indices, np.intp)
+    watch.check_length(len(labels))
+    if watch.every:
+        starts = np.asarray(labels.cast(pa.int64()), np.float64)
+        found = Periods(starts.argsort().argsort(), starts, in_seconds=True, dated=True)
+    else:
+        found = read_periods(labels.to_pylist(), watch.over, date_format)
+    if not found.dated or found.times is None:
+        return grouped, labels, found, label
+    rows = floats(np.bincount(label, grouped.stats[_ROWS].hits * _has_value(grouped)))
+    is_stray = stray(found.times, rows, watch.now)
+    if not is_stray.any():
+        return grouped, labels, found, label
+    if len(named := np.flatnonzero(is_stray & (rows > 0))):
+        days = np.unique(found.times[named].astype("datetime64[s]").astype("datetime64[D]"))
+        warn(
+            f"Left out {int(rows[named].sum()):,} row(s) whose {watch.over!r} is far from all the "
+            f"others: {listed(list(map(str, days)))}."
+        )
+    kept, cells_kept = np.flatnonzero(~is_stray), np.flatnonzero(~is_stray[label])
+    places = np.unique(found.places[kept], return_inverse=True)[1]
+    found = replace(found, places=places, times=found.times[kept])
+    label = np.searchsorted(kept, label[cells_kept])
+    return grouped.take(cells_kept), labels.take(kept), found, label
+
+
+def _utc_offset(grouped: Grouped, labels: pa.Array, found: Periods) -> float:
+    if _IN_UTC in grouped.stats:
+        local, in_utc = grouped.stats[EXTREMES].highest, grouped.stats[_IN_UTC].highest
+        return float(np.nan_to_num(np.round(local.max() - in_utc.max(), 0), posinf=0, neginf=0))
+    newest = int(found.places.argmax())
+    if found.times is None or not found.dated or not _ZONED.search(labels[newest].as_py()):
+        return 0.0
+    try:
+        return float(found.times[newest]) - present(labels[newest].as_py())
+    except InputError:  # a form that only `date_format=` explains
+        return 0.0
 
 
 def _divisor(metric: Estimand[Any] | None) -> str | None:
@@ -271,13 +351,13 @@ def _with_blanks(keys: dict[str, pa.Array], stats: dict[str, Any]) -> Grouped:
     complete, blank = Grouped.of(keys, stats), np.flatnonzero(stats[METRIC].missing())
     if not len(blank):
         return complete
-    listed = Grouped.of(
+    named = Grouped.of(
         {name: key.take(blank) for name, key in keys.items()},
         {name: each[blank] for name, each in stats.items() if name == _BLANKS},
     )
     none = np.zeros(0, np.intp)
-    zeros = {name: each[none].total(Tally(none, len(listed))) for name, each in stats.items()}
-    return complete + Grouped(listed.keys, {**zeros, **listed.stats})
+    zeros = {name: each[none].total(Tally(none, len(named))) for name, each in stats.items()}
+    return complete + Grouped(named.keys, {**zeros, **named.stats})
 
 
 def _blanks_within_series(grouped: Grouped, group: Indices, period: Indices) -> Blanks:
@@ -322,10 +402,9 @@ def _calendar(watch: Watch, starts: Floats) -> tuple[pa.Array, Timeline, Indices
 
 
 def _as_labelled(
-    watch: Watch, labels: pa.Array, date_format: str | None
+    watch: Watch, labels: pa.Array, found: Periods
 ) -> tuple[Watch, pa.Array, Timeline, Indices]:
     """The user's own periods. Where rows are counted, the empty ones between them are added."""
-    found = read_periods(labels.to_pylist(), watch.over, date_format)
     times = (found.places if found.times is None else found.times).astype(np.float64)
     timeline = Timeline.of(
         times[found.firsts], found.in_seconds, found.dated, found.times is not None

@@ -102,12 +102,31 @@ class Timeline:
         names = {HOUR: "hour", DAY: "day", WEEK: "week"} if self.in_seconds else {}
         return names.get(round(self.step), "period")
 
+    @property
+    def starts(self) -> Floats:
+        """Of dated periods. A month or a quarter may be named by its end."""
+        if not self.months_a_step:
+            return self.times
+        month = months(self.times)
+        is_end = self.times - month_starts(month) >= _SHORTEST_MONTH - 4 * DAY
+        return month_starts(month - is_end.all() * (self.months_a_step - 1))
+
+    @property
+    def ends(self) -> Floats:
+        if not self.months_a_step:
+            return self.times + self.step
+        return month_starts(months(self.starts) + self.months_a_step)
+
+    @property
+    def is_regular(self) -> bool:
+        steps = np.diff(self.positions)
+        return bool(len(steps) and np.mean(np.abs(steps - np.rint(steps)) < 0.05) >= _REGULAR)
+
     def gaps(self) -> list[Floats]:
         """Each run of periods that are missing. Irregular times have none."""
-        steps = np.diff(self.positions)
-        if not len(steps) or np.mean(np.abs(steps - np.rint(steps)) < 0.05) < _REGULAR:
+        if not self.is_regular:
             return []
-        missed = np.rint(steps).astype(np.int64) - 1
+        missed = np.rint(np.diff(self.positions)).astype(np.int64) - 1
         if missed.sum() > _MOST_MISSING:
             return []
         runs = [self._after(self.times[at], missed[at]) for at in np.flatnonzero(missed > 0)]

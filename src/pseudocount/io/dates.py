@@ -476,6 +476,19 @@ class Timestamps:
         self._check(batch, filled & np.isnan(seconds))
         return seconds
 
+    def offsets(self, batch: Batch, seconds: Floats) -> Floats:
+        """How far the `seconds` that were read from a batch are ahead of UTC."""
+        cells = batch.columns[self.column]
+        if _is_typed(cells):
+            return seconds - _typed_seconds(cells)
+        if self._local and self._form:
+            sample = self._distinct([batch[:100]])
+            if not np.isnan(self._form.read(sample).offset).all():
+                in_utc = Timestamps(self.column)
+                in_utc._form = self._form
+                return seconds - in_utc.seconds(batch)
+        return np.zeros(len(batch))
+
     def _settle(self, batches: Sequence[Batch], *, last: bool) -> bool:
         """Whether these batches can now be read. `last` says that no more can wait."""
         untyped = [each for each in batches if not _is_typed(each.columns[self.column])]

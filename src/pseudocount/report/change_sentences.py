@@ -12,6 +12,7 @@ from pseudocount.changepoints.findings import Question, SeriesFindings
 from pseudocount.changepoints.kinds import LEVEL, PATTERN, ROWS, SLOPE, Change
 from pseudocount.changepoints.mix import Attribution
 from pseudocount.changepoints.panel import Panel
+from pseudocount.errors import spelled
 from pseudocount.formats import capitalised, counted, listed, probability, shortened
 
 _NEARLY_ALL = 0.8
@@ -76,6 +77,12 @@ class ChangeSentences:
             sentences.append(
                 f"It has stopped: there are no data after {self._named(latest.period)}."
             )
+        if loss := self.found.loss:
+            sentences.append(
+                f"Since {self._named(loss.since)}, {loss.of} has been at {loss.share_left:.0%} of "
+                f"what was usual. {spelled('If that is the new normal, give `accept=`')} "
+                f"with {loss.since}."
+            )
         if latest.unusual:
             show = formats.style_for([latest.lower], [latest.upper])
             sentences.append(
@@ -91,6 +98,11 @@ class ChangeSentences:
             )
         if latest.unfinished and (latest.unusual or latest.rows_unusual):
             sentences.append(f"That {self._unit} looks unfinished.")
+        if (part := self.found.unfinished) and part.unusual:
+            sentences.append(
+                f"{capitalised(self._named(part.period))} is not over, but {self._measure} is "
+                f"already unusual, at {formats.number(part.raw)}."
+            )
         return sentences
 
     @property
@@ -111,6 +123,9 @@ class ChangeSentences:
             sentences.append(self.gaps())
         if found.latest.unfinished and not (found.latest.unusual or found.latest.rows_unusual):
             sentences.append(f"The latest {self._unit} looks unfinished.")
+        if found.unfinished and not (found.unfinished.unusual or found.loss):
+            period = capitalised(self._named(found.unfinished.period))
+            sentences.append(f"{period} is not over, and shows nothing unusual so far.")
         return sentences
 
     def _history(self) -> list[str]:

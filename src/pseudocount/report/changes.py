@@ -103,6 +103,9 @@ class ChangesReport(Report):
             "prior": self.prior.fields,
             "prob_no_change": found.prob_no_change,
             "latest": asdict(found.latest),
+            "unfinished": found.unfinished and asdict(found.unfinished),
+            "loss": found.loss and asdict(found.loss),
+            "stopped": found.has_stopped,
             "trend": None
             if found.trend is None
             else dict(zip(_BOUNDS, found.trend.tolist(), strict=True)),
@@ -182,7 +185,8 @@ class ChangesReport(Report):
     def _forecast(self) -> pa.Table:
         series, timeline = self.found.series, self.found.parts.timeline
         last, steps = series.periods[-1].as_py(), range(1, self.question.ahead + 1)
-        labels = timeline.label(timeline.times[len(series) :]) or [f"{last} + {k}" for k in steps]
+        ahead = timeline.times[len(series) :][: self.question.ahead]
+        labels = timeline.label(ahead) or [f"{last} + {k}" for k in steps]
         columns = {"period": pa.array(labels, _TEXT)}
         return pa.table(columns | dict(zip(_BOUNDS, self.found.forecast, strict=True)))
 

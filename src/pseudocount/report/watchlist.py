@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from pseudocount import formats
@@ -64,7 +65,10 @@ class WatchlistReport(Report):
     @property
     def sentence(self) -> str:
         unit, sentences = self.panel.timeline.unit, []
-        if self._urgent:
+        if self.question.is_stale:
+            last = self.panel.periods[int(np.flatnonzero(self.panel.rows.sum(axis=(0, 1)))[-1])]
+            sentences.append(f"The feed has stopped: there are no data after {last.as_py()}.")
+        elif self._urgent:
             names = listed([self._name(each.group) for each in self._urgent])
             sentences.append(f"The latest {unit} needs a look in {names}.")
         moved = [self._name(group) for group in dict.fromkeys(row["group"] for row in self._rows)]
@@ -139,6 +143,9 @@ class WatchlistReport(Report):
             else:
                 names = listed([self._name(each.found.group) for each in gapped])
                 notes.append(f"Periods are missing in {names}.")
+        if self.panel.unfinished:
+            period = self.panel.unfinished.periods[0].as_py()
+            notes.append(f"{period} is not over, so it is judged only by what it shows so far.")
         if hidden := sum(each.hidden for each in self.found):
             notes.append(
                 spelled(f"`min_change=` hides {formats.counted(hidden, 'smaller change')}.")
@@ -149,7 +156,11 @@ class WatchlistReport(Report):
 def _why(found: SeriesFindings) -> str:
     if found.has_stopped:
         return "stopped"
+    if found.loss:
+        return f"lost since {found.loss.since}"
     latest = found.latest
+    if found.unfinished and found.is_unusual_so_far and not latest.unusual:
+        return f"unusual so far in {found.unfinished.period}"
     if latest.unusual:
         reason = "low" if latest.raw < latest.mean else "high"
     else:

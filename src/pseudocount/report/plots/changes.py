@@ -70,7 +70,7 @@ def _draw_series(axes: "Axes", found: SeriesFindings, interval: str, small: bool
     """Returns where the periods stand."""
     series, timeline = found.series, found.parts.timeline
     times: Any = timeline.times.astype("datetime64[s]") if timeline.dated else timeline.times
-    x, ahead = times[: len(series)], times[len(series) :]
+    x, ahead = times[: len(series)], times[len(series) :][: found.forecast.shape[1]]
     many = len(x) > _MANY_PERIODS
     dots: dict[str, Any] = {"markersize": 2 if many or small else 5, "rasterized": many or small}
     axes.plot(x, series.values, ".", color=GREY, label="each period", **dots)

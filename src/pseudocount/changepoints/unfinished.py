@@ -1,0 +1,54 @@
+"""The period that is under way, judged only by what a part of it can show.
+
+A total can already be too high, but not yet too low. A rate can be either, at its own size.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pseudocount.changepoints.estimates import SeriesEstimates
+from pseudocount.changepoints.panel import Panel
+from pseudocount.changepoints.series import TimeSeries
+
+_STRICTER = 10
+"""Its error rate is that of a complete period over this, since it will be judged again."""
+_MOST_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    period: str
+    raw: float
+    unusual: bool
+
+
+def steps_to_unfinished(panel: Panel, group: int, series: TimeSeries) -> int:
+    """How many periods must be predicted to reach it; 0 if the series has none."""
+    if not panel.unfinished or not panel.unfinished.sizes[group].any():
+        return 0
+    timeline, due = series.timeline, panel.unfinished.timeline.times[0]
+    most = int(np.clip(np.ceil((due - timeline.times[-1]) / timeline.step), 1, _MOST_STEPS))
+    return int(np.abs(timeline.following(most) - due).argmin()) + 1
+
+
+def unfinished_of(
+    panel: Panel, group: int, estimates: SeriesEstimates, mass: float
+) -> Unfinished | None:
+    steps = steps_to_unfinished(panel, group, estimates.series)
+    if not panel.unfinished or not steps:
+        return None
+    watch, size = panel.watch, float(panel.unfinished.sizes[group].sum())
+    value = float(panel.unfinished.totals[group].sum()) / (1 if watch.is_summed else size)
+    mean, lower, upper = estimates.forecast(1 - (1 - mass) / _STRICTER)[:, steps - 1]
+    # An average of part of a period varies more than that of the whole.
+    whole = estimates.sizes_ahead()[steps - 1]
+    wider = 1.0 if watch.is_summed else np.sqrt(max(whole / size, 1))
+    lower, upper = mean + wider * (lower - mean), mean + wider * (upper - mean)
+    if not watch.has_divisor:
+        lower, upper = (-np.inf, upper) if mean >= 0 else (lower, np.inf)
+    elif estimates.series.is_counted:
+        own = estimates.count_interval(np.array([mean]), np.array([size]), mass)[:, 0] / size
+        lower, upper = min(lower, own[0]), max(upper, own[1])
+    is_usual = lower <= value <= upper or np.isclose(value, mean, rtol=1e-9, atol=0)
+    return Unfinished(panel.unfinished.periods[0].as_py(), value, not is_usual)
