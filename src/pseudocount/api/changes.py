@@ -8,7 +8,7 @@ from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Series
 from pseudocount.api.keywords import within as check_range
 from pseudocount.api.reading import source_of
-from pseudocount.errors import UnusualPeriodError, warn
+from pseudocount.errors import InputError, UnusualPeriodError, warn
 
 
 @tabled
@@ -21,6 +21,8 @@ def changes(
     every: str | None = None,
     take: str | None = None,
     fill: float | str | None = None,
+    cumulative: bool = False,
+    per_period: bool = False,
     min_change: float | str | None = None,
     ahead: int | None = None,
     check: bool = False,
@@ -53,6 +55,8 @@ def changes(
         How a period's rows become its value. By default it is their mean, or their rate.
     fill : X|skip
         What a blank outcome, count or value stands for, such as 0; or skip, to leave its row out.
+    cumulative
+        Each row is the total so far. What each period added is watched.
     min_change : X
         List only changes of at least this relative size, such as 5%.
     ahead : N
@@ -69,6 +73,7 @@ def changes(
     """
     from pseudocount.api.metric_flags import metric_for
     from pseudocount.changepoints import clock
+    from pseudocount.changepoints.cumulative import gains, refuse_running_totals
     from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
     from pseudocount.changepoints.panel import Watch, read_panel
     from pseudocount.io.present import present
@@ -80,6 +85,8 @@ def changes(
     from pseudocount.report.watchlist import WatchlistReport
 
     check_range("ahead", ahead, 1, MOST_AHEAD)
+    if cumulative and per_period:
+        raise InputError("Give `cumulative=` or `per_period=`, not both.")
     least = 0.0 if min_change is None else share_of("min_change", min_change)
     check_range("min_change", least, 0)
     is_checked = check or as_of is not None
@@ -92,6 +99,10 @@ def changes(
     )
     source = source_of(frame, options)
     panel = read_panel(watch, source)
+    if cumulative:
+        panel = gains(panel)
+    elif not per_period:
+        refuse_running_totals(panel)
     if as_of is not None and not panel.timeline.dated:
         warn(f"Column {over!r} has no full dates, so `as_of=` says nothing of its periods.")
     if accept is not None:

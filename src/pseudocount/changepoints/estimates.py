@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from pseudocount.changepoints.fitting import Decomposition
+from pseudocount.changepoints.lengths import lengths_of
 from pseudocount.changepoints.lines import Belief, Lines
 from pseudocount.concurrency import cached_property
 from pseudocount.metrics.families import BINOMIAL
@@ -24,6 +25,14 @@ class SeriesEstimates:
         self.series, self.scale = parts.series, parts.shape.scale
         # The nugget says what is too small to be a change. It is no part of the noise.
         self.lines = Lines(replace(parts.adjusted, nugget=0), parts.models, parts.levels.starts)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """What a value is multiplied by, in each period and each period ahead."""
+        timeline, own = self.parts.timeline, self.series.lengths
+        if own is None:
+            return np.ones(len(timeline))
+        return np.append(own, lengths_of(timeline)[len(own) :])
 
     @cached_property
     def standardised_level(self) -> Belief:
@@ -71,9 +80,8 @@ class SeriesEstimates:
         parts, last = self.parts, len(self.series) - 1
         earlier = Lines(self.lines.series.first(last), parts.models, self.lines.starts)
         belief = earlier.predicted(parts.adjusted.positions[last:], parts.adjusted.weights[last:])
-        return self._values(
-            belief, parts.seasonal[last : last + 1], self.series.sizes[last:], mass
-        )[:, 0]
+        seasonal, sizes = parts.seasonal[last : last + 1], self.series.sizes[last:]
+        return np.asarray(self._values(belief, seasonal, sizes, mass)[:, 0] * self.lengths[last])
 
     def forecast(self, mass: float) -> Floats:
         parts, count = self.parts, len(self.series)
@@ -85,7 +93,8 @@ class SeriesEstimates:
             np.append(parts.expected, expected), np.append(self.series.sizes, sizes), count
         )
         weights = 1 / variances[count:] / np.mean(1 / variances[:count])
-        return self._values(self.lines.predicted(positions, weights), seasonal, sizes, mass)
+        belief = self.lines.predicted(positions, weights)
+        return self._values(belief, seasonal, sizes, mass) * self.lengths[count:]
 
     def dispersion(self) -> float | None:
         """How many times more the periods vary than their counts, or their own rows, explain."""
@@ -138,11 +147,13 @@ class SeriesEstimates:
         return np.where(np.isnan(counts), rates * sizes, np.ceil(counts - 1e-9)).clip(0)
 
     def sizes_ahead(self) -> Floats:
-        sizes, cycle, count = self.series.sizes, self.parts.cycle, len(self.series)
+        cycle, count = self.parts.cycle, len(self.series)
+        sizes = self.series.sizes / self.lengths[:count]
         phases = cycle.phases if cycle else np.zeros(len(self.parts.timeline), np.intp)
         usual = {}
         for phase in np.unique(phases[count:]):
             own = sizes[phases[:count] == phase]
             recent = np.sort((own if len(own) else sizes)[-_RECENT_TURNS:])
             usual[phase] = recent[len(recent) // 2]
-        return np.array([usual[phase] for phase in phases[count:]])
+        ahead: Floats = np.array([usual[phase] for phase in phases[count:]])
+        return ahead * self.lengths[count:]

@@ -144,7 +144,7 @@ def _long_enough(panel: Panel) -> list[int]:
 
 def _of_rows(panel: Panel, group: int, series: TimeSeries, mass: float) -> Decomposition | None:
     """The number of rows is a series too. A source that stops sending shows there alone."""
-    rows = panel.rows[group].sum(axis=0)[panel.seen(group)]
+    rows = panel.row_counts(group)
     if panel.watch.metric is None or not np.ptp(rows):
         return None
     return decomposed(TimeSeries(series.periods, series.timeline, rows, np.ones(len(rows))), mass)
@@ -196,11 +196,11 @@ def _findings(
     predicted = estimates.latest(alarm_mass)
     latest = Latest(
         series.periods[-1].as_py(),
-        float(series.values[-1]),
+        float(series.raw[-1]),
         mean=float(predicted[0]),
         lower=float(predicted[1]),
         upper=float(predicted[2]),
-        unusual=_is_outside(series.values[-1], predicted),
+        unusual=_is_outside(series.raw[-1], predicted),
         unfinished=_looks_unfinished(panel, group),
         rows_unusual=rows_unusual,
     )
@@ -215,7 +215,7 @@ def _findings(
         group=panel.groups[group],
         parts=parts,
         level=_widened(estimates.level, changes),
-        fitted=estimates.fitted,
+        fitted=estimates.fitted * estimates.lengths[: len(series)],
         forecast=forecast[:, : question.ahead],
         trend=trend if np.sign(trend[1]) == np.sign(trend[2]) != 0 else None,
         changes=shown,

@@ -116,13 +116,13 @@ def _watched(
 ) -> Iterator[tuple[str, Floats, float, bool]]:
     """Each thing that can be lost: its name, its values, the share that is a loss, and whether it
     is a count."""
-    watch, seen = panel.watch, panel.seen(group)
+    watch = panel.watch
     if series.values.min() >= 0:
         is_volume = watch.is_summed or (series.is_counted and not watch.has_divisor)
         share = _OF_VOLUME if is_volume else _OF_METRIC
         yield panel.measure, series.values, share, is_volume and series.is_counted
     if watch.metric:
-        yield "the number of rows", panel.rows[group].sum(axis=0)[seen], _OF_VOLUME, True
+        yield "the number of rows", panel.row_counts(group), _OF_VOLUME, True
     if watch.metric and watch.has_divisor and series.sizes.min() >= 0:
         divisor = list(watch.metric.columns.values())[-1]
         yield f"the volume of {divisor}", series.sizes, _OF_VOLUME, series.family is BINOMIAL

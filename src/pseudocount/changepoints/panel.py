@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
+from pseudocount.changepoints.lengths import clock_changes, grows_with, lengths_of
 from pseudocount.changepoints.series import MOST, TimeSeries
 from pseudocount.changepoints.stray_dates import stray
 from pseudocount.changepoints.timeline import HOUR, LENGTHS, Timeline, periods_between, starts_of
@@ -186,6 +187,8 @@ class Panel:
     """Whether the newest timestamp falls well short of the end of its period."""
     rows_used: int
     left_out: int
+    lengths: Floats
+    """Of each period, relative to a usual one."""
     utc_offset: float
     """The seconds by which the newest period's clock is ahead of UTC."""
     unfinished: "Panel | None" = None
@@ -200,6 +203,7 @@ class Panel:
             sizes=self.sizes[..., periods],
             rows=self.rows[..., periods],
             blank=self.blank[..., periods],
+            lengths=self.lengths[periods],
         )
 
     @cached_property
@@ -237,7 +241,32 @@ class Panel:
         timeline = self.timeline.at(self.timeline.times[seen])
         variance = float(self.row_variances[group]) or None
         labels = self.periods.take(seen)
-        return TimeSeries(labels, timeline, totals / sizes, sizes, self.watch.family, variance)
+        series = TimeSeries(labels, timeline, totals / sizes, sizes, self.watch.family, variance)
+        lengths = self.lengths[seen]
+        if np.all(lengths == 1) or not self._is_exposed(series.values, lengths):
+            return series
+        return replace(
+            series,
+            values=series.values / lengths,
+            sizes=sizes * lengths,
+            lengths=lengths,
+            as_given=series.values,
+        )
+
+    def row_counts(self, group: int) -> Floats:
+        """In the periods that a series has, each as if it were of usual length."""
+        seen = self.seen(group)
+        rows, lengths = self.rows[group].sum(axis=0)[seen], self.lengths[seen]
+        # Rounding keeps 28 rows in February equal to 31 in March.
+        return floats(np.round(rows / lengths, 9) if grows_with(rows, lengths) else rows)
+
+    def _is_exposed(self, values: Floats, lengths: Floats) -> bool:
+        """Whether values are totals over their periods. The user's own counts may not be."""
+        watch = self.watch
+        if watch.metric is None or (watch.every and self.rows.max() > 1):
+            return watch.is_summed
+        is_total = watch.is_summed or (watch.family is POISSON and not watch.has_divisor)
+        return is_total and grows_with(values, lengths)
 
 
 def read_panel(watch: Watch, source: Source) -> Panel:
@@ -291,6 +320,7 @@ def read_panel(watch: Watch, source: Source) -> Panel:
         ends_early=_ends_early(watch, grouped, period, timeline),
         rows_used=int(rows.sum()),
         left_out=rows_read - int(rows.sum()),
+        lengths=_lengths(grouped, period, timeline),
         utc_offset=offset,
     )
 
@@ -324,6 +354,14 @@ def _dated_cells(
     found = replace(found, places=places, times=found.times[kept])
     label = np.searchsorted(kept, label[cells_kept])
     return grouped.take(cells_kept), labels.take(kept), found, label
+
+
+def _lengths(grouped: Grouped, period: Indices, timeline: Timeline) -> Floats:
+    if _IN_UTC not in grouped.stats:
+        return lengths_of(timeline)
+    tally = Tally(period, len(timeline))
+    local, in_utc = (grouped.stats[name].total(tally) for name in (EXTREMES, _IN_UTC))
+    return lengths_of(timeline, clock_changes(local, in_utc))
 
 
 def _utc_offset(grouped: Grouped, labels: pa.Array, found: Periods) -> float:

@@ -24,9 +24,17 @@ class TimeSeries:
     family: Family = GAUSSIAN
     row_variance: float | None = None
     """For measurements with several rows a period, that of one row about its period's mean."""
+    lengths: Floats | None = None
+    """For totals over periods of unequal length. The values are then for one of usual length."""
+    as_given: Floats | None = None
+    """The values before any allowance for the calendar."""
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def raw(self) -> Floats:
+        return self.values if self.as_given is None else self.as_given
 
     @property
     def ties(self) -> Mask:

@@ -180,7 +180,7 @@ class ChangesReport(Report):
         found, series = self.found, self.found.series
         columns = {"period": series.periods, "prob_change": found.parts.prob_cut}
         columns |= dict(zip(_BOUNDS, found.level, strict=True))
-        return pa.table(columns | {"raw": series.values, "size": series.sizes})
+        return pa.table(columns | {"raw": series.raw, "size": series.sizes})
 
     def _forecast(self) -> pa.Table:
         series, timeline = self.found.series, self.found.parts.timeline
@@ -225,6 +225,8 @@ class ChangesReport(Report):
         found, allowed, notes = self.found, [], []
         if patterns := self._patterns:
             allowed.append(f"a {listed(patterns)} pattern, which levels average over")
+        if found.series.lengths is not None:
+            allowed.append(f"the length of each {found.series.timeline.unit}")
         if found.correlation > _CORRELATED:
             allowed.append(f"noise that is correlated in time ({found.correlation:.2f})")
         if found.parts.levels.log_tail_gain > _HEAVY_TAILED and not found.parts.levels.cuts:

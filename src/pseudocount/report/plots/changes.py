@@ -73,11 +73,11 @@ def _draw_series(axes: "Axes", found: SeriesFindings, interval: str, small: bool
     x, ahead = times[: len(series)], times[len(series) :][: found.forecast.shape[1]]
     many = len(x) > _MANY_PERIODS
     dots: dict[str, Any] = {"markersize": 2 if many or small else 5, "rasterized": many or small}
-    axes.plot(x, series.values, ".", color=GREY, label="each period", **dots)
+    axes.plot(x, series.raw, ".", color=GREY, label="each period", **dots)
     mean, lower, upper = found.level
     axes.fill_between(x, lower, upper, color=BLUE, alpha=0.25, linewidth=0)
     axes.plot(x, mean, color=BLUE, linewidth=1.2, label=f"level and {interval}")
-    if found.parts.seasons and not small:
+    if (found.parts.seasons or series.as_given is not None) and not small:
         axes.plot(x, found.fitted, color=BLUE, linewidth=0.5, alpha=0.5, label="with its pattern")
     if len(ahead):
         mean, lower, upper = found.forecast
@@ -86,7 +86,7 @@ def _draw_series(axes: "Axes", found: SeriesFindings, interval: str, small: bool
     outliers = found.outliers[(found.outliers < len(x) - 1) | (not found.latest.unusual)]
     if len(outliers):
         rings: dict[str, Any] = {"fillstyle": "none", "markersize": 4 if small else 7}
-        axes.plot(x[outliers], series.values[outliers], "o", color=GREY, label="outlier", **rings)
+        axes.plot(x[outliers], series.raw[outliers], "o", color=GREY, label="outlier", **rings)
     if found.latest.unusual:
         expected = found.latest.lower, found.latest.upper
         axes.vlines(x[-1], *expected, color=RED, alpha=0.4, linewidth=3, label="expected range")
