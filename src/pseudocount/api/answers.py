@@ -118,7 +118,8 @@ class _ReportedAnswer(Answer):
 class RatesAnswer(_ReportedAnswer):
     """From `rates`. `above` and `top_k` are there if they were asked for.
 
-    `categories` is there with ``within``, and `lead` with ``category``.
+    `categories` is there with ``within``, `lead` with ``category``, and `adjust` and `terms` with
+    ``adjust``.
     """
 
     groups: Frame
@@ -132,6 +133,8 @@ class RatesAnswer(_ReportedAnswer):
     lead: dict[str, float] | None
     above: float
     top_k: int
+    adjust: list[str]
+    terms: Frame
 
 
 class CompareAnswer(_ReportedAnswer):

@@ -16,6 +16,8 @@ def rates(
     frame: Data,
     *,
     by: Several = None,
+    adjust: Several = None,
+    categorical: Several = None,
     fill: float | str | None = None,
     prior: Any = None,
     prior_by: Column = None,
@@ -50,6 +52,11 @@ def rates(
         a=3/3 b=40/50, or a poll's: yes=480 no=440. Python also takes a frame or an Arrow stream.
     by : COL
         The groups; several columns are crossed. Without it, all rows are one.
+    adjust : COL
+        What the cases were like, as numbers or categories. Groups are then ranked at one mix of
+        cases. Can be repeated.
+    categorical : COL
+        A column of `adjust=` whose numbers are labels. Can be repeated.
     fill : X|skip
         What a blank outcome, count or value stands for, such as 0; or skip, to leave its row out.
     prior : NAME|A,B
@@ -91,15 +98,18 @@ def rates(
         typed_poll,
         typed_rows,
     )
+    from pseudocount.io.frames import coded_columns
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.clusters.candidates import Unit
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.grouping import Grouping
+    from pseudocount.ranking.adjusted import adjusted_rates, check_adjustable
     from pseudocount.ranking.fits import Asked
     from pseudocount.ranking.forecasts import size_or_column
     from pseudocount.ranking.rates import Listing, estimate_rates
     from pseudocount.ranking.state import Carrying, InputNumbers, carried
     from pseudocount.ranking.units import can_have_units, total_by_found_unit, total_of_shares
+    from pseudocount.report.adjusted import AdjustedReport
     from pseudocount.report.coin import CoinReport
     from pseudocount.report.rates import RatesReport
 
@@ -125,6 +135,7 @@ def rates(
         ahead=column,
         fill=fill_for(metric, fill),
         unit=None if unit is None else Unit(str(unit)),
+        adjust=tuple(dict.fromkeys(adjust or ())),
     )
     coverage, listing = Coverage(mass, hdi), Listing(sort, reverse, top)
     asked = Asked(prior, independent, tail=(1 - mass) / 2)
@@ -134,6 +145,12 @@ def rates(
             "`unit=` names the users within each group, for rates or for means whose noise is not "
             "given. It goes without `independent=`."
         )
+    if strays := set(categorical or ()) - set(grouping.adjust):
+        raise InputError(f"`categorical=` names {min(strays)!r}, which is not in `adjust=`.")
+    if adjust:
+        others = {"state": state, "ahead": ahead, "within": within, "prior_by": prior_by}
+        check_adjustable(grouping, asked, others)
+        source = source.rereadable()
     carrying, inputs = (
         Carrying(state, decay, again, renamed or ()),
         InputNumbers(bool(source.paths)),
@@ -147,5 +164,10 @@ def rates(
     else:
         grouped = grouping.total(source)
     grouped = carried(grouped, grouping, inputs.numbers, carrying)
-    result = estimate(grouped, grouping, above=above, top_k=top_k)
+    estimate = partial(estimate, above=above, top_k=top_k)
+    if adjust:
+        labelled = [*(categorical or ()), *coded_columns(source.template)]
+        fair = adjusted_rates(grouped, grouping, source, asked, listing, estimate, labelled)
+        return pc.RatesAnswer(AdjustedReport(fair), source.template, grouping.label_columns)
+    result = estimate(grouped, grouping)
     return pc.RatesAnswer(report(result), source.template, grouping.label_columns)

@@ -215,7 +215,9 @@ class CountModel:
         dispersion, weights, full = self._dispersed(cases, coverage)
         subsets = CountSubsets(cases.regression(self.metric).weighted(weights), full, cases.places)
         inclusion = subsets.inclusion()
-        terms, design = terms_of(cases, full, coverage.mass, inclusion), _design(cases)
+        terms, design = terms_of(cases, full, coverage.mass), _design(cases)
+        chances = inclusion.repeat([len(each.terms) for each in cases.predictors])
+        terms = terms.add_column(1, "probability", pa.array(chances))
         origin = cases.standardised(np.zeros((1, len(cases.steps))))
         origin[0, 1:] *= design.lengths > 0
         return CountSelection(

@@ -51,6 +51,8 @@ class Grouping:
     unit: Unit | None = None
     """Rows that share one are not independent. Estimates are still those of the rows."""
     is_unit_found: bool = False
+    adjust: tuple[str, ...] = ()
+    """Columns that describe the cases, which are read with the rest and not summed."""
 
     @property
     def by(self) -> str | None:
@@ -90,6 +92,7 @@ class Grouping:
             dict.fromkeys(self.keys, self.role)
             | dict.fromkeys([] if self.is_unit_found else found, UNIT)
             | ({self.ahead: AHEAD} if self.ahead else {})
+            | dict.fromkeys(self.adjust, "adjust")
             | named,
             amounts=self.metric.amounts,
             crossed=self.keys if self.role == "by" else (),

@@ -25,6 +25,11 @@ class OnGrid:
     """A row for each place on the grid, and a column for each quantity."""
     weights: Floats
 
+    @classmethod
+    def about(cls, value: float, error: float) -> Self:
+        """One positive quantity, whose log has this standard error."""
+        return cls(value * np.exp(error * _REACH)[:, None], np.exp(-(_REACH**2) / 2))
+
     @property
     def mean(self) -> Floats:
         return np.asarray(self.weights @ self.values / self.weights.sum())

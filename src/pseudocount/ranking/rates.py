@@ -120,10 +120,12 @@ def estimate_rates(
     above: float | None = None,
     top_k: int | None = None,
     ahead: float | None = None,
+    fit: Fit | None = None,
 ) -> Rates:
     """Each group's posterior rate, or each category's share within each group.
 
-    `ahead` is a size to forecast for, where the grouping has no column of them.
+    `ahead` is a size to forecast for, where the grouping has no column of them. A `fit` that is
+    given takes the place of that of the totals.
     """
     grouped, metric = grouping.reviewed(grouped), grouping.metric
     if above is not None and not metric.FAMILY.LOWEST <= above <= metric.FAMILY.HIGHEST:
@@ -137,7 +139,7 @@ def estimate_rates(
         labels = labels if grouping.by else {GROUP: labels[CATEGORY]}
     kinds = grouped.keys[WITHIN].dictionary_encode() if grouping.within else None
     asked = replace(asked, kind=None if kinds is None else np.asarray(kinds.indices, np.intp))
-    fit = _SHRINKAGE[metric.KIND](metric, grouped, grouping, asked)
+    fit = fit or _SHRINKAGE[metric.KIND](metric, grouped, grouping, asked)
     mean, shrinkage, posterior = fit.estimates
     stated = _within_range(posterior, mean, grouped, grouping)
     lower, upper = coverage.of(stated)

@@ -26,15 +26,15 @@ def with_ratios(estimates: dict[str, Floats]) -> dict[str, Floats]:
     return estimates | dict(zip(_RATIOS, ratios, strict=True))
 
 
-def terms_of(cases: Cases, fit: Laplace, mass: float, inclusion: Floats) -> pa.Table:
+def terms_of(cases: Cases, fit: Laplace, mass: float) -> pa.Table:
     """A row for each slope. A column that does not vary has one row, of zeros."""
     to_units = np.diag(np.r_[0, cases.x[1:].any(axis=1) / cases.steps])
     estimates = with_ratios(projected(fit, to_units, mass))
     rows: list[dict[str, Any]] = []
-    for predictor, place, chance in zip(cases.predictors, cases.places, inclusion, strict=True):
+    for predictor, place in zip(cases.predictors, cases.places, strict=True):
         for term, at in zip(predictor.terms, place.tolist() or [0], strict=True):
             own = {field: float(values[at]) for field, values in estimates.items()}
             origin = {"column": predictor.name, "baseline": predictor.baseline}
-            rows.append({"term": term, "probability": float(chance)} | own | origin)
+            rows.append({"term": term} | own | origin)
     table = pa.Table.from_pylist(rows)
     return table.set_column(table.num_columns - 1, "baseline", table["baseline"].cast(pa.string()))

@@ -1,0 +1,292 @@
+"""A league table that allows for the cases that each group was given."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as arrow
+
+from pseudocount.errors import InputError, noted
+from pseudocount.formats import number
+from pseudocount.io.batch import Batch
+from pseudocount.io.source import Source
+from pseudocount.metrics.base import count_column
+from pseudocount.metrics.counted import Rate
+from pseudocount.metrics.families import GAUSSIAN, Family
+from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, jointly_numbered, numbered
+from pseudocount.metrics.grouping import BETWEEN, Grouping
+from pseudocount.metrics.means import Means
+from pseudocount.metrics.priors import Prior, method_of
+from pseudocount.metrics.survey import Survey
+from pseudocount.metrics.variance.dispersion import moderated, t_inflation
+from pseudocount.numerics.arrays import Floats, Indices, Mask, divide, floats
+from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit
+from pseudocount.ranking.intercepts import CaseMix, Standardised, standardised
+from pseudocount.ranking.likelihoods import NORMAL
+from pseudocount.ranking.rates import Listing, Rates
+from pseudocount.regression.cases import CaseReader, Cases
+from pseudocount.regression.glm import Laplace, Regression
+from pseudocount.regression.predictors import find_categories
+from pseudocount.regression.residuals import CountResiduals
+from pseudocount.regression.terms import terms_of
+
+MOST_GROUPS = 100_000
+
+_LOOSE = 1 / 25
+"""A precision of the intercepts under which they are hardly shrunk."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdjustedRates(Rates):
+    terms: pa.Table
+    """The slopes of the columns that were adjusted for."""
+    of_groups: list[str]
+    """Those of the columns that are constant within every group."""
+    missing: dict[str, int]
+    worth: Floats
+    """The size, at the table's mix, that would tell as much as each group's own cases."""
+
+
+def check_adjustable(grouping: Grouping, asked: Asked, others: dict[str, object]) -> None:
+    """`others` are the further options that do not go with `adjust`."""
+    metric = grouping.metric
+    if not (isinstance(metric, Rate) or (isinstance(metric, Means) and not metric.own_model)):
+        raise InputError(
+            "`adjust=` needs the cases themselves. It goes with `outcome=`, `successes=`, "
+            "`events=` or `value=`, and without `noise_sd=`."
+        )
+    if not grouping.keys:
+        raise InputError("`adjust=` compares groups fairly. Name them with `by=`.")
+    for name in grouping.adjust:
+        if name in (*grouping.keys, metric.filled_column):
+            raise InputError(f"`adjust=` names what the cases were like, which {name!r} is not.")
+    others = others | {"prior": None if method_of(asked.prior, "auto") == "auto" else asked.prior}
+    for option, given in others.items():
+        if given is not None:
+            raise InputError(f"`adjust=` goes without `{option}=`: {_REASONS[option]}.")
+
+
+_REASONS = {
+    "state": "a state file keeps totals, and not the cases. Name all the files instead",
+    "ahead": "a forecast would depend on the cases to come",
+    **dict.fromkeys(["within", "prior_by", "prior"], "it learns one prior for all the groups"),
+}
+
+
+def adjusted_rates(
+    grouped: Grouped,
+    grouping: Grouping,
+    source: Source,
+    asked: Asked,
+    listing: Listing,
+    estimate: Callable[..., Rates],
+    categorical: Iterable[str] = (),
+) -> AdjustedRates:
+    """`grouped` has the totals of the `source`, whose rows are now read again."""
+    if len(grouped) > MOST_GROUPS:
+        raise InputError(
+            f"There are {len(grouped):,} groups, and `adjust=` is limited to {MOST_GROUPS:,}."
+        )
+    plain = estimate(grouped, grouping, listing=Listing(), top_k=None).everything
+    cases = _read_cases(grouped, grouping, source, list(categorical))
+    group, groups, family = cases.keys[0], len(grouped), grouping.metric.FAMILY
+    if np.count_nonzero(np.bincount(group)) < LEAST_GROUPS:
+        raise InputError(
+            f"`adjust=` learns how groups differ, so it needs {LEAST_GROUPS} or more. For two, give "
+            "the groups and the other columns to `curve`, as `x=`."
+        )
+    of_groups = _constant_columns(cases, group)
+    sizes = cases.size * cases.copies
+    shares = sizes / sizes.sum()
+    pooled = float(cases.hits @ cases.copies / sizes.sum())
+    origin, scale = 0.0, 1.0
+    if family is GAUSSIAN:
+        origin, scale = pooled, float(np.sqrt(shares @ (cases.hits - pooled) ** 2))
+        cases = replace(cases, hits=(cases.hits - origin) / scale, steps=cases.steps / scale)
+    elif not 0 < pooled < family.HIGHEST:
+        raise InputError(
+            f"{grouping.metric.subject!r} is the same in every row, so there is nothing to adjust."
+        )
+    model = cases.regression(grouping.metric, group)
+    noise = _Noise(cases, model, groups, asked)
+    found = standardised(
+        model.weighted(1 / noise.of_groups[group]), shares, noise.loose, origin, scale
+    )
+    fit = Fit(
+        _prior(family, found, scale * np.sqrt(noise.usual)),
+        found.estimates,
+        np.arange(groups),
+        population=found.population,
+        likelihood=NORMAL if family is GAUSSIAN else None,
+    )
+    if family is not GAUSSIAN:
+        dispersions = noise.of_groups if noise.usual > 1 else None
+        fit = replace(fit, dispersion=noise.usual, dispersions=dispersions)
+    with noted([]):  # the plain estimate has warned of the labels
+        result = estimate(grouped, grouping, listing=Listing(), fit=fit)
+
+    linked = found.fit.mode @ cases.x
+    average = CaseMix(family, linked, shares).intercept_for((pooled - origin) / scale)
+    rates = origin + scale * family.inverse_link(linked + average)
+    size = floats(np.bincount(group, sizes, groups))
+    expected = divide(np.bincount(group, sizes * rates, groups), size, pooled)
+    everything = result.everything
+    for name, column in _compared(family, grouped, plain, size, expected, pooled).items():
+        everything = everything.append_column(name, column)
+    terms = terms_of(cases, found.fit, result.coverage.mass)
+    if family is GAUSSIAN:
+        terms = terms.drop_columns([name for name in terms.column_names if "ratio" in name])
+    return AdjustedRates(
+        **vars(result)
+        | {"everything": everything, "table": listing.of(everything), "top": listing.top},
+        terms=terms,
+        of_groups=of_groups,
+        missing={name: cases.missing[name] for name in grouping.adjust if name in cases.missing},
+        worth=size * family.variance_function(expected) / family.variance_function(pooled),
+    )
+
+
+def _compared(
+    family: Family, grouped: Grouped, plain: pa.Table, size: Floats, expected: Floats, pooled: float
+) -> dict[str, pa.Array]:
+    """Each group beside its `expected` rate. Counts are totals, and values are means."""
+    raw, is_mean = np.asarray(plain["raw"], np.float64), family is GAUSSIAN
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gap = family.link(raw) - family.link(expected)
+    return {
+        "observed": pa.array(raw) if is_mean else count_column(grouped.stats[METRIC].hits),
+        "expected": pa.array(expected if is_mean else expected * size),
+        "adjusted": pa.array(family.inverse_link(family.link(pooled) + gap), mask=size == 0),
+        "unadjusted_rank": plain["rank"],
+    }
+
+
+def _prior(family: Family, found: Standardised, noise_sd: float) -> Prior:
+    fields: dict[str, Any] = {"family": "normal", "method": "auto", "link": family.LINK}
+    fields |= {"sd": found.sd} | ({"noise_sd": noise_sd} if family is GAUSSIAN else {})
+    scale = "" if family is GAUSSIAN else f" on the {family.LINK} scale"
+    return Prior(f"Normal effects with an SD of {number(found.sd)}{scale}", fields, REMARKS["auto"])
+
+
+def _read_cases(
+    grouped: Grouped, grouping: Grouping, source: Source, categorical: list[str]
+) -> Cases:
+    """Their keys are the group's place in `grouped`, and then any unit's number."""
+    metric, units = grouping.metric, list[pa.Array]()
+
+    def group_of(batch: Batch) -> Floats:
+        parts = [batch.labels(name).cast(pa.large_string()) for name in grouping.keys]
+        if grouping.key_fields:
+            parts = [arrow.replace_substring(each, BETWEEN, " ") for each in parts]
+        labels = arrow.binary_join_element_wise(*parts, pa.scalar(BETWEEN, pa.large_string()))
+        return np.asarray(arrow.index_in(labels, grouped.keys[GROUP]), np.float64)
+
+    def unit_of(batch: Batch) -> Floats:
+        """For now, a place among the labels of all the batches so far."""
+        assert grouping.unit
+        coded, before = grouping.unit.labels(batch).dictionary_encode(), sum(map(len, units))
+        units.append(coded.dictionary)
+        return before + np.asarray(coded.indices, np.float64)
+
+    def read(batches: Iterable[Batch]) -> None:
+        with noted([]):  # the first pass has warned of these cells
+            Survey.of([(metric, grouping.fill)]).read(reader.read, batches)
+
+    with noted([]):
+        batches = source.batches(grouping.wanted)
+        categories, batches = find_categories(batches, grouping.adjust, categorical)
+    keys = [group_of, unit_of] if grouping.unit else [group_of]
+    reader = CaseReader(
+        metric,
+        grouping.fill,
+        grouping.adjust,
+        categories,
+        option="adjust",
+        keys=keys,
+        keeps_blanks=True,
+    )
+    Survey.of([], (name for name in grouping.adjust if name not in categories)).read(read, batches)
+    cases = reader.cases()
+    if not units:
+        return cases
+    group, place = cases.keys
+    unit = jointly_numbered([group, numbered(pa.concat_arrays(units))[place]])
+    return replace(cases, keys=[group, unit])
+
+
+def _varies_within(cases: Cases, key: Indices) -> Mask:
+    """For each coefficient, whether its column differs between two cases of one key."""
+    example = np.zeros(key.max() + 1, np.intp)
+    example[key] = np.arange(len(key))
+    return np.array([np.any(row != row[example][key]) for row in cases.x])
+
+
+def _constant_columns(cases: Cases, group: Indices) -> list[str]:
+    """Those that describe the groups, and not their cases."""
+    varies, found = _varies_within(cases, group), []
+    for predictor, place in zip(cases.predictors, cases.places, strict=True):
+        if cases.x[place].any() and not varies[place].any():
+            if predictor.width + 1 >= np.count_nonzero(np.bincount(group)):
+                raise InputError(
+                    f"Column {predictor.name!r} has a label for each group, so adjusting for it "
+                    "would leave nothing to compare. Leave it out of `adjust=`."
+                )
+            found.append(predictor.name)
+    return list(dict.fromkeys(found))
+
+
+class _Noise:
+    """What each group's hits and sizes are divided by: a dispersion, or the variance of a value.
+
+    It is measured about a `loose` fit, so that no difference between groups passes for noise.
+    """
+
+    def __init__(self, cases: Cases, model: Regression, groups: int, asked: Asked) -> None:
+        self._cases, self._family, self._tail = cases, model.family, asked.tail
+        self._group, self._groups = cases.keys[0], groups
+        self._slopes = int(_varies_within(cases, self._group).sum())
+        self.usual, self.of_groups = 1.0, np.ones(groups)
+        self.loose: Laplace = model.fit(precision=_LOOSE, groups=groups)
+        if model.family is GAUSSIAN:
+            # Twice, since the slopes' prior has more say while the noise is overstated.
+            self._of_values(model.linked(self.loose))
+            self.loose = model.weighted(np.ones(1) / self.usual).fit(None, _LOOSE, groups)
+            self._of_values(model.linked(self.loose))
+        if len(cases.keys) > 1 or not (asked.independent or model.family is GAUSSIAN):
+            self._of_replicates(model.linked(self.loose))
+
+    def _total(self, values: Floats) -> Floats:
+        return floats(np.bincount(self._group, values * self._cases.copies, self._groups))
+
+    def _of_values(self, linked: Floats) -> None:
+        squares = self._total((self._cases.hits - linked) ** 2)
+        df = (self._total(self._cases.size) - 1).clip(0)
+        df *= 1 - self._slopes / df.sum()
+        if df.sum() < 2 or squares.sum() < 1e-20 * df.sum():
+            raise InputError(
+                "The columns of `adjust=` leave no noise in the values to measure. Was one of them "
+                "computed from the values, or are there too few rows?"
+            )
+        each = moderated(squares, df, np.ones(self._groups))
+        self.usual = float(squares.sum() / df.sum())
+        self.of_groups = each.value * t_inflation(each.df, self._tail)
+
+    def _of_replicates(self, linked: Floats) -> None:
+        """Rows or units. A group with no hits, or nothing else, shows nothing of how they vary."""
+        cases, group, slopes = self._cases, self._group, self._slopes
+        rate = divide(self._total(cases.hits), self._total(cases.size), np.nan)
+        telling = (rate > self._family.LOWEST) & (rate < self._family.HIGHEST)
+        found = CountResiduals.of(self._family, linked, cases.hits, cases.size, cases.copies)
+        found = replace(found, variance=found.variance * self.of_groups[group])
+        if len(cases.keys) > 1:
+            unit = cases.keys[1]
+            found, slopes = found.by_unit(unit), slopes - int(_varies_within(cases, unit).sum())
+            group = np.zeros(len(found.value), np.intp)
+            group[unit] = self._group
+        weights = found.variance * found.copies
+        found = replace(found, copies=found.copies * telling[group])
+        usual, each = found.dispersions(telling.sum() + slopes, self._tail)
+        totals = (np.bincount(group, w, self._groups) for w in (weights * each, weights))
+        self.usual, self.of_groups = self.usual * usual, self.of_groups * divide(*totals, 1)
