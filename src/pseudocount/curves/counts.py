@@ -41,6 +41,8 @@ from pseudocount.regression.terms import projected, terms_of, with_ratios
 _NEGLIGIBLE = 1e-6
 """A share of the probability too small to move a prediction."""
 _BLOCK_ROWS = 2048
+_REWEIGHTINGS = 2
+"""The first fit leans on the largest rows, and so hides how far they stray."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +71,10 @@ class CountFit(Result):
             sds = np.sqrt([each.variances(block) for each in self.posteriors])
             linked = MixtureArray(Normal(centres, sds), self.weights[:, None] / self.weights.sum())
             parts.append([linked.quantile(0.5, upper=False), *linked.interval(self.coverage.mass)])
-        return Band(*self.metric.FAMILY.inverse_link(np.hstack(parts).clip(-FARTHEST, FARTHEST)))
+        return Band(*self._rates(np.hstack(parts)))
+
+    def _rates(self, linked: Floats) -> Floats:
+        return self.metric.FAMILY.inverse_link(linked.clip(-FARTHEST, FARTHEST))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +104,16 @@ class CountSelection(CountFit):
     constant: dict[str, float]
     unvarying: list[str]
     overlaps: list[Overlap]
+    full: Laplace
+
+    def predict(self, rows: Floats) -> Band:
+        """The interval holds the full model's too, since the average hides a small real effect."""
+        averaged = super().predict(rows)
+        ends = projected(self.full, self.basis(rows), self.coverage.mass)
+        lower, upper = self._rates(np.array([ends["lower"], ends["upper"]]))
+        return Band(
+            averaged.mean, np.minimum(averaged.lower, lower), np.maximum(averaged.upper, upper)
+        )
 
 
 def holds_outcomes(batches: Iterable[Batch], name: str) -> tuple[bool, Iterator[Batch]]:
@@ -158,12 +173,18 @@ class CountModel:
     def _dispersed(self, cases: Cases, coverage: Coverage) -> tuple[float, Floats, Laplace]:
         """The usual dispersion, each case's weight for its own, and the fit under those weights."""
         model, family = cases.regression(self.metric), self.metric.FAMILY
-        fit, fitted = model.fit(), model.x.any(axis=1).sum()
-        residuals = CountResiduals.of(
-            family, model.linked(fit), cases.hits, cases.size, cases.copies
-        )
-        usual, each = residuals.dispersions(fitted, (1 - coverage.mass) / 2)
-        return usual, 1 / each, model.weighted(1 / each).fit(fit.mode) if each.max() > 1 else fit
+        fit, usual, weights = model.fit(), 1.0, np.ones(len(cases.hits))
+        for _ in range(0 if np.all(cases.size * family.HIGHEST == 1) else _REWEIGHTINGS):
+            found = CountResiduals.of(
+                family, model.linked(fit), cases.hits, cases.size, cases.copies
+            )
+            leverage = weights * found.variance * fit.variances(cases.x.T)
+            usual, each = found.dispersions((1 - leverage).clip(0), (1 - coverage.mass) / 2)
+            if np.all(each * weights == 1):
+                break
+            weights = 1 / each
+            fit = model.weighted(weights).fit(fit.mode)
+        return usual, weights, fit
 
     def _shared(self, cases: Cases, coverage: Coverage, even: str) -> dict[str, Any]:
         remark = f"worth half a success and half a failure; {even} equally probable beforehand"
@@ -236,6 +257,7 @@ class CountModel:
             constant={n: each.item() for n, each in projected(full, origin, coverage.mass).items()},
             unvarying=[self.x[at] for at in np.flatnonzero(~design.varies).tolist()],
             overlaps=overlaps(design),
+            full=full,
             dispersion=dispersion,
             basis=cases.standardised,
             weights=subsets.probability[subsets.averaged],

@@ -1,6 +1,6 @@
 """A league table that allows for the cases that each group was given."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,7 +49,7 @@ class AdjustedRates(Rates):
     """The size, at the table's mix, that would tell as much as each group's own cases."""
 
 
-def check_adjustable(grouping: Grouping, asked: Asked, others: dict[str, object]) -> None:
+def check_adjustable(grouping: Grouping, asked: Asked, others: Mapping[str, object]) -> None:
     """`others` are the further options that do not go with `adjust`."""
     metric = grouping.metric
     if not (isinstance(metric, Rate) or (isinstance(metric, Means) and not metric.own_model)):
@@ -62,8 +62,8 @@ def check_adjustable(grouping: Grouping, asked: Asked, others: dict[str, object]
     for name in grouping.adjust:
         if name in (*grouping.keys, metric.filled_column):
             raise InputError(f"`adjust=` names what the cases were like, which {name!r} is not.")
-    others = others | {"prior": None if method_of(asked.prior, "auto") == "auto" else asked.prior}
-    for option, given in others.items():
+    prior = None if method_of(asked.prior, "auto") == "auto" else asked.prior
+    for option, given in {**others, "prior": prior}.items():
         if given is not None:
             raise InputError(f"`adjust=` goes without `{option}=`: {_REASONS[option]}.")
 
@@ -94,8 +94,8 @@ def adjusted_rates(
     group, groups, family = cases.keys[0], len(grouped), grouping.metric.FAMILY
     if np.count_nonzero(np.bincount(group)) < LEAST_GROUPS:
         raise InputError(
-            f"`adjust=` learns how groups differ, so it needs {LEAST_GROUPS} or more. For two, give "
-            "the groups and the other columns to `curve`, as `x=`."
+            f"`adjust=` learns how groups differ, so it needs {LEAST_GROUPS} or more. For two, "
+            "give the groups and the other columns to `curve`, as `x=`."
         )
     of_groups = _constant_columns(cases, group)
     sizes = cases.size * cases.copies
@@ -135,12 +135,11 @@ def adjusted_rates(
     everything = result.everything
     for name, column in _compared(family, grouped, plain, size, expected, pooled).items():
         everything = everything.append_column(name, column)
-    terms = terms_of(cases, found.fit, result.coverage.mass)
+    listed, terms = listing.of(everything), terms_of(cases, found.fit, result.coverage.mass)
     if family is GAUSSIAN:
         terms = terms.drop_columns([name for name in terms.column_names if "ratio" in name])
     return AdjustedRates(
-        **vars(result)
-        | {"everything": everything, "table": listing.of(everything), "top": listing.top},
+        **vars(replace(result, everything=everything, table=listed, top=listing.top)),
         terms=terms,
         of_groups=of_groups,
         missing={name: cases.missing[name] for name in grouping.adjust if name in cases.missing},
@@ -287,6 +286,7 @@ class _Noise:
             group[unit] = self._group
         weights = found.variance * found.copies
         found = replace(found, copies=found.copies * telling[group])
-        usual, each = found.dispersions(telling.sum() + slopes, self._tail)
-        totals = (np.bincount(group, w, self._groups) for w in (weights * each, weights))
-        self.usual, self.of_groups = self.usual * usual, self.of_groups * divide(*totals, 1)
+        spare = 1 - divide(telling.sum() + slopes, found.copies.sum(), 1).clip(0, 1)
+        usual, each = found.dispersions(spare, self._tail)
+        excess, total = (np.bincount(group, w, self._groups) for w in (weights * each, weights))
+        self.usual, self.of_groups = self.usual * usual, self.of_groups * divide(excess, total, 1)

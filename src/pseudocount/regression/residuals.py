@@ -8,7 +8,7 @@ import numpy as np
 from pseudocount.metrics.families import BINOMIAL, Family
 from pseudocount.metrics.variance.dispersion import Dispersion
 from pseudocount.metrics.variance.replicates import by_law
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.numerics.arrays import Floats, Indices, divide
 from pseudocount.regression.glm import cumulants
 
 
@@ -35,25 +35,23 @@ class CountResiduals:
         sums = [np.asarray(np.bincount(unit, each * self.copies), np.float64) for each in parts]
         return type(self)(sums[0], sums[1], sums[2], sums[3], np.ones(len(sums[0])))
 
-    def dispersions(self, fitted: float, tail: float) -> tuple[float, Floats]:
+    def dispersions(self, spare: Floats | float, tail: float) -> tuple[float, Floats]:
         """The usual one, and each row's with its `t_inflation` at this `tail`.
 
-        So many parameters were `fitted`. Pearson's statistic has Farrington's (1996) correction,
-        without which each rare event would pass for dispersion::
+        `spare` is the share of a row's variance that the fit leaves: 1 less its leverage. Pearson's
+        statistic has Farrington's (1996) correction, or each rare event would pass for dispersion::
 
             X² = Σ (r² − r κ₃ / V) / V
         """
-        counted, rows = self.copies * (self.most > 1), self.copies.sum()
-        spare = max(1 - fitted / rows, 0) if rows else 0
-        if (df := counted.sum() * spare) < 0.5:
+        counted = self.copies * (self.most > 1)
+        dfs = counted * spare
+        if (df := dfs.sum(keepdims=True)) < 0.5:
             return 1.0, np.ones(len(counted))
-        squares = self.value**2 / self.variance / spare
-        corrected = squares - self.value * self.third_cumulant / self.variance**2 / spare
-        measured = Dispersion(
-            np.array([max(corrected @ counted / counted.sum(), 0)]), np.array([df])
-        )
+        squares = self.value**2 / self.variance
+        corrected = squares - self.value * self.third_cumulant / self.variance**2
+        measured = Dispersion(max(corrected @ counted, 0) / df, df)
         usual, inflated = (measured.against_independence(each) for each in (None, tail))
-        own = Dispersion(squares, counted * spare)
+        own = Dispersion(divide(squares, spare), dfs)
         growing = self.variance * (1 - 1 / self.most)
         each = by_law(usual, own, growing) * inflated.value / max(usual.value[0], 1)
         return float(usual.value[0].clip(1, self.most.max())), each.clip(1, self.most.clip(1))

@@ -45,7 +45,8 @@ class AdjustedReport(RatesReport):
     def sentence(self) -> str:
         columns = listed([shortened(name, 30) for name in self.result.grouping.adjust])
         moves = [
-            f"{self._name(row)} {verb} most, from rank {row['unadjusted_rank']:,} to {row['rank']:,}"
+            f"{self._name(row)} {verb} most, "
+            f"from rank {row['unadjusted_rank']:,} to {row['rank']:,}"
             for verb, row in self._movers().items()
         ]
         moved = ", and ".join(moves) or "no group changes rank"
@@ -84,8 +85,8 @@ class AdjustedReport(RatesReport):
         ]
         if result.of_groups:
             notes.append(
-                f"Each group has one value of {listed(result.of_groups)}, so a group gets no credit "
-                "for what it shares with others of that value."
+                f"Each group has one value of {listed(result.of_groups)}, so a group gets no "
+                "credit for what it shares with others of that value."
             )
         if gaps := [f"{count:,} in {shortened(n, 30)}" for n, count in result.missing.items()]:
             notes.append(f"Blanks count as a kind of case of their own: {listed(gaps, most=21)}.")
