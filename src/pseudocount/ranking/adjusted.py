@@ -13,6 +13,7 @@ from pseudocount.formats import number
 from pseudocount.io.batch import Batch
 from pseudocount.io.source import Source
 from pseudocount.metrics.base import count_column
+from pseudocount.metrics.cells import no_rows
 from pseudocount.metrics.counted import Rate
 from pseudocount.metrics.families import GAUSSIAN, Family
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped, jointly_numbered, numbered
@@ -25,7 +26,7 @@ from pseudocount.numerics.arrays import Floats, Indices, Mask, divide, floats
 from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit
 from pseudocount.ranking.intercepts import CaseMix, Standardised, standardised
 from pseudocount.ranking.likelihoods import NORMAL
-from pseudocount.ranking.rates import Listing, Rates
+from pseudocount.ranking.rates import Listing, Rates, plain_ranks
 from pseudocount.regression.cases import CaseReader, Cases
 from pseudocount.regression.glm import Laplace, Regression
 from pseudocount.regression.predictors import find_categories
@@ -89,7 +90,9 @@ def adjusted_rates(
         raise InputError(
             f"There are {len(grouped):,} groups, and `adjust=` is limited to {MOST_GROUPS:,}."
         )
-    plain = estimate(grouped, grouping, listing=Listing(), top_k=None).everything
+    if not len(grouped):
+        raise no_rows(grouped.left_out, grouping.wanted)
+    before = plain_ranks(grouped, grouping, asked)
     cases = _read_cases(grouped, grouping, source, list(categorical))
     group, groups, family = cases.keys[0], len(grouped), grouping.metric.FAMILY
     if np.count_nonzero(np.bincount(group)) < LEAST_GROUPS:
@@ -124,8 +127,7 @@ def adjusted_rates(
     if family is not GAUSSIAN:
         dispersions = noise.of_groups if noise.usual > 1 else None
         fit = replace(fit, dispersion=noise.usual, dispersions=dispersions)
-    with noted([]):  # the plain estimate has warned of the labels
-        result = estimate(grouped, grouping, listing=Listing(), fit=fit)
+    result = estimate(grouped, grouping, listing=Listing(), fit=fit)
 
     linked = found.fit.mode @ cases.x
     average = CaseMix(family, linked, shares).intercept_for((pooled - origin) / scale)
@@ -133,8 +135,9 @@ def adjusted_rates(
     size = floats(np.bincount(group, sizes, groups))
     expected = divide(np.bincount(group, sizes * rates, groups), size, pooled)
     everything = result.everything
-    for name, column in _compared(family, grouped, plain, size, expected, pooled).items():
+    for name, column in _compared(family, grouped, everything, size, expected, pooled).items():
         everything = everything.append_column(name, column)
+    everything = everything.append_column("unadjusted_rank", pa.array(before))
     listed, terms = listing.of(everything), terms_of(cases, found.fit, result.coverage.mass)
     if family is GAUSSIAN:
         terms = terms.drop_columns([name for name in terms.column_names if "ratio" in name])
@@ -148,17 +151,16 @@ def adjusted_rates(
 
 
 def _compared(
-    family: Family, grouped: Grouped, plain: pa.Table, size: Floats, expected: Floats, pooled: float
+    family: Family, grouped: Grouped, table: pa.Table, size: Floats, expected: Floats, pooled: float
 ) -> dict[str, pa.Array]:
     """Each group beside its `expected` rate. Counts are totals, and values are means."""
-    raw, is_mean = np.asarray(plain["raw"], np.float64), family is GAUSSIAN
+    raw, is_mean = np.asarray(table["raw"], np.float64), family is GAUSSIAN
     with np.errstate(divide="ignore", invalid="ignore"):
         gap = family.link(raw) - family.link(expected)
     return {
         "observed": pa.array(raw) if is_mean else count_column(grouped.stats[METRIC].hits),
         "expected": pa.array(expected if is_mean else expected * size),
         "adjusted": pa.array(family.inverse_link(family.link(pooled) + gap), mask=size == 0),
-        "unadjusted_rank": plain["rank"],
     }
 
 

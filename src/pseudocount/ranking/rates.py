@@ -200,6 +200,12 @@ def estimate_rates(
     )
 
 
+def plain_ranks(grouped: Grouped, grouping: Grouping, asked: Asked) -> Indices:
+    """The groups' ranks alone, with no intervals."""
+    fit = _SHRINKAGE[grouping.metric.KIND](grouping.metric, grouped, grouping, asked)
+    return _ranks(fit.estimates.mean, fit.entry, len(grouped))
+
+
 def _check_options(grouping: Grouping, is_forecast: bool) -> None:
     metric = grouping.metric
     counts = "`successes=`, `outcome=` or `events=`"
