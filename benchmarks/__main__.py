@@ -29,6 +29,7 @@ NAMES = [
     "shares",
     "changes",
     "subsets",
+    "regression",
     "database",
     "experiments",
     "logs",

@@ -31,7 +31,9 @@ def _cases(rng: Generator, rows=(10, 200), spread=0.4, groups=GROUPS, drawn_to=0
 
 
 def outcomes(rng, rate=0.15, **cases):
+    """The centre of the truths varies about the threshold, as `Groups` asks."""
     columns, linked, effects = _cases(rng, **cases)
+    effects += rng.uniform(-0.7, 0.7)
     rates = expit(logit(rate) + linked + effects[:, None])
     own = rates[columns["group"], np.arange(len(linked))]
     columns["died"] = rng.binomial(1, own)

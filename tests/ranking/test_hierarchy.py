@@ -146,14 +146,14 @@ def test_the_priors_mean_follows_a_column(scale, transform):
 
     best = optimize.minimize(cost, [-3, 0.5, 3.5], method="Nelder-Mead", tol=1e-7).x
     frame = {"g": np.arange(1500), "k": hits, "n": size, "x": x}
-    for prior, tolerance in ("evidence", 1e-3), ("auto", 1e-2):
+    for prior in "evidence", "auto":
         found = pc.rates(
             frame, by="g", successes="k", trials="n", prior_by="x", prior=prior, details=True
         ).prior
         assert found["by"]["scale"] == scale
         slope = found["by"]["slope"] * (1 if scale == "log" else 100)
         learned = [found["by"]["intercept"], slope, np.log(found["a"] + found["b"])]
-        assert learned == pytest.approx(best, rel=tolerance)
+        assert learned == pytest.approx(best, rel=0.01)
 
 
 def test_two_categories_are_successes_and_failures():

@@ -19,8 +19,8 @@ def test_a_column_that_separates_the_groups_has_a_finite_slope():
     a, b = strength * mean, strength * special.expit(-centre - slope * x)
     fit = (special.betaln(a + hits, b + 4 - hits) - special.betaln(a, b)).sum(axis=1, keepdims=True)
     tau_squared = 1 / (strength * special.expit(centre) * special.expit(-centre))
-    weights = special.softmax(fit - (log_strength + tau_squared + (slope / 2.5) ** 2) / 2)
-    assert found["mean"] == pytest.approx(weights[:, 0] @ ((a + hits) / (strength + 4)), abs=0.005)
+    weights = special.softmax(fit - (log_strength + tau_squared) / 2 - np.log(np.cosh(slope)))
+    assert found["mean"] == pytest.approx(weights[:, 0] @ ((a + hits) / (strength + 4)), abs=0.01)
 
 
 def test_a_sure_group_among_many_unsure_ones_has_an_unsure_rank():

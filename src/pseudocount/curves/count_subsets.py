@@ -20,10 +20,10 @@ _MOST_AVERAGED = 512
 _WORK = 50_000_000
 """The cells of the design matrix, summed over those fits: a few seconds."""
 _NEGLIGIBLE = 1e-6
-_HOPELESS = 200.0
-"""A fall in log evidence that no fresh fit would make up."""
-_NEAR = 0.05
-"""If no case's linked rate moves further, no case's weight changes by more than 5%."""
+_FAR_BEHIND, _HOPELESS = 20.0, 200.0
+"""Falls in log evidence: one that leaves no weight, and one that no fresh fit would make up."""
+_NEAR = 0.1
+"""If no case's linked rate moves further, no case's weight changes by more than a tenth."""
 _MOST_CELLS = 1 << 20
 """Of the matrices that are worked on together."""
 
@@ -96,7 +96,8 @@ class CountSubsets:
     def _error(self, logs: Floats, subset: int) -> float:
         """What a fresh fit adds to a subset's log evidence, if it could add anything of note."""
         moved = np.abs(self._conditioned(subset).mode - self._full.mode) @ self._reach
-        if moved < _NEAR or logs[subset] < -_HOPELESS:
+        # No case's weight changes by more than exp(moved), so nor does the fall in evidence.
+        if moved < _NEAR or -logs[subset] > min(_FAR_BEHIND * np.exp(min(moved, 10)), _HOPELESS):
             return 0.0
         return float(self._fitted(subset).log_evidence - self._full.log_evidence - logs[subset])
 

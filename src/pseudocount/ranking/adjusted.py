@@ -21,22 +21,17 @@ from pseudocount.metrics.grouping import BETWEEN, Grouping
 from pseudocount.metrics.means import Means
 from pseudocount.metrics.priors import Prior, method_of
 from pseudocount.metrics.survey import Survey
-from pseudocount.metrics.variance.dispersion import moderated, t_inflation
-from pseudocount.numerics.arrays import Floats, Indices, Mask, divide, floats
+from pseudocount.numerics.arrays import Floats, Indices, divide, floats
+from pseudocount.ranking.adjusted_noise import GroupNoise, varies_within
 from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit
 from pseudocount.ranking.intercepts import CaseMix, Standardised, standardised
 from pseudocount.ranking.likelihoods import NORMAL
 from pseudocount.ranking.rates import Listing, Rates, plain_ranks
 from pseudocount.regression.cases import CaseReader, Cases
-from pseudocount.regression.glm import Laplace, Regression
 from pseudocount.regression.predictors import find_categories
-from pseudocount.regression.residuals import CountResiduals
 from pseudocount.regression.terms import terms_of
 
 MOST_GROUPS = 100_000
-
-_LOOSE = 1 / 25
-"""A precision of the intercepts under which they are hardly shrunk."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,10 +108,17 @@ def adjusted_rates(
             f"{grouping.metric.subject!r} is the same in every row, so there is nothing to adjust."
         )
     model = cases.regression(grouping.metric, group)
-    noise = _Noise(cases, model, groups, asked)
-    found = standardised(
-        model.weighted(1 / noise.of_groups[group]), shares, noise.loose, origin, scale
-    )
+    noise = GroupNoise(cases, model, groups, asked)
+
+    def fitted() -> Standardised:
+        weighted = model.weighted(1 / noise.of_groups[group])
+        return standardised(weighted, shares, noise.loose, origin, scale)
+
+    found = fitted()
+    if family is not GAUSSIAN and noise.usual > 1:
+        # A dispersion that grew with a group's raw rate would discount those high by chance.
+        noise = GroupNoise(cases, model, groups, asked, shrunk=found.fit)
+        found = fitted()
     fit = Fit(
         _prior(family, found, scale * np.sqrt(noise.usual)),
         found.estimates,
@@ -217,16 +219,9 @@ def _read_cases(
     return replace(cases, keys=[group, unit])
 
 
-def _varies_within(cases: Cases, key: Indices) -> Mask:
-    """For each coefficient, whether its column differs between two cases of one key."""
-    example = np.zeros(key.max() + 1, np.intp)
-    example[key] = np.arange(len(key))
-    return np.array([np.any(row != row[example][key]) for row in cases.x])
-
-
 def _constant_columns(cases: Cases, group: Indices) -> list[str]:
     """Those that describe the groups, and not their cases."""
-    varies, found = _varies_within(cases, group), []
+    varies, found = varies_within(cases, group), []
     for predictor, place in zip(cases.predictors, cases.places, strict=True):
         if cases.x[place].any() and not varies[place].any():
             if predictor.width + 1 >= np.count_nonzero(np.bincount(group)):
@@ -236,59 +231,3 @@ def _constant_columns(cases: Cases, group: Indices) -> list[str]:
                 )
             found.append(predictor.name)
     return list(dict.fromkeys(found))
-
-
-class _Noise:
-    """What each group's hits and sizes are divided by: a dispersion, or the variance of a value.
-
-    It is measured about a `loose` fit, so that no difference between groups passes for noise.
-    """
-
-    def __init__(self, cases: Cases, model: Regression, groups: int, asked: Asked) -> None:
-        self._cases, self._family, self._tail = cases, model.family, asked.tail
-        self._group, self._groups = cases.keys[0], groups
-        self._slopes = int(_varies_within(cases, self._group).sum())
-        self.usual, self.of_groups = 1.0, np.ones(groups)
-        self.loose: Laplace = model.fit(precision=_LOOSE, groups=groups)
-        if model.family is GAUSSIAN:
-            # Twice, since the slopes' prior has more say while the noise is overstated.
-            self._of_values(model.linked(self.loose))
-            self.loose = model.weighted(np.ones(1) / self.usual).fit(None, _LOOSE, groups)
-            self._of_values(model.linked(self.loose))
-        if len(cases.keys) > 1 or not (asked.independent or model.family is GAUSSIAN):
-            self._of_replicates(model.linked(self.loose))
-
-    def _total(self, values: Floats) -> Floats:
-        return floats(np.bincount(self._group, values * self._cases.copies, self._groups))
-
-    def _of_values(self, linked: Floats) -> None:
-        squares = self._total((self._cases.hits - linked) ** 2)
-        df = (self._total(self._cases.size) - 1).clip(0)
-        df *= 1 - self._slopes / df.sum()
-        if df.sum() < 2 or squares.sum() < 1e-20 * df.sum():
-            raise InputError(
-                "The columns of `adjust=` leave no noise in the values to measure. Was one of them "
-                "computed from the values, or are there too few rows?"
-            )
-        each = moderated(squares, df, np.ones(self._groups))
-        self.usual = float(squares.sum() / df.sum())
-        self.of_groups = each.value * t_inflation(each.df, self._tail)
-
-    def _of_replicates(self, linked: Floats) -> None:
-        """Rows or units. A group with no hits, or nothing else, shows nothing of how they vary."""
-        cases, group, slopes = self._cases, self._group, self._slopes
-        rate = divide(self._total(cases.hits), self._total(cases.size), np.nan)
-        telling = (rate > self._family.LOWEST) & (rate < self._family.HIGHEST)
-        found = CountResiduals.of(self._family, linked, cases.hits, cases.size, cases.copies)
-        found = replace(found, variance=found.variance * self.of_groups[group])
-        if len(cases.keys) > 1:
-            unit = cases.keys[1]
-            found, slopes = found.by_unit(unit), slopes - int(_varies_within(cases, unit).sum())
-            group = np.zeros(len(found.value), np.intp)
-            group[unit] = self._group
-        weights = found.variance * found.copies
-        found = replace(found, copies=found.copies * telling[group])
-        spare = 1 - divide(telling.sum() + slopes, found.copies.sum(), 1).clip(0, 1)
-        usual, each = found.dispersions(spare, self._tail)
-        excess, total = (np.bincount(group, w, self._groups) for w in (weights * each, weights))
-        self.usual, self.of_groups = self.usual * usual, self.of_groups * divide(excess, total, 1)

@@ -15,10 +15,10 @@ import numpy as np
 from scipy import special
 
 from pseudocount.concurrency import cached_property
-from pseudocount.models.learning import AtStrength, best_strength
 from pseudocount.numerics.arrays import Floats
 from pseudocount.numerics.laplace import LogDensity, Peak, climb, lattice
 from pseudocount.ranking.pools import Pool
+from pseudocount.regression.glm import FARTHEST
 
 T = TypeVar("T")
 
@@ -27,15 +27,9 @@ FEW = 100
 MANY = 1000
 """Past this many, the doubt about the prior is small, and its mean and variance describe it."""
 
-SLOPE_SD = 2.5
-"""Of the prior on a standardised covariate's slope: the weakly informative scale of Gelman,
-Jakulin, Pittau and Su (2008). It keeps the slope finite where the covariate separates the groups.
-"""
-
 _SHARP = 0.05  # a log strength known this well is taken at its peak
 _PLATEAU = 1000  # a prior this many times stronger than all the data together pools them fully
 _HOPELESS = 1000  # a fall in log density after which no second peak is looked for
-_FARTHEST = 200.0  # a linked mean whose exponential is still far from overflow
 
 
 class Slice(NamedTuple):
@@ -119,19 +113,11 @@ class Strengths(Generic[T]):
 
 
 class Hierarchy:
-    """Groups whose rates come from one prior, the mean of which may follow a covariate.
+    """Groups whose rates come from one prior."""
 
-    The prior's linked mean is ``coefficients @ [1, covariate]``. The covariate is standardised,
-    and its slope has a wide normal hyperprior.
-    """
-
-    def __init__(self, counts: Pool, covariate: Floats | None = None, bda: bool = False) -> None:
+    def __init__(self, counts: Pool, bda: bool = False) -> None:
         self.counts, self.bda = counts, bda
-        self._design = (
-            np.ones((1, 1)) if covariate is None else np.stack([np.ones(len(counts)), covariate])
-        )
-        size = len(self._design)
-        self._latest = Peak(counts.family.link(counts.pooled) * np.eye(size)[0], np.eye(size))
+        self._latest = Peak(counts.family.link([counts.pooled]), np.eye(1))
         total = float(counts.size @ counts.copies)
         self.strengths = Strengths(
             functools.cache(self._fit),
@@ -141,38 +127,17 @@ class Hierarchy:
             bda and counts.all_or_nothing,
         )
 
-    def stated(self, shrinkage: Floats) -> tuple[Floats, float]:
-        """The coefficients and strength that stand for the posterior."""
+    def stated(self, shrinkage: Floats) -> tuple[float, float]:
+        """The linked mean and the strength that stand for the posterior."""
         strength = self.strengths.best if self.bda else self.counts.strength_for(shrinkage)
-        return self.strengths.fit(strength)[1].centre, strength
+        return float(self.strengths.fit(strength)[1].centre[0]), strength
 
-    def evidence_peak(self) -> tuple[Floats, float]:
-        """The coefficients and strength of greatest evidence. Warns if there is no peak."""
-
-        def fit(strength: float) -> AtStrength:
-            evidence = self.counts.evidence(strength)
-            start = self.strengths.fit(strength)[1]
-            best = climb(lambda points: evidence(self._linked(points)), start)
-            linked = self._linked(best.centre[None])
-            ends = [self.counts.evidence(strength * step)(linked)[0] for step in (0.99, 1 / 0.99)]
-            return AtStrength(best.centre, best.height, ends[1] - ends[0])
-
-        strength = best_strength(fit, self.strengths.total)
-        return fit(strength).mean, strength
-
-    def means(self, coefficients: Floats) -> Floats:
-        """The prior's mean under each row of coefficients: one for all groups, or one for each."""
-        return np.asarray(self.counts.family.inverse_link(self._linked(coefficients)))
-
-    def slices(self, *, at_average: bool = False) -> Iterator[Slice]:
-        """The posterior of each group's prior, or of that at the covariate's average.
-
-        The weights sum to 1.
-        """
-        dimensions, groups = len(self._design), len(self.counts)
-        fine = groups <= FEW and dimensions == 1
+    def slices(self) -> Iterator[Slice]:
+        """The posterior of the prior. The weights sum to 1."""
+        groups = len(self.counts)
+        fine = groups <= FEW
         spacing, radius = (0.6, 12) if fine else (1.2, 5) if groups <= MANY else (1.5, 3.1)
-        z = lattice(dimensions, spacing, radius)
+        z = lattice(1, spacing, radius)
         grid, log_weights = [], []
         for strength, log_weight in self.strengths.nodes(groups):
             peak = self.strengths.fit(strength)[1]
@@ -183,23 +148,18 @@ class Hierarchy:
             keep = weight > 1e-9
             if not keep.any():
                 continue
-            kept = points[keep]
-            means = self.counts.family.inverse_link(kept[:, :1]) if at_average else self.means(kept)
+            means = self.counts.family.inverse_link(points[keep].clip(-FARTHEST, FARTHEST))
             priors = Slice(strength, weight[keep], means)
             # Priors much stronger than all the data give posteriors narrower than the lattice's
             # spacing. Their true mixture is smooth, and very nearly a member of the family.
             smooth = strength < 4 * self.strengths.total
             yield priors if fine and smooth and weight.sum() > 1e-4 else _merged(priors)
 
-    def _linked(self, coefficients: Floats) -> Floats:
-        return np.clip(coefficients @ self._design, -_FARTHEST, _FARTHEST)
-
     def _log_density(self, strength: float) -> LogDensity:
         evidence = self.counts.evidence(strength)
         return lambda points: (
-            evidence(self._linked(points))
+            evidence(points.clip(-FARTHEST, FARTHEST))
             + self.counts.log_hyperprior(points[:, 0], strength, self.bda)
-            - np.sum((points[:, 1:] / SLOPE_SD) ** 2, axis=1) / 2
         )
 
     def _fit(self, strength: float) -> tuple[float, Peak]:

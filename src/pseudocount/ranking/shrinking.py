@@ -21,11 +21,12 @@ from pseudocount.metrics.variance.replicates import REPLICATES, RowDispersion, d
 from pseudocount.metrics.variance.shares import dispersed_beta, dispersion_of_shares
 from pseudocount.numerics.arrays import Floats, Indices, distinct, floats
 from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit, learn
-from pseudocount.ranking.hierarchy import MANY, Hierarchy
+from pseudocount.ranking.hierarchy import MANY
 from pseudocount.ranking.mixture import averaged, under_one_prior
 from pseudocount.ranking.pools import POOLS, BetaPool, Pool
 from pseudocount.ranking.population import Population
 from pseudocount.ranking.shares import SharesHierarchy
+from pseudocount.ranking.trend import LinearPrior
 
 _DISPERSION_STEP = 0.05
 """Among many groups, log dispersions are rounded to this, so that equal counts stay equal."""
@@ -137,55 +138,44 @@ def _fit_trend(
     seen = values[counts.size > 0]
     if np.ptp(seen) == 0:
         raise InputError(f"Every group has the same {column!r}. Drop `prior_by=`.")
-    trends = [_Trend(counts, "linear", values, method)]
+    scales = {"linear": values}
     if seen.min() > 0:
-        trends.append(
-            _Trend(counts, "log", np.log(np.where(values > 0, values, seen.min())), method)
-        )
-    trend = max(trends, key=lambda each: each.hierarchy.strengths.peak.log_mass)
+        scales["log"] = np.log(np.where(values > 0, values, seen.min()))
+    trends = [LinearPrior(counts, *each, method == "bda") for each in scales.items()]
+    trend = max(trends, key=lambda each: each.strengths.peak.log_mass)
     if method == "evidence":
         with noted([]):
-            coefficients, strength = trend.hierarchy.evidence_peak()
-        method = _evidence_unless_degenerate(
-            strength, trend.hierarchy.strengths.total, counts.all_or_nothing
-        )
+            strength = trend.strength_of_greatest_evidence()
+        method = _evidence_unless_degenerate(strength, trend.strengths.total, counts.all_or_nothing)
     if method in AVERAGED:
-        estimates = averaged(counts, trend.hierarchy.slices())
-        coefficients, strength = trend.hierarchy.stated(estimates.shrinkage)
-    means = trend.hierarchy.means(coefficients)
+        estimates = averaged(counts, trend.slices())
+        is_bda = method == "bda"
+        strength = trend.strengths.best if is_bda else counts.strength_for(estimates.shrinkage)
+    means = trend.means(strength)
     if method not in AVERAGED:
         estimates = under_one_prior(counts, *counts.family.pseudocounts(means, strength))
-    prior = trend.prior(metric, column, coefficients, strength, method)
-    slices, width = trend.hierarchy.slices(at_average=True), trend.hierarchy.strengths.width
-    return Fit(prior, estimates, entry, means, Population.of_counts(counts, slices, width))
+    population = Population.of_counts(counts, trend.slices(at_average=True), trend.strengths.width)
+    return Fit(
+        _stated_line(metric, trend, column, strength, method), estimates, entry, means, population
+    )
 
 
-class _Trend:
-    """A hierarchy on one scale of the covariate, which it sees standardised."""
-
-    def __init__(self, counts: Pool, scale: str, values: Floats, method: str) -> None:
-        self.counts, self.scale = counts, scale
-        weights = counts.copies * (counts.size > 0)
-        self.centre = np.average(values, weights=weights)
-        self.spread = np.sqrt(np.average((values - self.centre) ** 2, weights=weights))
-        self.hierarchy = Hierarchy(counts, (values - self.centre) / self.spread, method == "bda")
-
-    def prior(
-        self, metric: Rate, column: str, coefficients: Floats, strength: float, method: str
-    ) -> Prior:
-        slope = float(coefficients[1] / self.spread)
-        intercept = float(coefficients[0] - slope * self.centre)
-        term = f"ln({column})" if self.scale == "log" else column
-        line = f"{number(intercept, 4)} {'-' if slope < 0 else '+'} {number(abs(slope), 4)} {term}"
-        family = self.counts.family
-        first, second = family.pseudocounts(family.inverse_link(coefficients[0]), strength)
-        typical = metric.prior(first, second, method, REMARKS[method])
-        by = {"column": column, "scale": self.scale, "intercept": intercept, "slope": slope}
-        return replace(
-            typical,
-            name=f"{family.LINK}(mean) = {line}, with {typical.name} at the average",
-            fields=typical.fields | {"by": by},
-        )
+def _stated_line(
+    metric: Rate, trend: LinearPrior, column: str, strength: float, method: str
+) -> Prior:
+    family, (at_centre, per_step) = metric.FAMILY, trend.line(strength)
+    slope = float(per_step / trend.step)
+    intercept = float(at_centre - slope * trend.centre)
+    term = f"ln({column})" if trend.scale == "log" else column
+    line = f"{number(intercept, 4)} {'-' if slope < 0 else '+'} {number(abs(slope), 4)} {term}"
+    first, second = family.pseudocounts(family.inverse_link(at_centre), strength)
+    typical = metric.prior(first, second, method, REMARKS[method])
+    by = {"column": column, "scale": trend.scale, "intercept": intercept, "slope": slope}
+    return replace(
+        typical,
+        name=f"{family.LINK}(mean) = {line}, with {typical.name} at the average",
+        fields=typical.fields | {"by": by},
+    )
 
 
 def _greatest_evidence(model: Any) -> dict[str, Any]:

@@ -168,8 +168,13 @@ class Regression:
         hits, trials = np.full(len(coefficients), 0.5), np.ones(len(coefficients))
         hits[0], trials[0] = 0.5 * np.isfinite(self.family.LOWEST), self.family is BINOMIAL
         cumulant, rate, variance = cumulants(BINOMIAL, coefficients)
-        density = hits @ coefficients - trials @ cumulant - (len(hits) - 1) * np.log(np.pi)
+        density = hits[0] * coefficients[0] - trials[0] * cumulant[0]
+        density += log_prior_of_slopes(coefficients[1:])
         return float(density), hits - trials * rate, trials * variance + _ROUNDING
+
+
+def log_prior_of_slopes(slopes: Floats) -> float:
+    return float(np.sum(-np.logaddexp(slopes / 2, -slopes / 2) - np.log(np.pi)))
 
 
 def cumulants(family: Family, linked: Floats) -> tuple[Floats, Floats, Floats]:

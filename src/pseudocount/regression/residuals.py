@@ -35,9 +35,12 @@ class CountResiduals:
         sums = [np.asarray(np.bincount(unit, each * self.copies), np.float64) for each in parts]
         return type(self)(sums[0], sums[1], sums[2], sums[3], np.ones(len(sums[0])))
 
-    def dispersions(self, spare: Floats | float, tail: float) -> tuple[float, Floats]:
+    def dispersions(
+        self, spare: Floats | float, tail: float, usually: Floats | None = None
+    ) -> tuple[float, Floats]:
         """The usual one, and each row's with its `t_inflation` at this `tail`.
 
+        A dispersion may grow with a row's variance, which is `usually` so much.
         `spare` is the share of a row's variance that the fit leaves: 1 less its leverage. Pearson's
         statistic has Farrington's (1996) correction, or each rare event would pass for dispersion::
 
@@ -52,6 +55,6 @@ class CountResiduals:
         measured = Dispersion(max(corrected @ counted, 0) / df, df)
         usual, inflated = (measured.against_independence(each) for each in (None, tail))
         own = Dispersion(divide(squares, spare), dfs)
-        growing = self.variance * (1 - 1 / self.most)
+        growing = (self.variance if usually is None else usually) * (1 - 1 / self.most)
         each = by_law(usual, own, growing) * inflated.value / max(usual.value[0], 1)
         return float(usual.value[0].clip(1, self.most.max())), each.clip(1, self.most.clip(1))

@@ -17,5 +17,6 @@ def rates(call: Call, output_format: Output = Format.TABLE) -> None:
     pseudocount rates visits.csv --by page --outcome clicked
     pseudocount rates faults.csv --by site --events faults --exposure hours
     pseudocount rates reviews.csv --by product --value stars
+    pseudocount rates stays.csv --by hospital --outcome died --adjust age
     """
     print_report(call()._report, output_format)
