@@ -93,6 +93,8 @@ def clock_of(head: Batch, name: str, date_format: str | None = None) -> Clock | 
     cells, words = head.columns[name], words_of(name)
     if pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type):
         return Clock(name, dates.ISO)
+    if pa.types.is_floating(cells.type) and not words & (_PERIODS | _MOMENTS):
+        return None  # before spelling each of them out, which is slow
     texts = head.codes(name, categories=True).dictionary.drop_null()[:_TRIED]
     if not len(texts):
         return None
