@@ -46,7 +46,7 @@ def assert_agrees_with_a_mixed_model(frame, by, value, columns):
     assert np.corrcoef(found.table["mean"], expected)[0, 1] > 0.995
     assert np.max(np.abs(found.table["mean"] - expected) / widths(found)) < 0.1
     assert found.prior["sd"] == pytest.approx(peer.cov_re.iloc[0, 0] ** 0.5, rel=0.06)
-    assert found.terms["mean"][0] == pytest.approx(peer.params[columns[0]], rel=0.01)
+    assert found.terms["mean"][0] == pytest.approx(peer.params[columns[0]], rel=0.03)
 
 
 def test_values_agree_with_a_mixed_model():

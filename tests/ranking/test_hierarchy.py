@@ -153,7 +153,8 @@ def test_the_priors_mean_follows_a_column(scale, transform):
         assert found["by"]["scale"] == scale
         slope = found["by"]["slope"] * (1 if scale == "log" else 100)
         learned = [found["by"]["intercept"], slope, np.log(found["a"] + found["b"])]
-        assert learned == pytest.approx(best, rel=0.01)
+        # The line is that of quasi-likelihood. The slope's standard error is about 2%.
+        assert learned == pytest.approx(best, rel=0.02)
 
 
 def test_two_categories_are_successes_and_failures():

@@ -79,7 +79,9 @@ class GroupNoise:
             group[unit] = self._group
         weights = found.variance * found.copies
         found = replace(found, copies=found.copies * telling[group])
-        spare = 1 - divide(telling.sum() + slopes, found.copies.sum(), 1).clip(0, 1)
+        # A group's intercept takes up a row's noise in proportion to its variance.
+        spare = (1 - found.variance / np.bincount(group, weights)[group]).clip(0)
+        spare *= 1 - divide(slopes, spare @ found.copies, 1).clip(0, 1)
         usual, each = found.dispersions(spare, self._tail, usually.variance)
         excess, total = (np.bincount(group, w, self._groups) for w in (weights * each, weights))
         self.usual, self.of_groups = self.usual * usual, self.of_groups * divide(excess, total, 1)
