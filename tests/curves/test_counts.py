@@ -141,6 +141,7 @@ def test_separation_and_rare_events_give_finite_answers():
     x = np.arange(40.0)
     split = fitted({"x": x, "k": 1 * (x > 19)}, "x", y="k")
     assert split.degrees["probability"][0] < 1e-6
+    assert split.degrees["degree"] == [0, 1]
     assert 0.2 < split.terms["mean"][0] < 3
     low, high = split.predict({"x": [5, 35]})["mean"]
     assert 0 < low < 0.01

@@ -107,6 +107,12 @@ def test_one_more_row_moves_the_answer_a_little(metric):
         assert ((whole.table[end] - less.table[end]).abs() / widths(whole)).max() < 0.1
 
 
+def test_an_offset_moves_the_shortest_intervals_of_values_by_as_much():
+    frame = wards(6)[0]
+    near, far = (league(frame.assign(score=frame.score + x), SCORE, hdi=True) for x in (0, 1e6))
+    assert list(far.table.lower - 1e6) == pytest.approx(list(near.table.lower), abs=0.005)
+
+
 def test_rows_with_blanks_still_count():
     frame = wards(12)[0]
     frame.loc[frame.index[(frame.died == 1) & (frame.index % 4 == 0)], "risk"] = np.nan

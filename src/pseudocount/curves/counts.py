@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.polynomial import Chebyshev, Polynomial, chebyshev, polyutils
 from scipy import special
 
 from pseudocount.concurrency import cached_property
 from pseudocount.curves.collinearity import Overlap, overlaps
+from pseudocount.curves.count_polynomials import (
+    OrthogonalPolynomials,
+    by_degree,
+    separating_degree,
+    triangle_of,
+)
 from pseudocount.curves.count_subsets import CountSubsets
 from pseudocount.curves.curve import BAND_POINTS
 from pseudocount.curves.design import DesignMatrix
-from pseudocount.curves.enumeration import DEPENDENT
 from pseudocount.curves.polynomial import Band
 from pseudocount.curves.selection import LISTED_SUBSETS
 from pseudocount.distributions.mixture import MixtureArray
@@ -28,12 +32,12 @@ from pseudocount.metrics.blanks import Fill
 from pseudocount.metrics.cells import are_outcomes, no_rows
 from pseudocount.metrics.counted import Rate
 from pseudocount.metrics.coverage import Coverage
+from pseudocount.metrics.families import BINOMIAL
 from pseudocount.metrics.priors import Prior
 from pseudocount.metrics.survey import Survey
-from pseudocount.models.triangle import triangulate
-from pseudocount.numerics.arrays import BLOCK, Floats
+from pseudocount.numerics.arrays import Floats
 from pseudocount.regression.cases import MOST_CELLS, CaseReader, Cases
-from pseudocount.regression.glm import FARTHEST, Laplace, Regression
+from pseudocount.regression.glm import FARTHEST, Laplace
 from pseudocount.regression.predictors import Predictor, find_categories
 from pseudocount.regression.residuals import CountResiduals
 from pseudocount.regression.terms import projected, terms_of, with_ratios
@@ -198,12 +202,13 @@ class CountModel:
         } | counts
 
     def _curve(self, cases: Cases, coverage: Coverage) -> CountCurve:
-        basis = _OrthogonalPolynomials(cases, self.max_degree)
+        separating = separating_degree(cases) if self.metric.FAMILY is BINOMIAL else None
+        basis = OrthogonalPolynomials(cases, min(self.max_degree, separating or self.max_degree))
         x = np.ascontiguousarray(basis.of_standard(cases.x[1]).T)
         # The highest degrees would pass through a few rows, and leave none to show their noise.
         flexible = replace(cases, x=x[: max(int(cases.copies.sum() + 1) // 2, 2)])
         dispersion, weights, _ = self._dispersed(flexible, coverage)
-        fits = _by_degree(replace(cases, x=x).regression(self.metric).weighted(weights))
+        fits = by_degree(replace(cases, x=x).regression(self.metric).weighted(weights))
         log_evidence = np.array([each.log_evidence for each in fits[: self.max_degree + 1]])
         chances, best = special.softmax(log_evidence), int(log_evidence.argmax())
         ends = projected(fits[best], basis.to_powers[: best + 1], coverage.mass)
@@ -265,59 +270,8 @@ class CountModel:
         )
 
 
-class _OrthogonalPolynomials:
-    """Those that are uncorrelated over the cases, each with an SD of a half, as a column has."""
-
-    def __init__(self, cases: Cases, max_degree: int) -> None:
-        self._centre, self._step, x = cases.centres[0], cases.steps[0], cases.x[1]
-        self._domain, degree = np.array([x.min(), x.max()]), max(max_degree, 1)
-        if len(x) * (degree + 1) > MOST_CELLS:
-            raise InputError(
-                f"{len(x):,} different rows by {degree + 1} coefficients is over the limit of "
-                f"{MOST_CELLS:,} cells. Lower `max_degree=`, or round x."
-            )
-        weights = cases.size * cases.copies / (cases.size @ cases.copies)
-        root = _root((self._chebyshev(x, degree) * np.sqrt(weights)[:, None]).T)
-        size = max(int(np.logical_and.accumulate(np.diag(root) > DEPENDENT).sum()), 2)
-        self._mixing = np.linalg.inv(root[:size, :size]) * np.r_[1, np.full(size - 1, 0.5)]
-        self.to_powers = np.zeros((size, size))
-        """Takes coefficients to those of the powers of x, in its own units."""
-        for order, series in enumerate(self._mixing.T):
-            own = Chebyshev(series, self._centre + self._step * self._domain)
-            powers = own.convert(kind=Polynomial).coef
-            self.to_powers[: len(powers), order] = powers
-
-    def _chebyshev(self, x: Floats, degree: int) -> Floats:
-        return np.asarray(
-            chebyshev.chebvander(polyutils.mapdomain(x, self._domain, (-1, 1)), degree)
-        )
-
-    def of_standard(self, x: Floats) -> Floats:
-        return np.asarray(self._chebyshev(x, len(self._mixing) - 1) @ self._mixing)
-
-    def __call__(self, rows: Floats) -> Floats:
-        return self.of_standard((rows[:, 0] - self._centre) / self._step)
-
-
-def _by_degree(model: Regression) -> list[Laplace]:
-    """Each starts from the one before. Its higher coefficients are 0."""
-    fits, start, width = [], None, len(model.x)
-    for size in range(1, width + 1):
-        fit = replace(model, x=model.x[:size]).fit(start)
-        mode, covariance = (np.pad(each, (0, width - size)) for each in (fit.mode, fit.covariance))
-        fits.append(replace(fit, mode=mode, covariance=covariance))
-        start = mode[: size + 1]
-    return fits
-
-
-def _root(x: Floats) -> Floats:
-    """The triangle of a QR factorisation of these rows, taken as columns."""
-    blocks = [triangulate(x[:, start : start + BLOCK].T) for start in range(0, x.shape[1], BLOCK)]
-    return triangulate(np.vstack(blocks))
-
-
 def _design(cases: Cases) -> DesignMatrix:
-    centred = _root(cases.x)[1:, 1:]
+    centred = triangle_of(cases.x)[1:, 1:]
     lengths = np.linalg.norm(centred, axis=0)
     root = centred / np.where(lengths > 0, lengths, 1)
     return DesignMatrix(cases.predictors, len(cases.hits), cases.centres, lengths, root)

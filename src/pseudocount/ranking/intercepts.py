@@ -113,9 +113,11 @@ def standardised(
         np.array, zip(*(summarised(strength) for strength, _ in nodes), strict=True)
     )
 
+    links = (family.link, family.inverse_link) if isinstance(family, ConjugateFamily) else ()
+
     def estimates(which: slice) -> Estimates:
         each = _matched(family, modes[:, which], variances[:, which])
-        mixture = PosteriorMixture(each, weights[:, None], family.link, family.inverse_link)
+        mixture = PosteriorMixture(each, weights[:, None], *links)
         return Estimates(weights @ each.mean(), weights @ shrinkage[:, which], mixture)
 
     spread = OnGrid(spreads[:, None], weights)
