@@ -24,7 +24,7 @@ from pseudocount.metrics.survey import Survey
 from pseudocount.numerics.arrays import Floats, Indices, divide, floats
 from pseudocount.ranking.adjusted_noise import GroupNoise, varies_within
 from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit
-from pseudocount.ranking.intercepts import CaseMix, Standardised, standardised
+from pseudocount.ranking.intercepts import CaseMix, AtCaseMix, standardised
 from pseudocount.ranking.likelihoods import NORMAL
 from pseudocount.ranking.rates import Listing, Rates, plain_ranks
 from pseudocount.regression.cases import CaseReader, Cases
@@ -110,7 +110,7 @@ def adjusted_rates(
     model = cases.regression(grouping.metric, group)
     noise = GroupNoise(cases, model, groups, asked)
 
-    def fitted() -> Standardised:
+    def fitted() -> AtCaseMix:
         weighted = model.weighted(1 / noise.of_groups[group])
         return standardised(weighted, shares, noise.loose, origin, scale)
 
@@ -166,7 +166,7 @@ def _compared(
     }
 
 
-def _prior(family: Family, found: Standardised, noise_sd: float) -> Prior:
+def _prior(family: Family, found: AtCaseMix, noise_sd: float) -> Prior:
     fields: dict[str, Any] = {"family": "normal", "method": "auto", "link": family.LINK}
     fields |= {"sd": found.sd} | ({"noise_sd": noise_sd} if family is GAUSSIAN else {})
     scale = "" if family is GAUSSIAN else f" on the {family.LINK} scale"

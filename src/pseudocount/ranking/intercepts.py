@@ -70,7 +70,7 @@ class _AtSpread(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standardised:
+class AtCaseMix:
     estimates: Estimates
     population: Population
     fit: Laplace
@@ -80,7 +80,7 @@ class Standardised:
 
 def standardised(
     model: Regression, shares: Floats, start: Laplace, origin: float = 0.0, scale: float = 1.0
-) -> Standardised:
+) -> AtCaseMix:
     """`shares` are the cases' in the mix. Values were taken from `origin`, in units of `scale`."""
     family, groups, latest = model.family, len(start.intercepts), start
 
@@ -124,7 +124,7 @@ def standardised(
     if len(nodes) == 1:
         spread = OnGrid.about(spreads[0], strengths.width / 2)
     population = Population(estimates(slice(groups, None)), spread)
-    return Standardised(estimates(slice(groups)), population, best, scale * strengths.best**-0.5)
+    return AtCaseMix(estimates(slice(groups)), population, best, scale * strengths.best**-0.5)
 
 
 def _matched(family: Family, mode: Floats, variance: Floats) -> Any:
