@@ -73,15 +73,20 @@ def test_hair_and_eyes_have_the_closed_form(data):
         assert found.log_bayes_factor_same == pytest.approx(log_factor(counts))
 
 
-def test_independent_lifts_agree_with_draws_from_betas():
-    row = pc.compare(pd.DataFrame([[120, 280], [170, 230]], [*"ab"], [*"xy"])).iloc[2]
-    old, new = np.random.default_rng(0).beta([120.5, 170.5], [280.5, 230.5], (200_000, 2)).T
+@pytest.mark.parametrize("hits", [170, 20])
+def test_independent_lifts_agree_with_draws_from_betas(hits):
+    row = pc.compare(pd.DataFrame([[120, 280], [hits, 400 - hits]], [*"ab"], [*"xy"])).iloc[2]
+    old, new = (
+        np.random.default_rng(0).beta([120.5, hits + 0.5], [280.5, 400.5 - hits], (200_000, 2)).T
+    )
     for name, draws in {"lift": new / old - 1, "difference": new - old}.items():
         ends = row[[f"{name}_lower", f"{name}_upper"]].tolist()
         assert ends == pytest.approx(np.quantile(draws, [0.025, 0.975]), rel=0.04)
 
 
-def test_a_table_of_users_is_no_crosstab():
+def test_a_table_of_users_or_of_trials_is_no_crosstab():
+    with pytest.raises(pc.InputError, match="Say which columns"):
+        pc.compare({"arm": [*"ab"], "Visitors": [90, 80], "won": [9, 12]}, by="arm")
     with pytest.raises(pc.InputError, match="Say which columns"):
         pc.compare({"arm": [*"abab"], "user": [1, 2, 3, 4], "won": [0, 1, 1, 1]}, by="arm")
 
@@ -182,7 +187,7 @@ def test_a_few_cages_that_would_change_the_calls_withhold_them():
 
 def test_samples_that_either_file_lacks_are_named():
     table, sheet = community()
-    with warns("1 sample that .* does not list: 's0'"), warns("no counts in the table: 's23'"):
+    with warns("1 sample that .* do not list: 's0'"), warns("no counts in the table: 's23'"):
         found = of_samples(table.drop(columns="s23"), sheet[1:])
     assert (found.rows, found.rows_left_out) == (22, 2)
     assert_alike(found, of_samples(table.iloc[:, 1:-1], sheet[1:-1]))

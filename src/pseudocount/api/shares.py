@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import pseudocount as pc
-from pseudocount.api.reading import source_of
 from pseudocount.api.studies import study_of
 from pseudocount.errors import InputError
 from pseudocount.experiments.experiment import Request, with_cautions
@@ -22,7 +21,6 @@ from pseudocount.metrics.shares import CATEGORY, Shares
 from pseudocount.report.shares import SharesReport
 
 _METRIC_OPTIONS = (*ROLES, "take", "metrics", "guardrail", "log", "log_query")
-_OF_THE_SHEET = ("encoding", "where", "date_format")
 
 
 def as_crosstab(source: Source, given: Mapping[str, Any]) -> tuple[Source, dict[str, Any]]:
@@ -40,7 +38,8 @@ def as_crosstab(source: Source, given: Mapping[str, Any]) -> tuple[Source, dict[
             if by in (None, name) and name not in data.columns:
                 data = data.set_axis(list(map(str, data.columns)), axis=1)
                 source, by = replace(source, data=data.copy().rename_axis(name).reset_index()), name
-    if not by or not is_crosstab(source := source.rereadable(), by, given["unit"]):
+    source = source.rereadable() if by else source
+    if not by or not is_crosstab(source, by, given["unit"], has_categories=noun != CATEGORY):
         return source, dict(given)
     return source, {**given, "by": by, "crosstab": noun}
 
@@ -54,6 +53,8 @@ def shares_answer(source: Source, given: Mapping[str, Any], request: Request) ->
     for option in "log", "log_query", "lift_prior":
         if _is_given(given.get(option)):
             raise InputError(f"`{option}=` is not available with `category=`.")
+    if by == given.get(CATEGORY):
+        raise InputError(f"`category=` and `by=` both name {by!r}.")
     if given["table"] != "arms":
         raise InputError("Shares have one table, which is arms. Drop `table=`.")
     if unit and (request.independent or unit in (by, given.get(CATEGORY))):
@@ -74,7 +75,7 @@ def shares_answer(source: Source, given: Mapping[str, Any], request: Request) ->
         independent = request.independent
         if sheet is not None:
             table = read_feature_table(source.data, source.options, "the table")
-            rows = source_of(_with_index(sheet), {n: given.get(n) for n in _OF_THE_SHEET})
+            rows = Source(_with_index(sheet), source.options)
             return with_sample_sheet(table, kept(rows), by, unit, independent=independent)
         if noun:
             return from_crosstab(kept(source), by, unit, independent=independent)

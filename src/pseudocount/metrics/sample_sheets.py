@@ -13,7 +13,7 @@ from pseudocount.formats import counted, listed, shortened
 from pseudocount.io.batch import Batch
 from pseudocount.io.feature_tables import FeatureTable, without_totals
 from pseudocount.io.frames import frame_batch
-from pseudocount.io.options import Form, Wanted
+from pseudocount.io.options import Form, Wanted, plain_name
 from pseudocount.io.source import Source
 from pseudocount.metrics import cells
 from pseudocount.metrics.clusters.candidates import Unit, kinds_of, label_keys
@@ -23,6 +23,8 @@ from pseudocount.metrics.communities import Community, Readings
 from pseudocount.metrics.grouped import numbered
 from pseudocount.numerics.arrays import Indices
 
+_SIZES = {"trials", "visitors", "visits", "users", "sessions", "views", "impressions", "exposure"}
+"""A column of such a name holds the other columns' trials, and is no category beside them."""
 _SUGGESTIVE = 2.0
 """In nats. Four people who each gave two samples, and kept to one of two groups, give 2.6."""
 
@@ -42,7 +44,9 @@ def with_sample_sheet(
     column = {name: at for at, name in enumerate(table.samples)}
     depths, has_group = table.counts.sum(axis=0), np.asarray(rows.labels(by).is_valid())
     is_counted = np.array([name in column and depths[column[name]] > 0 for name in names])
-    _note_left_out(sorted(column.keys() - set(names)), "that `samples=` does not list")
+    _note_left_out(
+        sorted(column.keys() - set(names)), "that the chosen rows of `samples=` do not list"
+    )
     _note_left_out([names[at] for at in np.flatnonzero(~is_counted)], "with no counts in the table")
     _note_left_out([names[at] for at in np.flatnonzero(is_counted & ~has_group)], f"with no {by!r}")
     if not len(used := np.flatnonzero(is_counted & has_group)):
@@ -71,7 +75,8 @@ def from_crosstab(source: Source, by: str, unit: str | None, *, independent: boo
     counts = np.hstack([[cells.whole_counts(each, name) for name in names] for each in batches]).T
     if blanks := int(np.isnan(counts[np.asarray(groups.is_valid())]).sum()):
         warn(f"{counted(blanks, 'missing cell')} counted as 0.")
-    used = np.flatnonzero(groups.is_valid())
+    if not len(used := np.flatnonzero(groups.is_valid())):
+        raise InputError(f"Column {by!r} is empty, so there are no groups.")
     table = FeatureTable(
         groups.take(used).to_pylist(), names, csr_array(np.nan_to_num(counts[used]))
     )
@@ -83,8 +88,11 @@ def from_crosstab(source: Source, by: str, unit: str | None, *, independent: boo
     return Readings(replace(found, unit=unit, has_units=has_units, left_out=groups.null_count))
 
 
-def is_crosstab(source: Source, by: str, unit: str | None) -> bool:
-    """Whether the other columns are counts, and no group has two rows unless they are units."""
+def is_crosstab(source: Source, by: str, unit: str | None, *, has_categories: bool) -> bool:
+    """Whether the other columns are counts, and no group has two rows unless they are units.
+
+    `has_categories` says that the columns are known to be the values of one variable.
+    """
     labels = {by: "by"} | ({unit: "unit"} if unit else {})
     whole = replace(source, options=replace(source.options, all_rows=True))
     if (head := whole.head(Wanted(labels, form=Form.COUNTS))) is None:
@@ -92,6 +100,8 @@ def is_crosstab(source: Source, by: str, unit: str | None) -> bool:
     names = [name for name in head.columns if name not in labels]
     keys = label_keys(head, list(labels))[np.asarray(head.labels(by).is_valid())]
     if len(names) < 2 or len(np.unique(keys)) < len(keys):
+        return False
+    if _SIZES & set(map(plain_name, names)) and not has_categories:
         return False
     with noted([]):
         return not any(head.numbers_and_others(name, counts=True)[1].all() for name in names)

@@ -84,7 +84,8 @@ class SharesReport(ResultReport[SharesComparison]):
         start = self.result.community.groups.to_pylist().index(self.result.control) * len(names)
         control = dict(zip(names, self.table["mean"][start:].to_pylist(), strict=False))
         told = [
-            f"{shortened(self._labels[row['category']], 40)} is {row['decision']} in "
+            f"{formats.named(self._labels[row['category']], self.result.question.metric.category)} "
+            f"is {row['decision']} in "
             f"{self._name(row['group'])} ({_share(row['mean'])} against "
             f"{_share(control[row['category']])})"
             for row in self._calls[:_TOLD]

@@ -107,7 +107,7 @@ def _compared(community: Community, question: SharesQuestion) -> SharesCompariso
         "lower": np.minimum(lower, mean),
         "upper": np.maximum(upper, mean),
         **_contests(posterior, question.lower_is_better),
-        **_lift_fields(lifts, risk, rules, question.lower_is_better),
+        **_lift_fields(lifts, posterior, risk, rules, question.lower_is_better),
     }
     users = community.units if community.has_units else community.totals.sum(axis=1)
     split = None
@@ -167,12 +167,13 @@ def _lifts(
 
 
 def _lift_fields(
-    lifts: ShareLifts, risk: float, rules: Rules, lower_is_better: bool
+    lifts: ShareLifts, posterior: Beta, risk: float, rules: Rules, lower_is_better: bool
 ) -> dict[str, Any]:
     """By group and category. The control has no lift over itself."""
     ends = lifts.interval(risk)
     logs = np.array([lifts.shrunk().clip(*ends), *ends])
     relative, difference = np.expm1(logs), np.subtract(*lifts.pooled.under(logs.clip(-30, 30)))
+    difference[1:] = _widened(difference[1:], posterior, risk, rules)
     fields = {
         **with_ends("lift", *relative),
         **with_ends("difference", *difference),
@@ -182,6 +183,22 @@ def _lift_fields(
     }
     none: dict[str, Any] = {"decision": None, "prob_beats_control": np.nan}
     return {n: np.insert(each, rules.control, none.get(n, 0.0), 0) for n, each in fields.items()}
+
+
+def _widened(ends: Floats, posterior: Beta, risk: float, rules: Rules) -> Floats:
+    """A lift's ends, as differences, take the category's total for known.
+
+    So they are moved out to Newcombe's, which come of the two shares' own intervals, but no more
+    than halfway to 0.
+    """
+    mean, variants, control = posterior.mean(), rules.variants, [rules.control]
+    below, above = (end - mean for end in posterior.interval(1 - risk))
+    centre = mean[variants] - mean[control]
+    lower = centre - np.hypot(below[variants], above[control])
+    upper = centre + np.hypot(above[variants], below[control])
+    lower = np.maximum(np.minimum(lower, ends[0]), np.where(ends[0] > 0, ends[0] / 2, -1))
+    upper = np.minimum(np.maximum(upper, ends[1]), np.where(ends[1] < 0, ends[1] / 2, 1))
+    return np.array([lower, upper])
 
 
 def _contests(posterior: Beta, lower_is_better: bool) -> dict[str, Floats]:
