@@ -17,6 +17,8 @@ _FURTHEST = 30.0
 _HALVINGS = 36
 _TYPICAL_DIFFERS = 0.3
 """The SD of the gap between a typical unit's log lift and the total's, as a share of either."""
+_FADING = 4.0
+"""The pooled test is exact where φ is 1, but lost power in simulations as soon as φ was 2."""
 _PLAINLY_APART = 3.0
 """In standard errors."""
 _PRIOR_SDS = np.array([0.1, 0.3, 1, 3])
@@ -174,4 +176,6 @@ class ShareLifts:
         (pooled, variance), (typical, its_variance) = self._pooled_estimate, self._typical_estimate
         apart = (pooled - typical) ** 2 - _PLAINLY_APART**2 * (variance + its_variance)
         between = (_TYPICAL_DIFFERS * log_lift) ** 2 + apart.clip(0)
-        return floats(divide(its_variance, its_variance + between) * (1 - 1 / self.dispersion))
+        return floats(
+            divide(its_variance, its_variance + between) * (1 - self.dispersion**-_FADING)
+        )

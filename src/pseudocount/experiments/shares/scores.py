@@ -18,8 +18,8 @@ from pseudocount.metrics.variance.dispersion import effective_df, moderated
 from pseudocount.numerics.arrays import Floats, Mask, divide
 
 _STEPS = 4.0 ** np.arange(5)
-_LOWEST = 1 / 30
-"""Of the usual share. The scale then spans the bulk of a lognormal whose log has an SD of 2."""
+_LOWEST = 1 / 15
+"""Of the usual share. In simulations 1/10 suits steady categories, and 1/30 patchy ones."""
 _DEPTH_STEP = 0.2
 """In logs. Weights that are out by a tenth cost next to nothing."""
 
