@@ -137,12 +137,19 @@ def test_the_degree_is_found_and_predictions_stay_in_range():
     assert all(0 <= a <= b <= c <= 1 for b, a, c in zip(*map(new.get, ENDS), strict=True))
 
 
+def test_a_steep_line_is_not_taken_for_a_curve():
+    rng = np.random.default_rng(4)
+    for x in rng.normal(size=(4, 300)):
+        rows = {"x": x, "k": rng.binomial(1, special.expit(15 * x))}
+        assert fitted(rows, "x", y="k").best["degree"] == 1
+
+
 def test_separation_and_rare_events_give_finite_answers():
     x = np.arange(40.0)
     split = fitted({"x": x, "k": 1 * (x > 19)}, "x", y="k")
     assert split.degrees["probability"][0] < 1e-6
     assert split.degrees["degree"] == [0, 1]
-    assert 0.2 < split.terms["mean"][0] < 3
+    assert 0.2 < split.terms["mean"][0] < 10
     low, high = split.predict({"x": [5, 35]})["mean"]
     assert 0 < low < 0.01
     assert 0.99 < high < 1

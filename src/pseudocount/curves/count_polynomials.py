@@ -14,9 +14,9 @@ from pseudocount.regression.glm import Laplace, Regression
 
 
 class OrthogonalPolynomials:
-    """Those that are uncorrelated over the cases, each with an SD of a half, as a column has."""
+    """Those that are uncorrelated over the cases, each with this SD."""
 
-    def __init__(self, cases: Cases, max_degree: int) -> None:
+    def __init__(self, cases: Cases, max_degree: int, sd: float) -> None:
         self._centre, self._step, x = cases.centres[0], cases.steps[0], cases.x[1]
         self._domain, degree = np.array([x.min(), x.max()]), max(max_degree, 1)
         if len(x) * (degree + 1) > MOST_CELLS:
@@ -27,7 +27,7 @@ class OrthogonalPolynomials:
         weights = cases.size * cases.copies / (cases.size @ cases.copies)
         root = triangle_of((self._chebyshev(x, degree) * np.sqrt(weights)[:, None]).T)
         size = max(int(np.logical_and.accumulate(np.diag(root) > DEPENDENT).sum()), 2)
-        self._mixing = np.linalg.inv(root[:size, :size]) * np.r_[1, np.full(size - 1, 0.5)]
+        self._mixing = np.linalg.inv(root[:size, :size]) * np.r_[1, np.full(size - 1, sd)]
         self.to_powers = np.zeros((size, size))
         """Takes coefficients to those of the powers of x, in its own units."""
         for order, series in enumerate(self._mixing.T):

@@ -203,7 +203,10 @@ class CountModel:
 
     def _curve(self, cases: Cases, coverage: Coverage) -> CountCurve:
         separating = separating_degree(cases) if self.metric.FAMILY is BINOMIAL else None
-        basis = OrthogonalPolynomials(cases, min(self.max_degree, separating or self.max_degree))
+        highest = min(self.max_degree, separating or self.max_degree)
+        # Under a prior too narrow for a steep line, higher degrees would win by steepening it.
+        slope = abs(cases.regression(self.metric).fit().mode[1])
+        basis = OrthogonalPolynomials(cases, highest, max(slope / np.pi, 1) / 2)
         x = np.ascontiguousarray(basis.of_standard(cases.x[1]).T)
         # The highest degrees would pass through a few rows, and leave none to show their noise.
         flexible = replace(cases, x=x[: max(int(cases.copies.sum() + 1) // 2, 2)])

@@ -24,7 +24,7 @@ from pseudocount.metrics.survey import Survey
 from pseudocount.numerics.arrays import Floats, Indices, divide, floats
 from pseudocount.ranking.adjusted_noise import GroupNoise, varies_within
 from pseudocount.ranking.fits import LEAST_GROUPS, REMARKS, Asked, Fit
-from pseudocount.ranking.intercepts import CaseMix, AtCaseMix, standardised
+from pseudocount.ranking.intercepts import AtCaseMix, CaseMix, standardised
 from pseudocount.ranking.likelihoods import NORMAL
 from pseudocount.ranking.rates import Listing, Rates, plain_ranks
 from pseudocount.regression.cases import CaseReader, Cases
