@@ -58,7 +58,7 @@ def test_counts_are_carried_in_a_state_file(tmp_path):
     found = pc.rates({"shop": [3], "k": [1], "n": [2]}, **carry, decay=0.5)
     assert (found["group"], found["successes"], found["trials"]) == ([7, 3], [1.5, 8], [10, 22])
     pc.rates({"shop": ["new"], "k": [1], "n": [2]}, **carry)
-    assert pc.rates(SHOPS, **carry)["group"] == ["7", "3", "new"]
+    assert pc.rates(SHOPS, **carry, again=True)["group"] == ["7", "3", "new"]
 
 
 @pytest.mark.parametrize(
@@ -68,4 +68,4 @@ def test_counts_are_carried_in_a_state_file(tmp_path):
 def test_carried_groups_keep_their_names_under_another_type(old, new, groups, tmp_path):
     carry = {**FLAGS, "state": tmp_path / "state", "sort": "input"}
     pc.rates({"shop": [old], "k": [1], "n": [2]}, **carry)
-    assert pc.rates({"shop": [new], "k": [1], "n": [2]}, **carry)["group"] == groups
+    assert pc.rates({"shop": [new], "k": [1], "n": [3]}, **carry)["group"] == groups

@@ -25,7 +25,7 @@ def test_every_flag_is_a_documented_keyword(name, command):
     function = getattr(pc, name)
     keywords = inspect.signature(function).parameters
     flags = {each.opts[0][2:].replace("-", "_") for each in command.params if "--" in each.opts[0]}
-    assert flags - set(keywords) == (set() if name == "fetch" else {"format"})
+    assert flags - set(keywords) == (set() if name in ("fetch", "export") else {"format"})
     assert [k for k in keywords if not re.search(rf"\n{k}\n    \w", function.__doc__)] == []
     assert "`" not in run(name, "--help")
 
