@@ -1,5 +1,6 @@
 """`pseudocount.changes`."""
 
+import os
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -23,6 +24,7 @@ def changes(
     fill: float | str | None = None,
     cumulative: bool = False,
     per_period: bool = False,
+    holidays: str | os.PathLike[str] | None = None,
     min_change: float | str | None = None,
     ahead: int | None = None,
     check: bool = False,
@@ -57,6 +59,8 @@ def changes(
         What a blank outcome, count or value stands for, such as 0; or skip, to leave its row out.
     cumulative
         Each row is the total so far. What each period added is watched.
+    holidays : COUNTRY|FILE
+        Learn and expect the effects of holidays: a code such as US or DE-BY, or a file of dates.
     min_change : X
         List only changes of at least this relative size, such as 5%.
     ahead : N
@@ -75,6 +79,7 @@ def changes(
     from pseudocount.changepoints import clock
     from pseudocount.changepoints.cumulative import gains, refuse_running_totals
     from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
+    from pseudocount.changepoints.holiday_dates import with_holidays
     from pseudocount.changepoints.panel import Watch, read_panel
     from pseudocount.io.present import present
     from pseudocount.metrics.blanks import fill_for
@@ -99,6 +104,8 @@ def changes(
     )
     source = source_of(frame, options)
     panel = read_panel(watch, source)
+    if holidays is not None:
+        panel = with_holidays(panel, holidays, source.options.date_format)
     if cumulative:
         panel = gains(panel)
     elif not per_period:

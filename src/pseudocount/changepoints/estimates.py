@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from pseudocount.changepoints.fitting import Decomposition
+from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.lengths import lengths_of
 from pseudocount.changepoints.lines import Belief, Lines
 from pseudocount.concurrency import cached_property
@@ -20,8 +21,11 @@ _RECENT_TURNS = 4
 
 
 class SeriesEstimates:
-    def __init__(self, parts: Decomposition, mass: float) -> None:
-        self.parts, self.mass = parts, mass
+    def __init__(
+        self, parts: Decomposition, mass: float, holidays: HolidayEffects | None = None
+    ) -> None:
+        """`holidays` are those that were taken out of the series before it was decomposed."""
+        self.parts, self.mass, self.holidays = parts, mass, holidays
         self.series, self.scale = parts.series, parts.shape.scale
         # The nugget says what is too small to be a change. It is no part of the noise.
         self.lines = Lines(replace(parts.adjusted, nugget=0), parts.models, parts.levels.starts)
@@ -81,7 +85,9 @@ class SeriesEstimates:
         earlier = Lines(self.lines.series.first(last), parts.models, self.lines.starts)
         belief = earlier.predicted(parts.adjusted.positions[last:], parts.adjusted.weights[last:])
         seasonal, sizes = parts.seasonal[last : last + 1], self.series.sizes[last:]
-        return np.asarray(self._values(belief, seasonal, sizes, mass)[:, 0] * self.lengths[last])
+        return self._on_calendar(self._values(belief, seasonal, sizes, mass), last, sizes, mass)[
+            :, 0
+        ]
 
     def forecast(self, mass: float) -> Floats:
         parts, count = self.parts, len(self.series)
@@ -94,7 +100,7 @@ class SeriesEstimates:
         )
         weights = 1 / variances[count:] / np.mean(1 / variances[:count])
         belief = self.lines.predicted(positions, weights)
-        return self._values(belief, seasonal, sizes, mass) * self.lengths[count:]
+        return self._on_calendar(self._values(belief, seasonal, sizes, mass), count, sizes, mass)
 
     def dispersion(self) -> float | None:
         """How many times more the periods vary than their counts, or their own rows, explain."""
@@ -107,6 +113,15 @@ class SeriesEstimates:
             sampling = series.sampling_dispersion * slope**2 / series.sizes
         noise = np.exp(2 * lines.log_spreads().centre).repeat(lines.stops - lines.starts)
         return max(float(adjusted.sd**2 * noise.mean() * np.mean(1 / sampling)), 1.0)
+
+    def _on_calendar(self, predicted: Floats, first: int, sizes: Floats, mass: float) -> Floats:
+        """From ordinary periods to the real ones, which start at the place `first`."""
+        periods = slice(first, first + len(sizes))
+        if self.holidays:
+            predicted = self.holidays.applied(
+                predicted, self.parts.timeline.times[periods], sizes, mass
+            )
+        return predicted * self.lengths[periods]
 
     def _by_segment(self, values: Floats, weights: Floats) -> Floats:
         """For each period, its segment's weighted mean."""

@@ -11,6 +11,7 @@ from pseudocount.changepoints import mix
 from pseudocount.changepoints.clock import STOPPED, is_short
 from pseudocount.changepoints.estimates import SeriesEstimates
 from pseudocount.changepoints.fitting import Decomposition, decomposed
+from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.kinds import LEVEL, ROWS, Change, changes_of
 from pseudocount.changepoints.levels import SHORTEST
 from pseudocount.changepoints.losses import Loss, loss_of
@@ -126,7 +127,7 @@ def findings_of(panel: Panel, question: Question) -> list[SeriesFindings]:
 def _decomposed(panel: Panel, group: int, question: Question) -> Decomposition:
     series = panel.series(group)
     ahead = max(question.ahead, steps_to_unfinished(panel, group, series))
-    return decomposed(series, question.mass, ahead, question.independent)
+    return decomposed(_ordinary(series), question.mass, ahead, question.independent)
 
 
 def _long_enough(panel: Panel) -> list[int]:
@@ -144,10 +145,20 @@ def _long_enough(panel: Panel) -> list[int]:
 
 def _of_rows(panel: Panel, group: int, series: TimeSeries, mass: float) -> Decomposition | None:
     """The number of rows is a series too. A source that stops sending shows there alone."""
-    rows = panel.row_counts(group)
-    if panel.watch.metric is None or not np.ptp(rows):
+    rows = _row_series(panel, group, series)
+    if panel.watch.metric is None or not np.ptp(rows.values):
         return None
-    return decomposed(TimeSeries(series.periods, series.timeline, rows, np.ones(len(rows))), mass)
+    return decomposed(_ordinary(rows), mass)
+
+
+def _row_series(panel: Panel, group: int, series: TimeSeries) -> TimeSeries:
+    return TimeSeries(
+        series.periods, series.timeline, panel.row_counts(group), np.ones(len(series))
+    )
+
+
+def _ordinary(series: TimeSeries) -> TimeSeries:
+    return HolidayEffects.of(series).removed() if series.timeline.holidays else series
 
 
 def _with_rarity_learned(parts: Sequence[Any]) -> list[Any]:
@@ -182,16 +193,19 @@ def _findings(
     question: Question,
     alarm_mass: float,
 ) -> SeriesFindings:
-    estimates, series = SeriesEstimates(parts, question.mass), parts.series
+    series, has_holidays = parts.series, bool(panel.timeline.holidays)
+    holidays = HolidayEffects.of(panel.series(group)) if has_holidays else None
+    estimates = SeriesEstimates(parts, question.mass, holidays)
     changes = changes_of(estimates)
     prob_no_change = (1 - parts.levels.prob_change) * (1 - parts.patterns.prob_change)
     rows_unusual = False
     if of_rows:
-        rows = SeriesEstimates(of_rows, question.mass)
+        holidays = HolidayEffects.of(_row_series(panel, group, series)) if has_holidays else None
+        rows = SeriesEstimates(of_rows, question.mass, holidays)
         lost = [replace(each, kind=ROWS) for each in changes_of(rows) if each.kind == LEVEL]
         prob_no_change *= float(np.prod([1 - each.cut.probability for each in lost]))
         changes = sorted(changes + lost, key=lambda change: change.cut.place)
-        rows_unusual = _is_outside(of_rows.series.values[-1], rows.latest(alarm_mass))
+        rows_unusual = _is_outside(of_rows.series.raw[-1], rows.latest(alarm_mass))
     shown = [change for change in changes if change.size >= question.min_change]
     predicted = estimates.latest(alarm_mass)
     latest = Latest(

@@ -41,13 +41,15 @@ class Loss:
 
 def loss_of(panel: Panel, group: int, series: TimeSeries, accepted: float) -> Loss | None:
     """One that has not recovered. Those that began by the time `accepted` are the new normal."""
-    times = series.timeline.times
+    ordinary = np.flatnonzero(~series.timeline.on_holiday(series.timeline.times))
     for name, values, share, is_count in _watched(panel, group, series):
-        first, phases = 0, _phases(series.timeline, values)
-        while found := lasting_loss(values[first:], phases[first:], share, is_count):
-            first += found[0]
-            if times[first] > accepted:
-                return Loss(name, series.periods[first].as_py(), found[1])
+        places, phases = ordinary, _phases(series.timeline, values)
+        while len(places) and (
+            found := lasting_loss(values[places], phases[places], share, is_count)
+        ):
+            places = places[found[0] :]
+            if series.timeline.times[places[0]] > accepted:
+                return Loss(name, series.periods[places[0]].as_py(), found[1])
     return None
 
 

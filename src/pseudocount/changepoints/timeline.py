@@ -1,6 +1,7 @@
 """When a series' periods fall: their spacing, their gaps, and those that come next."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +63,8 @@ class Timeline:
     """If periods are calendar months, quarters or years."""
     numbered: bool = True
     """Whether the times are the labels' own, and not just their places."""
+    holidays: Mapping[int, str] = field(default_factory=dict)
+    """Their names, by days since 1970."""
 
     @classmethod
     def of(
@@ -122,6 +125,9 @@ class Timeline:
         steps = np.diff(self.positions)
         return bool(len(steps) and np.mean(np.abs(steps - np.rint(steps)) < 0.05) >= _REGULAR)
 
+    def on_holiday(self, times: Floats) -> Mask:
+        return np.isin(times // DAY, list(self.holidays))
+
     def gaps(self) -> list[Floats]:
         """Each run of periods that are missing. Irregular times have none."""
         if not self.is_regular:
@@ -169,10 +175,16 @@ class Timeline:
         )
 
     def _expected(self, times: Floats) -> Mask:
-        """A weekday or an hour that two whole turns never had, such as a Sunday, is not missed."""
+        """A weekday or an hour that two whole turns never had, such as a Sunday, is not missed.
+
+        Nor is a holiday, if the series has never had one.
+        """
         expected, span = np.ones(len(times), np.bool_), np.ptp(self.times)
         if self.dated and self.step <= DAY and span >= 2 * WEEK:
             expected &= np.isin(weekdays(times), weekdays(self.times))
         if self.dated and self.step <= HOUR and span >= 2 * DAY:
             expected &= np.isin(times % DAY // HOUR, self.times % DAY // HOUR)
+        if self.holidays and not self.on_holiday(self.times).any():
+            has_passed = any(self.times[0] < day * DAY < self.times[-1] for day in self.holidays)
+            expected &= ~(self.on_holiday(times) & has_passed)
         return expected

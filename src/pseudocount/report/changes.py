@@ -225,6 +225,8 @@ class ChangesReport(Report):
         found, allowed, notes = self.found, [], []
         if patterns := self._patterns:
             allowed.append(f"a {listed(patterns)} pattern, which levels average over")
+        if holidays := int(found.series.timeline.on_holiday(found.series.timeline.times).sum()):
+            allowed.append(f"{counted(holidays, found.series.timeline.unit)} of holiday")
         if found.series.lengths is not None:
             allowed.append(f"the length of each {found.series.timeline.unit}")
         if found.correlation > _CORRELATED:

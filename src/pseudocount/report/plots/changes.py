@@ -77,7 +77,7 @@ def _draw_series(axes: "Axes", found: SeriesFindings, interval: str, small: bool
     mean, lower, upper = found.level
     axes.fill_between(x, lower, upper, color=BLUE, alpha=0.25, linewidth=0)
     axes.plot(x, mean, color=BLUE, linewidth=1.2, label=f"level and {interval}")
-    if (found.parts.seasons or series.as_given is not None) and not small:
+    if (found.parts.seasons or series.lengths is not None) and not small:
         axes.plot(x, found.fitted, color=BLUE, linewidth=0.5, alpha=0.5, label="with its pattern")
     if len(ahead):
         mean, lower, upper = found.forecast
