@@ -114,6 +114,22 @@ def test_what_is_no_loss(visits):
     assert checked(shop(visits=visits), **COUNT)[1].loss is None
 
 
+@pytest.mark.parametrize("days", [1, 2, 3])
+def test_a_recovery_passes_and_an_overshoot_does_not(days):
+    assert not checked(shop(ending(0.05, *[0] * 8, *[0.05] * days)), **RATE)[0]
+    assert checked(shop(ending(0.05, *[0] * 8, *[0.05] * (days - 1), 0.3)), **RATE)[0]
+
+
+def test_the_check_asks_for_more_than_the_headline_does():
+    rows = shop()
+    upper = checked(rows, **RATE)[1].latest["upper"]
+    for beyond, alarm in (1.01, False), (1.1, True):
+        rows.loc[89, "k"] = round(beyond * upper * rows.n[89])
+        fails, found = checked(rows, **RATE)
+        assert (found.latest["unusual"], fails) == (True, alarm)
+        assert ("the check passes" in found.sentence) != alarm
+
+
 def test_a_closed_series_can_be_accepted():
     rows = pd.concat([shop().assign(at="a"), shop(seed=1)[:60].assign(at="b")])
     assert checked(rows, by="at", **RATE)[0]

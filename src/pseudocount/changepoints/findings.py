@@ -14,7 +14,7 @@ from pseudocount.changepoints.fitting import Decomposition, decomposed
 from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.kinds import LEVEL, ROWS, Change, changes_of
 from pseudocount.changepoints.levels import SHORTEST
-from pseudocount.changepoints.losses import Loss, loss_of
+from pseudocount.changepoints.losses import Loss, has_just_recovered, loss_of
 from pseudocount.changepoints.panel import Panel
 from pseudocount.changepoints.partitions import Segmentation
 from pseudocount.changepoints.series import FEWEST, TimeSeries
@@ -27,6 +27,9 @@ MOST_AHEAD = 1000
 ALARM_RATIO = 25
 """The newest period is judged at a 25th of the usual error rate, since it is judged every day. At
 95% that gives the three standard deviations of a control chart."""
+_CHECK_RATIO = 4
+"""The check fails at that rate over this. A healthy year would have three alarms once in 26, and
+far more often with skewed noise. With this it is once in 1,000."""
 _RARITY_SD = 2.5
 """Of the prior on how far many series' log odds of a change are from those of one alone."""
 
@@ -78,6 +81,10 @@ class SeriesFindings:
     latest: Latest
     unfinished: Unfinished | None
     loss: Loss | None
+    has_recovered: bool
+    """Whether a loss has just ended, which is no cause for alarm."""
+    is_alarming: bool
+    """Whether the latest period is unusual; and for a live series, enough so to fail the check."""
     gaps: list[tuple[str, str]]
     has_stopped: bool
     """Whether it has been missing for too long to be one more of its gaps."""
@@ -97,9 +104,8 @@ class SeriesFindings:
 
     @property
     def needs_a_look(self) -> bool:
-        unusual = self.latest.unusual or self.latest.rows_unusual
-        is_down = self.has_stopped or self.loss is not None
-        return unusual or is_down or self.has_just_changed or self.is_unusual_so_far
+        is_new = self.is_alarming or self.has_just_changed or self.is_unusual_so_far
+        return self.has_stopped or self.loss is not None or (is_new and not self.has_recovered)
 
     @property
     def is_unusual_so_far(self) -> bool:
@@ -198,7 +204,8 @@ def _findings(
     estimates = SeriesEstimates(parts, question.mass, holidays)
     changes = changes_of(estimates)
     prob_no_change = (1 - parts.levels.prob_change) * (1 - parts.patterns.prob_change)
-    rows_unusual = False
+    check_mass = 1 - (1 - alarm_mass) / _CHECK_RATIO if question.is_checked else alarm_mass
+    rows_unusual = is_alarming = False
     if of_rows:
         holidays = HolidayEffects.of(_row_series(panel, group, series)) if has_holidays else None
         rows = SeriesEstimates(of_rows, question.mass, holidays)
@@ -206,6 +213,7 @@ def _findings(
         prob_no_change *= float(np.prod([1 - each.cut.probability for each in lost]))
         changes = sorted(changes + lost, key=lambda change: change.cut.place)
         rows_unusual = _is_outside(of_rows.series.raw[-1], rows.latest(alarm_mass))
+        is_alarming = rows_unusual and _is_outside(of_rows.series.raw[-1], rows.latest(check_mass))
     shown = [change for change in changes if change.size >= question.min_change]
     predicted = estimates.latest(alarm_mass)
     latest = Latest(
@@ -218,6 +226,7 @@ def _findings(
         unfinished=_looks_unfinished(panel, group),
         rows_unusual=rows_unusual,
     )
+    is_alarming |= latest.unusual and _is_outside(latest.raw, estimates.latest(check_mass))
     trend = estimates.slope(-1, -1)
     gaps = series.timeline.gaps()
     missed = series.timeline.missed(panel.due[panel.due > series.timeline.times[-1]])
@@ -225,6 +234,8 @@ def _findings(
     is_retired = len(missed) > 0 and series.timeline.times[-1] <= question.accepted
     is_live = question.is_checked and not is_retired
     forecast = estimates.forecast(question.mass) if question.ahead else np.zeros((3, 0))
+    loss = loss_of(panel, group, series, question.accepted) if is_live else None
+    may_have_recovered = is_live and loss is None
     return SeriesFindings(
         group=panel.groups[group],
         parts=parts,
@@ -238,7 +249,10 @@ def _findings(
         prob_no_change=prob_no_change,
         latest=latest,
         unfinished=unfinished_of(panel, group, estimates, alarm_mass),
-        loss=loss_of(panel, group, series, question.accepted) if is_live else None,
+        loss=loss,
+        has_recovered=may_have_recovered
+        and has_just_recovered(panel, group, series, question.accepted),
+        is_alarming=is_alarming,
         gaps=[_ends_of(panel, run) for run in (*gaps, missed) if len(run)],
         has_stopped=question.is_stale or (has_stopped and not is_retired),
         is_late=len(missed) > 0,

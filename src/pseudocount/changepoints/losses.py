@@ -4,18 +4,20 @@ A loss is measured against the time before it began, however long ago that was.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from pseudocount.changepoints.holiday_effects import HolidayEffects
+from pseudocount.changepoints.levels import SHORTEST
 from pseudocount.changepoints.outliers import step_variance
 from pseudocount.changepoints.panel import Panel
 from pseudocount.changepoints.series import TimeSeries
 from pseudocount.changepoints.timeline import WEEK, Timeline, months
 from pseudocount.io.dates import DAY
 from pseudocount.metrics.families import BINOMIAL
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
 
 _OF_VOLUME, _OF_METRIC = 0.5, 0.1
 """What is left of a volume that is mostly lost, and of a rate or a mean that is all but gone."""
@@ -24,6 +26,8 @@ _LONG, _SHORT = 8, 3
 nor a slow decline is a loss."""
 _LEAST_TURN = 3
 """The periods that count as a turn where there is no cycle."""
+_BACK = 0.8
+"""A value is back if it is within this factor of the range before the loss."""
 _NUMBERED_CYCLES = 1, 7, 12, 24
 _CLEAR, _MOST_POOLED = 5.0, 28
 """Standard errors, and the most periods that count towards them. Both are cautious, since every
@@ -39,11 +43,16 @@ class Loss:
     share_left: float
 
 
-def loss_of(panel: Panel, group: int, series: TimeSeries, accepted: float) -> Loss | None:
-    """One that has not recovered. Those that began by the time `accepted` are the new normal."""
-    ordinary = np.flatnonzero(~series.timeline.on_holiday(series.timeline.times))
+def loss_of(
+    panel: Panel, group: int, series: TimeSeries, accepted: float, ago: int = 0
+) -> Loss | None:
+    """One that had not recovered, so many periods `ago`.
+
+    Those that began by the time `accepted` are the new normal.
+    """
     for name, values, share, is_count in _watched(panel, group, series):
-        places, phases = ordinary, _phases(series.timeline, values)
+        places = np.flatnonzero(_is_telling(series, values, share)[: len(series) - ago])
+        phases = _phases(series.timeline, values)
         while len(places) and (
             found := lasting_loss(values[places], phases[places], share, is_count)
         ):
@@ -51,6 +60,16 @@ def loss_of(panel: Panel, group: int, series: TimeSeries, accepted: float) -> Lo
             if series.timeline.times[places[0]] > accepted:
                 return Loss(name, series.periods[places[0]].as_py(), found[1])
     return None
+
+
+def has_just_recovered(panel: Panel, group: int, series: TimeSeries, accepted: float) -> bool:
+    """Whether a loss ended too lately for the model to expect the old level, and that is back."""
+    for ago in range(1, SHORTEST + 1):
+        if loss := loss_of(panel, group, series, accepted, ago):
+            start = series.periods.to_pylist().index(loss.since)
+            before = series.values[max(start - _MOST_POOLED, 0) : start]
+            return bool(_BACK * before.min() <= series.values[-1] <= before.max() / _BACK)
+    return False
 
 
 def lasting_loss(
@@ -79,6 +98,18 @@ def lasting_loss(
         if fall > _CLEAR * _noise(by_phase, is_count):
             return int(start), left
     return None
+
+
+def _is_telling(series: TimeSeries, values: Floats, share: float) -> Mask:
+    """A holiday says nothing of a loss, unless it is under `share` of the quietest before it."""
+    is_holiday = series.timeline.on_holiday(series.timeline.times)
+    is_telling = ~is_holiday
+    if np.count_nonzero(is_holiday) > _SHORT:
+        usual = HolidayEffects.of(replace(series, values=values)).usual
+        ratios = divide(values, usual, 1.0)[is_holiday]
+        quietest = np.minimum.accumulate(ratios)[_SHORT - 1 : -1]
+        is_telling[np.flatnonzero(is_holiday)[_SHORT:]] = ratios[_SHORT:] < share * quietest
+    return is_telling
 
 
 def _usual(values: Floats) -> float:

@@ -96,6 +96,9 @@ class ChangeSentences:
             sentences.append(
                 f"A change is new, at {self.period(self.found.changes[-1].cut.place)}."
             )
+        if sentences and not self.found.needs_a_look:
+            why = "is a recovery" if self.found.has_recovered else "could be chance"
+            sentences.append(f"That {why}, so the check passes.")
         if latest.unfinished and (latest.unusual or latest.rows_unusual):
             sentences.append(f"That {self._unit} looks unfinished.")
         if (part := self.found.unfinished) and part.unusual:
