@@ -113,6 +113,13 @@ def test_an_offset_moves_the_shortest_intervals_of_values_by_as_much():
     assert list(far.table.lower - 1e6) == pytest.approx(list(near.table.lower), abs=0.005)
 
 
+def test_labels_that_look_alike_are_pointed_out():
+    frame = wards(6)[0]
+    frame.loc[0, "kind"] = "A"
+    with pytest.warns(pc.PseudocountWarning, match="kept apart"):
+        league(frame)
+
+
 def test_rows_with_blanks_still_count():
     frame = wards(12)[0]
     frame.loc[frame.index[(frame.died == 1) & (frame.index % 4 == 0)], "risk"] = np.nan

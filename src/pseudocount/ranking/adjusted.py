@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, noted
+from pseudocount.errors import InputError, noted, warn
 from pseudocount.formats import number
 from pseudocount.io.batch import Batch
+from pseudocount.io.lookalikes import lookalikes
 from pseudocount.io.source import Source
 from pseudocount.metrics.base import count_column
 from pseudocount.metrics.cells import no_rows
@@ -212,6 +213,9 @@ def _read_cases(
     )
     Survey.of([], (name for name in grouping.adjust if name not in categories)).read(read, batches)
     cases = reader.cases()
+    for each in cases.predictors:
+        if each.labels and (remark := lookalikes(pa.array([each.baseline, *each.labels]))):
+            warn(f"In column {each.name!r}, {remark}. They were kept apart.")
     if not units:
         return cases
     group, place = cases.keys
