@@ -53,6 +53,16 @@ def test_a_morning_fails_by_what_it_already_shows(rows, metric):
     assert (fails, found.unfinished["unusual"], found.latest["unusual"]) == (True, True, False)
 
 
+@pytest.mark.parametrize("metric", [RATE, COUNT, {"value": "n"}])
+def test_a_morning_may_differ_from_the_rest_of_the_day(metric):
+    hours = pd.date_range("2025-03-01", "2025-03-30 07:00", freq="h")
+    rng, is_early = np.random.default_rng(0), hours.hour < 8
+    visits = rng.poisson(np.where(is_early, 3000, 1500))
+    orders = rng.binomial(visits, np.where(is_early, 0.035, 0.065))
+    rows = pd.DataFrame({"day": hours, "k": orders, "n": visits})
+    assert not checked(rows, "2025-03-30T08:00", every="day", **metric)[0]
+
+
 def test_half_a_week_passes_and_a_series_need_not_have_begun_today():
     assert not checked(shop()[5:-4], "2025-03-28", every="week", take="sum", **COUNT)[0]
     rows = pd.concat([shop().assign(at="a"), shop(seed=1)[:-1].assign(at="b")])

@@ -73,6 +73,14 @@ def test_a_gain_over_a_gap_and_a_revision_are_no_periods():
     assert (len(found.periods), found.outliers) == (65, [])
 
 
+def test_a_revision_on_the_last_day_is_no_stop():
+    totals = cases()[1]
+    totals.loc[69, "n"] -= 500
+    with pytest.warns(pc.PseudocountWarning, match="revised"):
+        found = pc.changes(totals, over="day", events="n", cumulative=True, details=True)
+    assert not found.stopped
+
+
 def test_running_totals_are_not_added_up():
     with pytest.raises(pc.InputError, match="one running total a period"):
         pc.changes(cases()[1], every="week", cumulative=True, **SUM)

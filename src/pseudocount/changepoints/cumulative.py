@@ -47,10 +47,13 @@ def gains(panel: Panel) -> Panel:
     if revised := np.count_nonzero(is_revised & is_known):
         warn(f"Left out {revised:,} period(s) in which a running total was revised.")
     is_known &= ~is_revised
-    return replace(
+    # A total that was revised in the newest period does not mean that the series has stopped.
+    end = len(timeline) - bool(is_revised[..., -1].any() and not is_known[..., -1].any())
+    gained = replace(
         panel,
         totals=totals * is_known,
         sizes=sizes * is_known,
         rows=panel.rows * is_known,
         filled=False,
     )
+    return gained.during(slice(end))

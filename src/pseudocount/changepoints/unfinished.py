@@ -1,6 +1,7 @@
 """The period that is under way, judged only by what a part of it can show.
 
-A total can already be too high, but not yet too low. A rate can be either, at its own size.
+A total can already be too high, but not yet too low, and a mean is judged by its total. A rate can
+be either, at its own size. Values that can be negative show nothing until the period is over.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from pseudocount.changepoints.series import TimeSeries
 
 _STRICTER = 10
 """Its error rate is that of a complete period over this, since it will be judged again."""
+_TIME_OF_DAY = 2
+"""The factor by which a healthy rate so far may differ from the whole period's, as at night."""
 _MOST_STEPS = 1000
 
 
@@ -41,14 +44,19 @@ def unfinished_of(
     watch, size = panel.watch, float(panel.unfinished.sizes[group].sum())
     value = float(panel.unfinished.totals[group].sum()) / (1 if watch.is_summed else size)
     mean, lower, upper = estimates.forecast(1 - (1 - mass) / _STRICTER)[:, steps - 1]
-    # An average of part of a period varies more than that of the whole.
-    whole = estimates.sizes_ahead()[steps - 1]
-    wider = 1.0 if watch.is_summed else np.sqrt(max(whole / size, 1))
-    lower, upper = mean + wider * (lower - mean), mean + wider * (upper - mean)
-    if not watch.has_divisor:
-        lower, upper = (-np.inf, upper) if mean >= 0 else (lower, np.inf)
-    elif estimates.series.is_counted:
-        own = estimates.count_interval(np.array([mean]), np.array([size]), mass)[:, 0] / size
-        lower, upper = min(lower, own[0]), max(upper, own[1])
+    share = 1.0 if watch.is_summed else min(size / estimates.sizes_ahead()[steps - 1], 1)
+    if watch.has_divisor:
+        # A rate over part of a period varies more than that of the whole.
+        lower, upper = mean + (np.array([lower, upper]) - mean) / np.sqrt(share)
+        others = [mean / _TIME_OF_DAY, mean * _TIME_OF_DAY]
+        if estimates.series.is_counted:
+            others += [
+                *estimates.count_interval(np.array([mean]), np.array([size]), mass)[:, 0] / size
+            ]
+        lower, upper = min(lower, *others), max(upper, *others)
+    elif estimates.series.raw.min() >= 0:
+        lower, upper = -np.inf, upper / share
+    else:
+        lower, upper = -np.inf, np.inf
     is_usual = lower <= value <= upper or np.isclose(value, mean, rtol=1e-9, atol=0)
     return Unfinished(panel.unfinished.periods[0].as_py(), value, not is_usual)
