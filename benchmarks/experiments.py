@@ -50,7 +50,9 @@ def hillstrom(data, adjust):
     import tea_tasting as tt
 
     rows = pd.read_csv(data / "experiments/hillstrom.csv.gz").query("segment != 'Womens E-Mail'")
+    # As secondary metrics, two of them leave the intervals at 95% for each, as the peer's are.
     columns = {"outcome": ["visit", "conversion"], "value": "spend", "adjust": adjust}
+    columns["secondary"] = ["conversion", "spend"]
     ours = pc.compare(rows, by="segment", control="No E-Mail", **columns).dropna(subset="decision")
     metrics = {name: tt.Mean(name, adjust) for name in ours.metric}
     theirs = tt.Experiment(metrics, variant="segment").analyze(rows, control="No E-Mail")

@@ -1,6 +1,8 @@
 """Sorting rows into the cells of arm, segment and period, and summing each."""
 
+import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,14 @@ class Bins:
 
     def __init__(self, keys: Mapping[str, pa.Array], cell: Indices | None = None) -> None:
         if cell is None:
-            codes = (key.indices.fill_null(len(key.dictionary)) for key in keys.values())
-            cell = jointly_numbered(np.asarray(each, np.intp) for each in codes)
+            codes = [
+                np.asarray(key.indices.fill_null(len(key.dictionary))) for key in keys.values()
+            ]
+            shape = [len(key.dictionary) + 1 for key in keys.values()]
+            if math.prod(shape) <= len(codes[0]):  # so few that they need not be renumbered
+                cell = np.asarray(np.ravel_multi_index(codes, shape))
+            else:
+                cell = jointly_numbered(each.astype(np.intp) for each in codes)
         self.keys, self.cell = keys, cell
         # NumPy sorts small integers by radix, which is far quicker.
         small = cell.astype(np.min_scalar_type(cell.max(initial=0)))
@@ -47,10 +55,18 @@ class Bins:
 
     def grouped(self, stats: Mapping[str, Any]) -> Grouped:
         """With the cells in order of first appearance."""
+        order, labels = self._appearance
+        return Grouped.of(labels, {n: each[order] for n, each in stats.items()}, self.sizes[order])
+
+    @cached_property
+    def _appearance(self) -> tuple[Indices, dict[str, pa.Array]]:
         firsts = self.order[self.starts]
         order = np.argsort(firsts)
         labels = {name: key.take(firsts[order]) for name, key in self.keys.items()}
-        return Grouped.of(labels, {n: each[order] for n, each in stats.items()}, self.sizes[order])
+        return order, {
+            name: key.dictionary_decode() if isinstance(key, pa.DictionaryArray) else key
+            for name, key in labels.items()
+        }
 
 
 def co_moments(
@@ -71,4 +87,5 @@ def co_moments(
         raise InputError(f"{len(cells.starts):,} cells are too many. Is `within=` an identifier?")
     ordered = [x.take(cells.order) for x in covariates]
     grouped = cells.grouped({METRIC: CoMoments.of(rows.take(cells.order), ordered, cells.starts)})
-    return grouped.take(np.flatnonzero(grouped.stats[METRIC].weight() > 0))
+    is_kept = grouped.stats[METRIC].weight() > 0
+    return grouped if is_kept.all() else grouped.take(np.flatnonzero(is_kept))

@@ -19,8 +19,8 @@ from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.parts import Part
 from pseudocount.io.streams import BLOCK_BYTES
 
-_MOST_ROWS = 2**16
-"""The most rows in a batch."""
+_MOST_ROWS, _MOST_BYTES = 2**17, 3 * BLOCK_BYTES
+"""In a batch. A typed cell takes about three times the bytes that it does as text."""
 _INT128 = re.compile("more than 64 bits|_pl[iu]128")
 """How Arrow's errors speak of Polars' widest integers."""
 
@@ -35,7 +35,7 @@ def read_arrow(
     """The batches need hold only the wanted columns. The part's `keys` each add one."""
     chosen, notation, row = _chosen(schema, part, wanted), Notation(options.decimal), part.first_row
     for whole in batches:
-        size = min(BLOCK_BYTES * len(whole) // max(whole.nbytes, 1) + 1, _MOST_ROWS)
+        size = min(_MOST_BYTES * len(whole) // max(whole.nbytes, 1) + 1, _MOST_ROWS)
         for table in (whole.slice(start, size) for start in range(0, len(whole), size)):
             columns = {
                 name: as_column(table.column(key), schema.field(key))
@@ -68,7 +68,7 @@ def read_parquet(
         names = [name for name in schema.names if searched or name in needed]
         groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
         row_bytes = sum(group.total_byte_size for group in groups) // max(rows, 1)
-        size = min(BLOCK_BYTES // (row_bytes + 1) + 1, _MOST_ROWS)
+        size = min(_MOST_BYTES // (row_bytes + 1) + 1, _MOST_ROWS)
         batches = file.iter_batches(size, part.row_groups, names, use_threads=False)
         yield from read_arrow(schema, batches, part, wanted, options)
 
