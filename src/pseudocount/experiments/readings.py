@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from pseudocount.errors import InputError
 from pseudocount.experiments.arms import TOTALS_A_ROW
+from pseudocount.experiments.binning import Bins
 from pseudocount.experiments.caps import Capped
 from pseudocount.experiments.design import PERIOD, Design
 from pseudocount.experiments.entry import MOST_PERIODS, MOST_UNDATED, UNDATED
-from pseudocount.experiments.split import ALARM
+from pseudocount.experiments.split import split_changes
 from pseudocount.experiments.tallies import Tallies, tally_units
 from pseudocount.metrics.clusters.candidates import Unit
 from pseudocount.metrics.co_moments import SIZE
@@ -45,7 +45,7 @@ def reading_of(design: Design, tallies: Tallies) -> TableReading:
         return _pooled(daily)
     if are_totals and np.any(sizes[is_shared].sum(axis=0) >= sizes.sum(axis=0) / 2):
         return daily
-    if are_totals or not _split_changes(sizes):
+    if are_totals or not split_changes(sizes):
         return replace(_pooled(daily), daily=daily if design.dates.is_entry else None)
     # A treatment that brings users back more often may also bring their first row forward.
     if design.dates.is_entry and not any(each.spans_periods for each in tallies.histories):
@@ -87,11 +87,12 @@ def doubt_about(unit: Unit) -> str:
 
 def _pooled(daily: TableReading) -> TableReading:
     design, tallies = replace(daily.design, dates=None), daily.tallies
-    if not tallies.histories:
-        return TableReading(design, Tallies.of([each.without(PERIOD) for each in tallies.stats]))
-    units = tallies.histories[0].units
-    keys = {name: key for name, key in units.keys.items() if name != PERIOD}
-    return TableReading(design, tally_units(design, replace(units, keys=keys)))
+    if tallies.histories and tallies.histories[0].design.dates:  # their rows are weighted by day
+        return TableReading(design, tally_units(design, tallies.histories[0].units.without(PERIOD)))
+    bins = Bins(tallies.histories[0].units.keys) if tallies.histories else None
+    histories = [replace(each, bins=bins) for each in tallies.histories if bins]
+    pooled = Tallies.of([each.without(PERIOD) for each in tallies.stats])
+    return TableReading(design, replace(pooled, histories=histories))
 
 
 def _sizes(design: Design, tallies: Tallies) -> tuple[Floats, bool]:
@@ -109,11 +110,3 @@ def _sizes(design: Design, tallies: Tallies) -> tuple[Floats, bool]:
 def _large(grouped: Grouped) -> bool:
     stats = grouped.stats[METRIC]
     return bool(stats.totals()[:, SIZE].sum() >= TOTALS_A_ROW * stats.weight().sum())
-
-
-def _split_changes(sizes: Floats) -> bool:
-    """By Pearson's test of periods against arms."""
-    sizes = sizes[sizes.any(axis=1)]
-    expected = np.outer(sizes.sum(axis=1), sizes.sum(axis=0)) / sizes.sum()
-    df = (sizes.shape[0] - 1) * (sizes.shape[1] - 1)
-    return bool(special.chdtrc(df, np.sum((sizes - expected) ** 2 / expected)) < ALARM)

@@ -93,3 +93,11 @@ def checked_split(
         read = ",".join(f"{arm}={weight:g}" for arm, weight in zip(arms, weights, strict=True))
         warn(f"`split=` was read as {read!r}, with the control first. If not, name the arms.")
     return split
+
+
+def split_changes(sizes: Floats) -> bool:
+    """By Pearson's test of periods against arms."""
+    sizes = sizes[sizes.any(axis=1)][:, sizes.any(axis=0)]
+    expected = np.outer(sizes.sum(axis=1), sizes.sum(axis=0)) / sizes.sum()
+    df = (sizes.shape[0] - 1) * (sizes.shape[1] - 1)
+    return bool(special.chdtrc(df, np.sum((sizes - expected) ** 2 / expected)) < ALARM)

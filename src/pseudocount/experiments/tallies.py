@@ -15,6 +15,7 @@ from pseudocount.experiments.design import PERIOD, Design
 from pseudocount.experiments.endpoints import MetricRows
 from pseudocount.experiments.entry import MOST_PERIODS
 from pseudocount.experiments.history import History
+from pseudocount.experiments.split import split_changes
 from pseudocount.experiments.units import Units, gather, units_of
 from pseudocount.io.batch import Batch
 from pseudocount.io.periods import read_periods
@@ -81,6 +82,9 @@ def tally_units(design: Design, units: Units, periods: Sequence[str] = ()) -> Ta
     """`periods` are the labels of `over`, in order of time."""
     _check_keys(design, units.keys)
     by_cell = Bins(units.keys)
+    if design.dates and design.unit and design.needs_rows and not _is_ramp(units):
+        # The users will be pooled, so one percentile of each arm serves all the days.
+        design, units = replace(design, dates=None), units.without(PERIOD)
     histories = [
         History(design, endpoint.metric, endpoint.cap, units, rows, periods, by_cell)
         for endpoint, rows in zip(design.endpoints, units.rows, strict=True)
@@ -92,6 +96,13 @@ def tally_units(design: Design, units: Units, periods: Sequence[str] = ()) -> Ta
         blanks[endpoint.name] = _blanks(by_cell, rows.blank, rows.observed.weights)
     assigned = _assigned(by_cell, units.rows[0].observed)
     return Tallies(parts, assigned, by_cell.grouped(blanks), periods, histories)
+
+
+def _is_ramp(units: Units) -> bool:
+    period = np.asarray(units.keys[PERIOD].indices, np.intp)
+    shape = period.max() + 1, units.arm.max() + 1
+    sizes = np.bincount(period * shape[1] + units.arm, minlength=shape[0] * shape[1])
+    return split_changes(sizes.reshape(shape).astype(np.float64))
 
 
 def _in_time_order(

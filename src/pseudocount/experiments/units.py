@@ -1,7 +1,7 @@
 """Adding up each user's rows, since it is users who were assigned and who are independent."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +52,9 @@ class Units:
     rows: Sequence[UnitRows]
     period_ends: Floats | None = None
     """On the clock of `UnitRows.entered`."""
+
+    def without(self, key: str) -> "Units":
+        return replace(self, keys={name: each for name, each in self.keys.items() if name != key})
 
     @property
     def arm(self) -> Indices:
