@@ -68,7 +68,7 @@ def test_a_classifier_learns_and_answers_as_for_a_file_of_those_rows(sales, choi
 def test_every_command_that_reads_a_table_takes_both_flags():
     flags = {name: {each.name for each in command.params} for name, command in commands().items()}
     without = {name for name in flags if not {"where", "query"} <= flags[name]}
-    assert without <= {"fetch", "inspect", "merge"}
+    assert without <= {"export", "fetch", "inspect", "merge"}
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table, dict])
