@@ -1,5 +1,6 @@
 """Choosing rows with `where=` gives what a file of just those rows would."""
 
+import json
 import warnings
 
 import numpy as np
@@ -62,7 +63,12 @@ def test_a_classifier_learns_and_answers_as_for_a_file_of_those_rows(sales, choi
     run("train", "kept.csv", *flags, "-o", "kept.model")
     for command in "predict", "evaluate", "explain":
         chosen = answer(command, "chosen.model", "all.csv", *choice)
-        assert chosen == answer(command, "kept.model", "kept.csv")
+        assert to_12_digits(chosen) == to_12_digits(answer(command, "kept.model", "kept.csv"))
+
+
+def to_12_digits(found):
+    """A query's batches end where its threads do, and sums over them differ in their last bits."""
+    return json.loads(json.dumps(found), parse_float=lambda text: float(f"{float(text):.12g}"))
 
 
 def test_every_command_that_reads_a_table_takes_both_flags():

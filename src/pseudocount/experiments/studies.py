@@ -55,7 +55,12 @@ class TableStudy:
             return TableReading(self.design, tallied.tallies), tallied
         study, design = replace(self, source=self.source.rereadable()), self.design
         dated, tallied, (sure, possible) = read_with_unnamed(
-            study._rows(), design.wanted, [design.by], study._searched, seeks_unit=not design.unit
+            study._rows(),
+            design.wanted,
+            [design.by],
+            study._searched,
+            seeks_unit=not design.unit,
+            is_only_reader=self.source.replay is None,
         )
 
         def by(unit: Unit) -> TableReading:

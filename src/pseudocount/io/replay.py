@@ -24,8 +24,15 @@ class Replay:
         self._held: list[Batch] = []
         self._bytes = 0
         self._failure: InputError | None = None
+        self._is_last = self._is_spent = False
+
+    def expect_one_more(self) -> None:
+        """Rows that have yet to be read will not be kept."""
+        self._is_last = True
 
     def batches(self, read: Callable[[Wanted], Iterator[Batch]], wanted: Wanted) -> Iterator[Batch]:
+        assert not (self._is_last and self._is_spent), "the rows were not kept"
+        self._is_spent = self._is_last
         if self._can_reopen and (self._failure or self._bytes > HELD_BYTES):
             yield from read(wanted)
             return
@@ -42,7 +49,8 @@ class Replay:
         try:
             for batch in self._stream:
                 self._bytes += sum(column.nbytes for column in batch.columns.values())
-                self._held.append(batch)
+                if not self._is_last:
+                    self._held.append(batch)
                 if self._bytes > HELD_BYTES and len(self._held) > 1:
                     self._held.clear()
                 yield _wanted_columns(batch, wanted)

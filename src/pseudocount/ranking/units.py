@@ -31,7 +31,7 @@ def total_by_found_unit(
     grouping: Grouping, source: Source, estimate: Callable[[Grouped, Grouping], Rates]
 ) -> tuple[Grouped, Grouping]:
     """`estimate` is used only to see whether a unit that has few values would matter."""
-    source = source.rereadable()
+    is_only_reader, source = source.replay is None, source.rereadable()
 
     def searched(unnamed: Unnamed | None) -> tuple[Grouped, FoundUnits]:
         if unnamed is None:
@@ -44,7 +44,9 @@ def total_by_found_unit(
         with noted([]):  # the first pass has warned of the cells
             return found.total(source), found
 
-    grouped, (sure, possible) = read_with_unnamed(source, grouping.wanted, grouping.keys, searched)
+    grouped, (sure, possible) = read_with_unnamed(
+        source, grouping.wanted, grouping.keys, searched, is_only_reader=is_only_reader
+    )
     reading = by(sure) if sure else (grouped, grouping)
     if possible:
         _refuse_if_it_matters(reading, by(possible), estimate)

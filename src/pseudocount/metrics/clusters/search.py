@@ -129,15 +129,18 @@ def read_with_unnamed(
     read: Callable[[Unnamed | None], T],
     *,
     seeks_unit: bool = True,
+    is_only_reader: bool = False,
 ) -> T:
     """``read(unnamed)``; or ``read(None)`` if there are no such columns, or they cannot be read.
 
-    The source must be `rereadable`.
+    The source must be `rereadable`. Its only reader keeps no stream that has nothing to search.
     """
     notes: list[str] = []
     try:
         with noted(notes):
             unnamed = _unnamed(source, wanted, by, seeks_unit)
+            if not unnamed and is_only_reader and source.replay:
+                source.replay.expect_one_more()
             result = read(unnamed) if unnamed else None
     except InputError as error:
         try:
