@@ -25,9 +25,30 @@ def test_every_flag_is_a_documented_keyword(name, command):
     function = getattr(pc, name)
     keywords = inspect.signature(function).parameters
     flags = {each.opts[0][2:].replace("-", "_") for each in command.params if "--" in each.opts[0]}
-    assert flags - set(keywords) == (set() if name in ("fetch", "export") else {"format"})
+    own = {"help_all"} if name in ("fetch", "export") else {"help_all", "format"}
+    assert flags - set(keywords) == own
     assert [k for k in keywords if not re.search(rf"\n{k}\n    \w", function.__doc__)] == []
-    assert "`" not in run(name, "--help")
+    assert "`" not in run(name, "--help-all")
+
+
+@pytest.mark.parametrize(("name", "command"), commands().items())
+def test_help_fits_a_screen_and_help_all_has_every_flag(name, command):
+    brief, whole = run(name, "--help"), run(name, "--help-all")
+    assert len(brief.splitlines()) <= 60
+    assert max(map(len, brief.splitlines())) <= 80
+    assert f"\n  pseudocount {name} " in brief
+    assert "--help-all" in brief
+    flags = {flag for each in command.params for flag in each.opts if flag.startswith("--")}
+    assert set(re.findall(r"(?m)^  (?:-\w, )?(--[-a-z]+)", whole)) == flags | {"--help"}
+    assert set(re.findall(r"--[-a-z]+", command.help)) <= flags
+
+
+@pytest.mark.parametrize("name", ["train", "predict", "evaluate"])
+def test_the_flags_of_dna_stand_apart(name):
+    others, _, dna = run(name, "--help-all").partition("\nDNA:\n")
+    assert "--primers" in dna
+    assert "Sequences:" not in others
+    assert "Sequences:" not in run(name, "--help")
 
 
 def test_an_error_carries_its_option_and_spells_it_for_its_reader(here):

@@ -38,15 +38,41 @@ _STOPS: list[int] = []
 """The signals that end this process, once `main` has taken charge of it."""
 
 
+def _show_all_help(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        ctx.meta["help_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
+_HELP_ALL = click.Option(
+    ["--help-all"],
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_all_help,
+    help="Show every flag.",
+)
+
+
 class _Command(click.Command):
+    """``--help`` has the `common` flags, and ``--help-all`` has every flag under a heading."""
+
+    def __init__(self, name: str, subcommand: Subcommand) -> None:
+        run, text, flags, self.common = subcommand
+        super().__init__(name, callback=run, params=[*flags(), _HELP_ALL], help=text)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The flags under the headings of their groups."""
         given = self.get_params(ctx)
         flags = {str(each.name): each for each in given if isinstance(each, click.Option)}
         if arguments := [each for each in given if isinstance(each, Argument)]:
             with formatter.section("Arguments"):
                 formatter.write_dl([(each.metavar, each.text) for each in arguments])
-        for title, names in grouped(self.name, flags).items():
+        if ctx.meta.get("help_all"):
+            sections = grouped(self.name, flags)
+        else:
+            sections = {"Options": [*self.common, "help_all"]}
+        for title, names in sections.items():
             with formatter.section(title):
                 formatter.write_dl([flags[name].get_help_record(ctx) for name in names])
 
@@ -99,7 +125,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> click.Command | None:
-        return _command(cmd_name) if cmd_name in COMMANDS else None
+        return _Command(cmd_name, _subcommand(cmd_name)) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         with formatter.section("Commands"):
@@ -117,11 +143,6 @@ class _Commands(click.Group):
 def _subcommand(name: str) -> Subcommand:
     module = import_module(f"pseudocount.cli.commands.{_FILES.get(name, name)}")
     return cast(Subcommand, getattr(module, name))
-
-
-def _command(name: str) -> click.Command:
-    run, text, flags = _subcommand(name)
-    return _Command(name, callback=run, params=flags(), help=text)
 
 
 app = _Commands(

@@ -34,9 +34,13 @@ class Subcommand(NamedTuple):
     run: Callable[..., None]
     help: str
     flags: Callable[[], list[click.Parameter]]
+    common: list[str]
+    """The keywords that most people need, in the order that ``--help`` shows them."""
 
 
-def flags_of(function: Any, *required: str) -> Callable[[Callable[..., None]], Subcommand]:
+def flags_of(
+    function: Any, *required: str, common: str
+) -> Callable[[Callable[..., None]], Subcommand]:
     """A decorator. The command takes a `Call` of the function, and perhaps an `output_format`."""
 
     def decorate(command: Callable[..., None]) -> Subcommand:
@@ -59,7 +63,7 @@ def flags_of(function: Any, *required: str) -> Callable[[Callable[..., None]], S
             with terminal.progress(call.keywords.get("data") or call.keywords.get("frame") or []):
                 command(call, **own)
 
-        return Subcommand(run, command.__doc__ or "", flags)
+        return Subcommand(run, command.__doc__ or "", flags, common.split())
 
     return decorate
 

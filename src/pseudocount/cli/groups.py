@@ -1,4 +1,4 @@
-"""The headings that ``--help`` lists flags under."""
+"""The headings that ``--help-all`` lists flags under."""
 
 from collections.abc import Collection
 
@@ -7,14 +7,14 @@ from pseudocount.api.keywords import Reading
 _OWN = "Options"
 _GROUPS = {
     "Columns": """over by x y successes trials outcome success events exposure value per mean sd se
-        count category unit within label text sequence
-        taxonomy weight multi_label label_sep all_columns numeric categorical date vector drop""",
+        count category unit within label text weight multi_label label_sep all_columns numeric
+        categorical date vector drop""",
     _OWN: "",
     "Text": "ngrams char_ngrams min_length min_count stop_words vocabulary embed memory",
-    "Sequences": "k primers confidence error_rate novel_share ranks rank krona "
-    "rank_names names_only biom",
-    "Output": "output output_format no_sample plot report sort keep mass hdi",
+    "Output": "output output_format no_sample plot report title sort keep mass hdi",
     "Reading files": " ".join([*Reading.__annotations__, "lines scheduler"]),
+    "DNA": """sequence taxonomy k primers drop_mislabelled rank_names confidence error_rate
+        novel_share ranks names_only table rank krona biom nearest nearest_taxonomy""",
 }
 
 _COMPARE = {

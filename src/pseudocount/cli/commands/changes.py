@@ -8,7 +8,11 @@ from pseudocount.cli.output import print_report
 from pseudocount.errors import UnusualPeriodError
 
 
-@flags_of(pc.changes)
+@flags_of(
+    pc.changes,
+    common="over successes trials events value by every check holidays ahead"
+    " plot report output_format",
+)
 def changes(call: Call, output_format: Output = Format.TABLE) -> None:
     """Find when a metric changed, and check its newest period.
 

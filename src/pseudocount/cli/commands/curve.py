@@ -5,7 +5,11 @@ from pseudocount.cli.flags import Call, Format, Output, flags_of
 from pseudocount.cli.output import print_report
 
 
-@flags_of(pc.curve)
+@flags_of(
+    pc.curve,
+    common="x y outcome successes trials events exposure categorical max_degree"
+    " plot report output_format",
+)
 def curve(call: Call, output_format: Output = Format.TABLE) -> None:
     """Find the degree of a curve, or which columns predict a number or a rate.
 

@@ -5,7 +5,9 @@ from pseudocount.cli.flags import Call, Format, Output, flags_of
 from pseudocount.cli.output import print_report
 
 
-@flags_of(pc.plan)
+@flags_of(
+    pc.plan, common="baseline lift users per_day sd arms split power outcome value output_format"
+)
 def plan(call: Call, output_format: Output = Format.TABLE) -> None:
     """Say how many users and days a test needs, or the smallest lift it can find.
 

@@ -10,9 +10,15 @@ from pseudocount.cli.output import print_rows
 _HELP = "By default a table on a terminal, else CSV; for sequences, QIIME 2's TSV."
 
 
-@flags_of(pc.predict)
+@flags_of(pc.predict, common="lines keep top min_probability coverage reasons output_format")
 def predict(call: Call, output_format: Annotated[Format | None, _HELP] = None) -> None:
-    """Label new texts, table rows or DNA reads, keeping their order."""
+    """Label new texts, table rows or DNA reads, keeping their order.
+
+    \b
+    pseudocount predict topics.model inbox.txt --lines --keep text
+    pseudocount predict loans.model applications.csv --keep id --reasons 3
+    pseudocount predict taxa.model reads.fastq.gz > taxonomy.tsv
+    """
     from pseudocount.cli import records
 
     tables, _, of_reads, _ = call()

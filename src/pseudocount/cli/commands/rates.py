@@ -5,7 +5,11 @@ from pseudocount.cli.flags import Call, Format, Output, flags_of
 from pseudocount.cli.output import print_report
 
 
-@flags_of(pc.rates)
+@flags_of(
+    pc.rates,
+    common="by successes trials outcome events exposure value category adjust top"
+    " where plot report output_format",
+)
 def rates(call: Call, output_format: Output = Format.TABLE) -> None:
     """Estimate and rank rates, allowing for groups with few trials.
 
