@@ -9,12 +9,6 @@ import pseudocount
 from benchmarks.measure import PSEUDOCOUNT, Cost, race
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-_COMPILING = """
-from pseudocount.cli.app import main
-from pseudocount.counting.tiers import Allowance
-Allowance.left = 0
-main()
-"""
 
 
 def run(bench):
@@ -36,7 +30,7 @@ def run(bench):
     }
     for name, words in jobs.items():
         fresh = [_with_no_kernels(bench, words) for _ in range(5)]
-        bench.process(sys.executable, "-c", _COMPILING, *words)
+        bench.process(*PSEUDOCOUNT, *words)
         yield {
             "On an example file": name,
             "Fresh install": f"{Cost.median(fresh).seconds:.1f} s",

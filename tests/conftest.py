@@ -3,15 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pseudocount.counting.tiers import Allowance
-
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _compiled():
-    """The plain scorer's last bits differ, so no test may depend on what is already compiled."""
-    Allowance.left = 0
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The plain scorer and the compiled predictor are twins."""
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from commanding import run, start
+from commanding import run
 
 import pseudocount as pc
 from pseudocount import scorer
@@ -215,13 +214,3 @@ def test_an_export_replaces_only_an_export(here):
     with pytest.raises(pc.InputError, match="is not from an export"):
         pc.export(model, output="served")
     assert Path("served/scorer.py").read_text() == "my own"
-
-
-def test_a_small_job_is_predicted_with_nothing_compiled(here):
-    run("train", "a.csv", *made_up.write("text", here / "a.csv", 0, rows=40), "-o", "m")
-    fresh = os.environ | {"NUMBA_CACHE_DIR": str(here / "kernels")}
-    printed, said = start("predict", "m", "a.csv", "--format", "json", env=fresh).communicate()
-    assert (said, list(here.rglob("*.nbi"))) == ("", [])
-    compiled = run("predict", "m", "a.csv", "--format", "json")
-    rounding = {"parse_float": lambda text: round(float(text), 9)}
-    assert json.loads(printed, **rounding) == json.loads(compiled, **rounding)

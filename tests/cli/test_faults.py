@@ -161,7 +161,7 @@ def test_an_endless_row_is_refused_under_a_cap_on_memory(here):
 
 
 @pytest.mark.long
-def test_an_install_with_nowhere_to_cache_compiles_for_a_large_job_and_says_so(here):
+def test_an_install_with_nowhere_to_cache_compiles_and_says_so(here):
     copy = here / "site/pseudocount"
     shutil.copytree(Path(pc.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in a folder's place stops even the superuser, whom permissions do not.
@@ -170,13 +170,8 @@ def test_an_install_with_nowhere_to_cache_compiles_for_a_large_job_and_says_so(h
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(here / "a"))
     env = os.environ | homes | {"PYTHONPATH": str(copy.parent)}
     flags = "--text", "text", "--model", "multinomial", "-o", "m"
-    assert start("train", "a", *flags, env=env).communicate()[1] == ""
+    assert start("train", "a", *flags, env=env).communicate()[1].startswith("Compiling")
     assert answer("inspect", "m")["rows"] == 200
-    header, _, rows = (here / "a").read_text().partition("\n")
-    written(here / "large", f"{header}\n{rows * 100}")
-    process = start("train", "large", *flags, env=env)
-    assert process.communicate()[1].startswith("Compiling")
-    assert answer("inspect", "m")["rows"] == 20_000
 
 
 @pytest.mark.parametrize("kind", ["text", "table", "sequence"])

@@ -13,7 +13,7 @@ import pytest
 
 from pseudocount import scorer
 from pseudocount.classify.statistics.term_counts import TermCounter
-from pseudocount.counting import characters, kmers
+from pseudocount.counting import characters, compiler, kmers
 from pseudocount.counting.bags import bag
 from pseudocount.counting.spans import Spans
 from pseudocount.counting.threads import in_threads, pieces
@@ -252,3 +252,16 @@ def test_threads_keep_order_and_pieces_cover_everything():
 def test_counted_kmers_match_a_counter(size):
     words = np.random.default_rng(size).integers(40, size=size, dtype=np.int32)
     assert list(zip(*kmers.count_words(words), strict=True)) == sorted(Counter(words).items())
+
+
+def test_a_kernel_is_kept_on_disk_for_this_version_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+
+    def is_loaded():
+        compiled = compiler.kernel(lambda x: x + 1)
+        assert compiled(1) == 2
+        return bool(compiled.stats.cache_hits)
+
+    assert [is_loaded(), is_loaded()] == [False, True]
+    monkeypatch.setattr(compiler, "__version__", "99")
+    assert not is_loaded()

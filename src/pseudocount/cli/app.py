@@ -15,7 +15,6 @@ from pseudocount import __version__
 from pseudocount.cli import terminal
 from pseudocount.cli.flags import Argument, Subcommand, refuse_repeats
 from pseudocount.cli.groups import grouped
-from pseudocount.cli.startup import start_lightly
 from pseudocount.errors import (
     PseudocountError,
     PseudocountWarning,
@@ -160,7 +159,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main() -> None:
     """Run the command. A user's mistake ends in one line on standard error, and status 1."""
-    start_lightly()
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # NumPy reuses what Arrow frees
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or it starts threads that would never be used
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that lacks a letter
     # Unwinding, where the default would stop dead, removes half-written drafts.

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pseudocount.counting.compiler import u
+from pseudocount.counting.compiler import kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
-from pseudocount.counting.tiers import tiered
 
 _scratch = threading.local()
 
@@ -42,7 +41,7 @@ def bag(ids: Ids, texts: Ints, vocabulary_size: int) -> Bags:
     return Bags(offsets, terms[: offsets[-1]], uses[: offsets[-1]])
 
 
-@tiered(ids=10)
+@kernel
 def _gather(
     ids: Ids, texts: Ints, places: Ints, clock: int, offsets: Ints, terms: Ids, uses: Ids
 ) -> None:

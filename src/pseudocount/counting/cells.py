@@ -6,10 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pseudocount.counting.bags import Bags
-from pseudocount.counting.compiler import inlined, u
+from pseudocount.counting.compiler import inlined, kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
-from pseudocount.counting.tiers import tiered
 
 _SPREAD = u(0x9E3779B97F4A7C15)
 """2⁶⁴ over the golden ratio, the multiplier of Fibonacci hashing."""
@@ -89,7 +88,7 @@ def _place(key: int, table: Ints) -> np.uint64:
     return place
 
 
-@tiered(keys=25)
+@kernel
 def _add(
     offsets: Ints,
     terms: Ids,
@@ -123,7 +122,7 @@ def _add(
     return added
 
 
-@tiered(old=2)
+@kernel
 def _rehash(old: Ints, table: Ints) -> None:
     for at in range(0, len(old), 2):
         if old[at]:
@@ -131,7 +130,7 @@ def _rehash(old: Ints, table: Ints) -> None:
             table[place], table[place + u(1)] = old[at], old[at + 1]
 
 
-@tiered(table=1)
+@kernel
 def _sort_by_term(table: Ints, offsets: Ids, columns: Ids, counts: Ints) -> None:
     for at in range(0, len(table), 2):
         if table[at]:

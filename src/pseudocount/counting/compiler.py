@@ -8,16 +8,14 @@ a loop and slow to compile. Kernels that call each other share a file, or the ca
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
+from pseudocount import __version__
 from pseudocount.errors import command_line
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,39 +23,19 @@ F = TypeVar("F", bound=Callable[..., Any])
 u = np.uint64
 """Index with ``a[u(i)]`` in a hot loop: an unsigned index spares the test for a negative one."""
 
-
 _OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_STAMP = [Path(__file__).with_name(name).stat().st_mtime for name in ("compiler.py", "machine.py")]
-"""Every kernel depends on these two, but Numba watches only a kernel's own file."""
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's own sets up the whole compiler before it looks, which takes a fifth of a second."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), *_STAMP
-
-    def index(self) -> Any:
-        return self._cache_file._load_index()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+"""``_nrt`` switches off reference counts. With them, counting words takes 50% longer."""
 
 
 def kernel(function: F) -> F:
     """Compile on first use, and keep the result on disk if any folder is writable."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):
-        compiled._cache = _Cache(function)
-    return cast(F, compiled)
-
-
-def is_cached(compiled: Any) -> bool:
-    """Whether an earlier run has left this kernel on disk."""
-    with suppress(OSError):
-        return isinstance(compiled._cache, _Cache) and bool(compiled._cache.index())
-    return False
+    # Numba files a kernel under its name and watches only its own source file, so after an upgrade
+    # it could load one that was built with the last version's imports.
+    function.__qualname__ += f"-{__version__}"
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # neither the package's folder nor the user's cache is writable
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
@@ -66,19 +44,14 @@ def inlined(function: F) -> F:
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
-    """Tells a user of the command, once for each installation, that a kernel is not cached."""
+    """Tells a user of the command, once in a run, that a kernel was not on disk."""
 
     told = False
 
     def on_start(self, _: Any) -> None:
-        if not command_line or self.told:
-            return
-        self.told = True
-        with suppress(RuntimeError, OSError):  # with nowhere to keep kernels, it is news each time
-            if (mark := Path(_Cache(kernel).cache_path, f"told-{max(_STAMP)}")).exists():
-                return
-            mark.touch()
-        print("Compiling. The first job of each kind takes a few seconds longer.", file=sys.stderr)
+        if command_line and not self.told:
+            self.told = True
+            print("Compiling. The first job of each kind takes longer.", file=sys.stderr)
 
     def on_end(self, _: Any) -> None:
         pass
@@ -89,7 +62,7 @@ event.register("numba:compile", _Announcer())
 if hasattr(os, "register_at_fork"):
     # A fork waits for any thread that is compiling or loading a kernel, or its child would.
     os.register_at_fork(
-        before=global_compiler_lock._lock.acquire,
-        after_in_parent=global_compiler_lock._lock.release,
-        after_in_child=global_compiler_lock._lock.release,
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
     )

@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount import scorer
-from pseudocount.counting.compiler import inlined, u
+from pseudocount.counting.compiler import inlined, kernel, u
 from pseudocount.counting.machine import load8, prefetch
 from pseudocount.counting.spans import Bytes, Ids, Ints, Spans
-from pseudocount.counting.tiers import tiered
 from pseudocount.counting.vocabulary import Words64
 
 _ODD = tuple(map(u, scorer.ODD))
@@ -71,13 +70,13 @@ def _key(data: Bytes, start: Any, stop: Any) -> np.uint64:
     return u(_mix(state, state >> u(29)) + state)
 
 
-@tiered(data=1, keys=15)
+@kernel
 def _keys(data: Bytes, starts: Ints, stops: Ints, keys: Words64) -> None:
     for at in range(len(keys)):
         keys[at] = _key(data, starts[at], stops[at])
 
 
-@tiered(keys=5)
+@kernel
 def _fill(keys: Words64, bits: Any, slots: Words64) -> None:
     for at in range(len(keys)):
         prefetch(slots, keys[min(at + 16, len(keys) - 1)] >> (u(63) - bits))
@@ -87,7 +86,7 @@ def _fill(keys: Words64, bits: Any, slots: Words64) -> None:
         slots[place] = keys[at] << bits | u(at + 1)
 
 
-@tiered(data=1, ids=20)
+@kernel
 def _find(
     data: Bytes, starts: Ints, stops: Ints, slots: Words64, bits: Any, keys: Words64, ids: Ids
 ) -> None:

@@ -107,28 +107,3 @@ load8: Callable[[Any, Any], np.uint64] = intrinsic(_load8)
 
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 """``prefetch(array, i)``: start bringing the flat element `i` into the cache."""
-
-
-def _copy_block_in_python(source: Any, start: int, target: Any, at: int) -> None:
-    block = source[start : start + BLOCK]
-    target[at : at + len(block)] = block
-
-
-def _fold_block_in_python(source: Any, start: int, target: Any, at: int) -> tuple[Any, ...]:
-    raw = source[start : start + BLOCK]
-    lower = raw | ord(" ")
-    letters = (lower >= ord("a")) & (lower <= ord("z")) | (raw >= ord("0")) & (raw <= ord("9"))
-    others = (raw >= 0x80) | (raw == ord("#")) | (raw == ord("$")) | (raw == ord("+"))
-    target[at : at + BLOCK] = np.where(letters, lower, ord(" "))
-    return tuple(np.packbits([letters, others], bitorder="little").view("<u8"))
-
-
-IN_PYTHON: dict[str, Callable[..., Any]] = {
-    "ones": lambda bits: int(bits).bit_count(),
-    "lowest": lambda bits: (int(bits) & -int(bits)).bit_length() - 1 if bits else BLOCK,
-    "copy_block": _copy_block_in_python,
-    "fold_block": _fold_block_in_python,
-    "load8": lambda data, at: np.uint64(int.from_bytes(data[at : at + 8], "little")),
-    "prefetch": lambda array, at: None,
-}
-"""What each does in a kernel that is not compiled."""

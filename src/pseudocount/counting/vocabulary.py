@@ -11,10 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pseudocount.counting.compiler import inlined, u
+from pseudocount.counting.compiler import inlined, kernel, u
 from pseudocount.counting.machine import load8, prefetch
 from pseudocount.counting.spans import PADDING, Bytes, Ids, Ints, Spans, binary_array
-from pseudocount.counting.tiers import tiered
 
 Words64 = NDArray[np.uint64]
 
@@ -139,7 +138,7 @@ def _mix(state: Any, chunk: Any) -> np.uint64:
     return u((state ^ (state >> u(32))) * _ODD[1])
 
 
-@tiered(data=1, hashes=10)
+@kernel
 def _content_hashes(data: Bytes, starts: Ints, stops: Ints, hashes: Words64) -> None:
     for i in range(len(starts)):
         state = _mix(_ODD[2], u(stops[i] - starts[i]))
@@ -154,7 +153,7 @@ def _home(tag: Any, slots: Words64) -> np.uint64:
     return u((tag * u(len(slots))) >> u(32))
 
 
-@tiered(data=1, ids=30)
+@kernel
 def _look_up(
     data: Bytes,
     starts: Ints,
@@ -229,7 +228,7 @@ def _look_up(
     return len(starts), size, tail_bytes
 
 
-@tiered(old=4)
+@kernel
 def _rehash(old: Words64, by_id: Words64, slots: Words64) -> None:
     """The commonest strings came first, so going by id leaves them in the first slot tried."""
     for slot in old:
@@ -242,7 +241,7 @@ def _rehash(old: Words64, by_id: Words64, slots: Words64) -> None:
         slots[place] = by_id[at]
 
 
-@tiered(data=3)
+@kernel
 def _spell(records: Words64, heads: Bytes, tails: Bytes, offsets: Ints, data: Bytes) -> None:
     for i in range(len(records)):
         start = offsets[i]

@@ -13,10 +13,9 @@ from pseudocount.counting.characters import (
     KIND_BITS,
     TABLE,
 )
-from pseudocount.counting.compiler import inlined, u
+from pseudocount.counting.compiler import inlined, kernel, u
 from pseudocount.counting.machine import BLOCK, copy_block, fold_block, lowest, ones
 from pseudocount.counting.spans import PADDING, Bytes, Ints, Spans, binary_array, buffers
-from pseudocount.counting.tiers import tiered
 from pseudocount.scorer import IGNORED, IOTA_SUBSCRIPT, LETTER, MARK, SEPARATOR, SOLO
 
 UNKNOWN = "\ufffd"
@@ -148,7 +147,7 @@ def _kind(entry: Any) -> int:
     return int(entry >> CODE_BITS & (2**KIND_BITS - 1))
 
 
-@tiered(raw=4)
+@kernel
 def _split(
     raw: Bytes,
     offsets: Ints,
@@ -256,7 +255,7 @@ def _split(
     return 0
 
 
-@tiered(starts=8)
+@kernel
 def _find_characters(data: Bytes, size: int, table: NDArray[np.uint32], starts: Ints) -> int:
     """Note where each character starts, and the end. Returns how many, or −(an unknown one)."""
     at = found = 0
@@ -270,7 +269,7 @@ def _find_characters(data: Bytes, size: int, table: NDArray[np.uint32], starts: 
     return found + 1
 
 
-@tiered(keep=10)
+@kernel
 def _edit(
     old: Bytes,
     bounds: Ints,
@@ -307,7 +306,7 @@ def _runs(
     return starts[:found], stops[:found], texts
 
 
-@tiered(starts=4)
+@kernel
 def _find_runs(
     bounds: Ints,
     firsts: Ints,

@@ -65,7 +65,7 @@ class _Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class SequenceSettings(Settings):
-    KIND = DNA
+    KIND: ClassVar[str] = DNA
 
     k: int = 8
     primers: tuple[str, str] | None = None

@@ -110,10 +110,6 @@ class Frozen(ABC):
     @abstractmethod
     def evidence(self, rows: Rows) -> Evidence: ...
 
-    def summed_evidence(self, rows: Rows) -> Evidence:
-        """The same, for when no share need be named."""
-        return self.evidence(rows)
-
     @abstractmethod
     def known_cells(self, rows: Rows) -> Floats:
         """2 × rows: how many of each row's words or cells the model knows, and how many it has."""

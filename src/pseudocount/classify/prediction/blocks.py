@@ -210,7 +210,7 @@ class BlockClassifier(Classifier[BlockSettings]):
             cut, rows = piece
             own = None if removed is None else removed[cut]
             if own is None:
-                found = [b.summed_evidence(r) for b, r in zip(self.frozen, rows, strict=True)]
+                found = [b.evidence(r) for b, r in zip(self.frozen, rows, strict=True)]
             else:
                 found = [b.evidence(r, own) for b, r in zip(self.scorer, rows, strict=True)]
             scores, shares = self._evidence(found, len(inputs.rows[cut]))

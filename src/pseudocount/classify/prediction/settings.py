@@ -132,7 +132,7 @@ class TermSettings(BlockSettings):
 
 @dataclass(frozen=True)
 class TextSettings(TermSettings):
-    KIND = TEXT
+    KIND: ClassVar[str] = TEXT
 
     model: str = "auto"
     alpha: float | str | None = None
@@ -173,7 +173,7 @@ def _in_order(names: Iterable[str]) -> tuple[str, ...]:
 class TableSettings(TermSettings):
     """`columns` hold numbers, categories and dates. Each of `text` and `vector` is a block."""
 
-    KIND = TABLE
+    KIND: ClassVar[str] = TABLE
 
     columns: tuple[str, ...]
     model: str = "auto"

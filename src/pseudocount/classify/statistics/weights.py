@@ -1,14 +1,13 @@
 """Each term's weight for each class, stored and summed without touching the empty cells."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pseudocount.counting.compiler import is_cached, kernel, u
+from pseudocount.counting.compiler import kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
 
@@ -64,12 +63,6 @@ class WeightedTerms(NamedTuple):
         if len(weights.tilt):
             gaps += weights.idf[terms] * (weights.tilt[first] - weights.tilt[second])[rows]
         return rows, gaps * self.amounts
-
-
-@cache
-def is_compiled() -> bool:
-    """Whether an earlier run has left the kernel that scores texts on disk."""
-    return is_cached(_accumulate)
 
 
 @kernel

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from pseudocount import scorer
 from pseudocount.classify.features.base import Evidence, Frozen, Share, TermOdds
 from pseudocount.classify.features.text.linear import LinearBags, LinearScores
 from pseudocount.classify.features.text.plain import TextbookTerms
@@ -17,27 +16,20 @@ from pseudocount.classify.features.text.terms import (
     WORDS,
     Texts,
     TextTerms,
-    as_strings,
     shown,
-    text_costs,
 )
 from pseudocount.classify.features.text.tuned import BlendedTerms, engaged_by
 from pseudocount.classify.features.text.views import length_normalisation
 from pseudocount.classify.statistics.textbook import length_scores
-from pseudocount.classify.statistics.weights import Floats, WeightedTerms, Weights, is_compiled
-from pseudocount.concurrency import cached_property
+from pseudocount.classify.statistics.weights import Floats, WeightedTerms, Weights
 from pseudocount.counting.bags import bag
 from pseudocount.counting.hashed import HashedTerms
 from pseudocount.counting.spans import Ids, Ints, Spans
-from pseudocount.counting.tiers import Allowance
 from pseudocount.counting.unicode_14 import ENDS
 from pseudocount.counting.words import UNKNOWN
 from pseudocount.io.batch import Batch
 from pseudocount.io.container import Arrays, Saved, require
 from pseudocount.io.packing import finite, pack_cells, pack_floats, unpack_cells, unpack_floats
-
-_PLAIN_COST = 30
-"""The microseconds that `scorer` takes for a byte of text, with runs of characters."""
 
 
 class FrozenFamily(NamedTuple):
@@ -183,20 +175,6 @@ class FrozenText(Frozen):
         if self.block.model == "auto":
             return np.repeat(length_normalisation(sizes), sizes)
         return uses.astype(np.float64) if self.block.model == "multinomial" else np.ones(len(uses))
-
-    def summed_evidence(self, texts: Texts) -> Evidence:
-        """Until the kernels are compiled, a small job is quicker by the plain scorer."""
-        if is_compiled() or Allowance.left <= 0:
-            return self.evidence(texts)
-        if not Allowance.spend(_PLAIN_COST * text_costs(texts).sum()):
-            return self.evidence(texts)
-        found = [self._plain.evidence(text or "") for text in as_strings(texts).to_pylist()]
-        scores = np.reshape([each for each, _ in found], (len(found), len(self.absent)))
-        return Evidence((), np.array([engaged for _, engaged in found]), scores)
-
-    @cached_property
-    def _plain(self) -> scorer.PlainText:
-        return scorer.PlainText(*self.packed())
 
     def known_cells(self, texts: Texts) -> Floats:
         words, terms = self.block.tokeniser.words(texts), self.families[WORDS].terms

@@ -23,7 +23,6 @@ from pseudocount.counting.compiler import kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ids, Ints
 from pseudocount.counting.threads import in_threads
-from pseudocount.counting.tiers import tiered
 from pseudocount.counting.vocabulary import Vocabulary
 from pseudocount.numerics.arrays import divide
 
@@ -238,7 +237,7 @@ def _gauss_seidel(
                     weights[term, column] += amount * step[column]
 
 
-@tiered(amounts=5, upper=30)
+@kernel
 def _add_products(
     offsets: NDArray[Any],
     terms: Ids,

@@ -26,7 +26,6 @@ from pseudocount.counting.compiler import inlined, kernel, u
 from pseudocount.counting.machine import prefetch
 from pseudocount.counting.spans import Ints
 from pseudocount.counting.threads import pieces
-from pseudocount.counting.tiers import tiered
 
 Masses = tuple[float, ...]
 
@@ -144,7 +143,7 @@ def _odds(count: float, others: float, background: float, masses: Masses) -> tup
     )
 
 
-@tiered(values=15)
+@kernel
 def _fold(
     starts: NDArray[Any],
     counts: Ints,
@@ -167,7 +166,7 @@ def _fold(
             values[u(cell)] = value
 
 
-@tiered(odds=8)
+@kernel
 def _left_out_odds(
     rows: Ints,
     starts: NDArray[Any],
@@ -200,7 +199,7 @@ def _left_out_odds(
                 odds[u(each), view] = found[view]
 
 
-@tiered(scores=8)
+@kernel
 def _add_scores(
     rows: Ints,
     starts: NDArray[Any],
