@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
 import numpy as np
-from scipy import special
 
 from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
@@ -19,6 +18,7 @@ from pseudocount.errors import InputError
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 from pseudocount.numerics.contest import Contest, beta_contest, gamma_contest, leader
+from pseudocount.numerics.quadrature import tanh_sinh_rule
 
 
 def prob_best(arms: Iterable[Continuous] | Dirichlet) -> Floats:
@@ -175,10 +175,7 @@ def _bell_contest(arms: Sequence[Bell | SkewedT]) -> Contest:
 
 
 _LANDMARKS = np.array([0, 1e-9, 0.01, 0.5, 0.99, 1 - 1e-9, 1])
-# The tanh-sinh rule on (0, 1), which is untroubled by a kink or a spike at either end.
-_STEPS = np.linspace(-3, 3, 97)
-_SHARES = special.expit(np.pi * np.sinh(_STEPS))
-_WEIGHTS = np.pi / 16 * np.cosh(_STEPS) * _SHARES * _SHARES[::-1]
+_SHARES, _WEIGHTS = tanh_sinh_rule(97)
 
 
 def _average(function: Callable[[Floats], Floats], y: Continuous, breaks: Floats) -> float:

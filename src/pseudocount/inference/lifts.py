@@ -20,21 +20,14 @@ from pseudocount.distributions.normal import Normal, StudentT
 from pseudocount.distributions.skewed_t import SkewedT, skewed, unskewed
 from pseudocount.inference import arms
 from pseudocount.numerics.arrays import Floats, Mask, select
+from pseudocount.numerics.quadrature import tanh_sinh_rule
 from pseudocount.numerics.roots import bracketed_root
 
 _SCORES, _GAUSS = hermegauss(20)
 _BELL_RULE = special.ndtr(_SCORES), _GAUSS / _GAUSS.sum()
 _BELL_SHAPE, _MOST_SHAPE = 100, 1e11
 """Shapes from the first up count as bell-shaped, and those above the second as extreme."""
-
-
-def _tanh_sinh(nodes: int) -> tuple[Floats, Floats]:
-    steps, step = np.linspace(-3, 3, nodes, retstep=True)
-    levels = special.expit(np.pi * np.sinh(steps))
-    return levels, np.pi * step * np.cosh(steps) * levels * levels[::-1]
-
-
-_SEARCH_RULE, _FINE_RULE = _tanh_sinh(49), _tanh_sinh(193)
+_SEARCH_RULE, _FINE_RULE = tanh_sinh_rule(49), tanh_sinh_rule(193)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""Many roots at once."""
+"""Many roots at once.
+
+SciPy's ``elementwise.find_root`` spends 1.5 ms on each call, which made a `compare` of two arms
+40% slower, and four times as long as this on each root of a large array.
+"""
 
 from collections.abc import Callable
 

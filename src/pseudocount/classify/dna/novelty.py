@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
+import scipy
 
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Spans
@@ -41,7 +42,7 @@ def surveyed(batches: Iterable[Batch]) -> tuple[list[Batch], Iterator[Batch]]:
 
 
 def novel_share_of(log_ratios: Floats, prior: float) -> float:
-    """The posterior mode, by bisection: the log posterior is concave.
+    """The posterior mode: the log posterior is concave, so its slope has one root.
 
     Thirty reads that are surely novel weigh as much as the prior:
 
@@ -51,12 +52,9 @@ def novel_share_of(log_ratios: Floats, prior: float) -> float:
     if len(log_ratios) < PRIOR_READS:
         return prior
     log_ratios = np.sort(log_ratios)  # so that the order of the reads changes no rounding
-    low, high = 0.0, 1.0
-    for _ in range(30):
-        share = (low + high) / 2
-        novel = expit(log_ratios + np.log(share / (1 - share))).sum()
-        if novel + PRIOR_READS * prior > share * (len(log_ratios) + PRIOR_READS):
-            low = share
-        else:
-            high = share
-    return share
+
+    def excess(share: float) -> float:
+        novel = expit(log_ratios + scipy.special.logit(share)).sum()
+        return float(novel + PRIOR_READS * prior - share * (len(log_ratios) + PRIOR_READS))
+
+    return float(scipy.optimize.brentq(excess, 0, 1))
