@@ -3,7 +3,7 @@ BIN := .venv/bin
 SCALE ?= 1
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 LOWEST := build/lowest
-EXTRAS := biom dask embed plot sql
+EXTRAS := biom dask dna embed plot sql
 
 .PHONY: demo test lint lowest bench calibrate
 
@@ -23,6 +23,11 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Follows the README in a fresh clone, and uses each extra from a wheel, all with no compiler.
+.PHONY: install-check
+install-check: .venv/with-dev
+	$(BIN)/pytest tests/install.py
 
 # A command of each kind, on the lowest version of each dependency that pyproject.toml allows.
 lowest: .venv/with-dev

@@ -6,6 +6,7 @@ Python shows it so, and the command shows its flag.
 
 import importlib
 import re
+import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,16 @@ _OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|`([a-z_]+)=([^`]*)`")
 
 command_line: list[str] = []
 """The words of the command that is running. It is empty in Python."""
+
+EXTRAS = {
+    "biom": ["biom-format"],
+    "dask": ["dask[dataframe,distributed]"],
+    "dna": ["cutadapt", "dnaio"],
+    "embed": ["huggingface_hub", "onnxruntime", "tokenizers"],
+    "plot": ["jinja2", "matplotlib"],
+    "sql": ["adbc-driver-postgresql"],
+}
+"""The packages of each. A hint names these, since no index has this one."""
 
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
@@ -124,5 +135,5 @@ def require_extra(extra: str, *modules: str) -> None:
         except ImportError as error:
             raise MissingExtraError(
                 f"This needs the {extra} extra ({module} is missing). "
-                f'Run: pip install "pseudocount[{extra}]"'
+                f"Run: pip install {shlex.join(EXTRAS[extra])}"
             ) from error

@@ -16,7 +16,7 @@ from pseudocount.classify.dna.profiles import Profiles, profiles_of
 from pseudocount.classify.dna.settings import bases_of, record_pieces
 from pseudocount.counting.kmers import BASES, Bases
 from pseudocount.counting.spans import Ids, Ints
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, require_extra
 from pseudocount.io.batch import Batch
 from pseudocount.io.readers.sequences import IDENTIFIER
 from pseudocount.io.source import Source
@@ -79,6 +79,7 @@ class References:
 
     @classmethod
     def of(cls, k: int, examples: Examples) -> Self:
+        require_extra("dna", "cutadapt")
         names, lineages, sequences = list[str](), list[str](), list[str]()
         profiles = list[Any]()
         for records, labels in examples:

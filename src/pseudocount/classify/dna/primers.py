@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.classify.data.kinds import Examples
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, require_extra, warn
 from pseudocount.formats import listed
 from pseudocount.io.lineages import is_placeholder, named_ranks
 from pseudocount.io.readers.sequences import SEQUENCE
@@ -37,6 +37,7 @@ def _reverse_complement(bases: str) -> str:
 
 class Primers:
     def __init__(self, forward: str, reverse: str) -> None:
+        require_extra("dna", "cutadapt")
         from cutadapt.adapters import BackAdapter, FrontAdapter
 
         self._front, self._back = (

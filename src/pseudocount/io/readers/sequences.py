@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow as pa
 
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, require_extra, warn
 from pseudocount.io import limits
 from pseudocount.io.batch import Batch
 from pseudocount.io.lineages import Lineages
@@ -105,6 +105,7 @@ def _fasta(
 def _fastq(
     stream: io.BufferedReader, source: str
 ) -> Iterator[tuple[list[str], list[bytes], list[bytes]]]:
+    require_extra("dna", "dnaio")
     import dnaio
 
     headers: list[str] = []
