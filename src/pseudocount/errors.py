@@ -7,6 +7,8 @@ Python shows it so, and the command shows its flag.
 import importlib
 import re
 import shlex
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -114,7 +116,15 @@ def warn(message: str) -> None:
     if (notes := _notes.get()) is not None:
         notes.append(message)
     else:
-        warnings.warn(PseudocountWarning(message), stacklevel=3)
+        warnings.warn(PseudocountWarning(message), stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the line that called into this package, as `warn` sees it."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames)
+    ours = "pseudocount", "contextlib", "functools"  # the others wrap our functions
+    return next((level for level, name in enumerate(packages, 1) if name not in ours), 1)
 
 
 @contextmanager

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 
 from pseudocount import __version__
+from pseudocount.api.tables import table_like
 from pseudocount.errors import InputError, MissingExtraError
 from pseudocount.io.atomic import StrPath
-from pseudocount.io.frames import as_column, frame_batch, frame_like
+from pseudocount.io.frames import as_column, frame_batch
 from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.spelling import spelled
 from pseudocount.report.base import Report, ResultReport
@@ -39,16 +40,41 @@ class Answer:
     mass: float
     interval: str
 
-    def __init__(self, result: Any, table: Frame, fields: dict[str, Any]) -> None:
-        """`result` is the report that words and draws the answer. Without one, it only holds."""
-        self._report = result
-        self.table = table
-        self.fields = fields
-        vars(self).update(fields)
+    def __init__(
+        self, report: Report, template: Any = None, labels: Mapping[str, str | None] | None = None
+    ) -> None:
+        """Only the functions make answers.
+
+        Tables are in the library of `template`, and `labels` names the columns of it that their
+        labels came from.
+        """
+
+        def framed(value: Any) -> Any:
+            if isinstance(value, pa.Table):
+                return table_like(_typed(value, template, labels or {}), template)
+            if isinstance(value, list) and value and isinstance(value[0], dict):
+                return [{name: framed(each) for name, each in item.items()} for item in value]
+            return value
+
+        main = report.table
+        self._report: Any = report
+        self.table = framed(main)
+        self.fields = {
+            name: self.table if value is main else framed(value)
+            for name, value in report.fields().items()
+        }
+        vars(self).update(self.fields)
+
+    def plot(self) -> "Figure":
+        """The command's figure, from Matplotlib, which a notebook shows. Needs the ``plot`` extra.
+
+        It needs no screen: in a script, call its `savefig`.
+        """
+        return self._required_report().figure()
 
     def figure(self) -> "Figure":
-        """The command's figure, from Matplotlib. Needs the ``plot`` extra."""
-        return self._required_report().figure()
+        """The same as `plot`."""
+        return self.plot()
 
     def save_report(self, path: StrPath) -> None:
         """Write one self-contained page to share. Needs the ``plot`` extra."""
@@ -57,8 +83,8 @@ class Answer:
     def _required_report(self) -> Report:
         if not isinstance(self._report, Report):
             raise InputError(
-                "This answer has only its table and fields, since it was built directly or pickled "
-                "by another release. Call the function again to draw it."
+                "This answer has only its table and fields, since it was pickled by another "
+                "release. Call the function again to draw it."
             )
         return self._report
 
@@ -73,13 +99,8 @@ class Answer:
 
     def __repr__(self) -> str:
         if isinstance(self._report, Report):
-            summary = self._report.summary(_NOTEBOOK_ROWS)
-            sentence, prior = summary.sentence, summary.prior
-        else:
-            sentence = getattr(self._report, "sentence", self.fields.get("sentence", ""))
-            prior = getattr(self._report, "prior", "")
-        lines = [sentence, f"Prior: {prior}" if prior else "", repr(self.table)]
-        return "\n".join(line for line in lines if line)
+            return str(self._report.summary(_NOTEBOOK_ROWS))
+        return f"{self.fields.get('sentence', '')}\n{self.table!r}".lstrip()
 
     def _repr_html_(self) -> str | None:
         """None makes the notebook show the plain text."""
@@ -91,35 +112,11 @@ class Answer:
             return None
 
 
-class _ReportedAnswer(Answer):
-    """An answer whose table and fields are a report's, as frames of the data's own library."""
-
-    def __init__(
-        self, report: Report, template: Any = None, labels: Mapping[str, str | None] | None = None
-    ) -> None:
-        """`labels` names the columns of `template` that the table's labels came from."""
-
-        def framed(value: Any) -> Any:
-            if isinstance(value, pa.Table):
-                return frame_like(_typed(value, template, labels or {}), template)
-            if isinstance(value, list) and value and isinstance(value[0], dict):
-                return [{name: framed(each) for name, each in item.items()} for item in value]
-            return value
-
-        main = report.table
-        table = framed(main)
-        fields = {
-            name: table if value is main else framed(value)
-            for name, value in report.fields().items()
-        }
-        super().__init__(report, table, fields)
-
-
-class RatesAnswer(_ReportedAnswer):
+class RatesAnswer(Answer):
     """From `rates`. `above` and `top_k` are there if they were asked for.
 
     `categories` is there with ``within``, `lead` with ``category``, and `adjust` and `terms` with
-    ``adjust``.
+    ``adjust``. One count typed as K/N has `bayes_factor_fair` and its log.
     """
 
     groups: Frame
@@ -133,11 +130,13 @@ class RatesAnswer(_ReportedAnswer):
     lead: dict[str, float] | None
     above: float
     top_k: int
+    bayes_factor_fair: float
+    log_bayes_factor_fair: float
     adjust: list[str]
     terms: Frame
 
 
-class CompareAnswer(_ReportedAnswer):
+class CompareAnswer(Answer):
     """From `compare`. With several metrics, `metrics` has each one's fields.
 
     `segments` and `lift_prior` are there with ``within``, `trace` with ``over``, and `curves` and
@@ -172,7 +171,7 @@ class CompareAnswer(_ReportedAnswer):
     horizon: float
 
 
-class PlanAnswer(_ReportedAnswer):
+class PlanAnswer(Answer):
     """From `plan`. The days are None without ``per_day``, and the smallest lifts without ``users``.
 
     The users per arm are None if the arms differ. Those by arm have the control first.
@@ -202,7 +201,7 @@ class PlanAnswer(_ReportedAnswer):
     metrics: list[dict[str, Any]]
 
 
-class ChangesAnswer(_ReportedAnswer):
+class ChangesAnswer(Answer):
     """From `changes`. With ``by``, `series` has each one's fields, and `unusual` names some.
 
     `forecast` is there with ``ahead``, and `segments` with ``within``.
@@ -228,7 +227,7 @@ class ChangesAnswer(_ReportedAnswer):
     unusual: list[str]
 
 
-class CurveAnswer(_ReportedAnswer):
+class CurveAnswer(Answer):
     """From `curve`. The fields from `terms` on are those of several columns, or of a category.
 
     Counts always have `terms`, and also `likelihood` and `dispersion`.
@@ -257,10 +256,10 @@ class CurveAnswer(_ReportedAnswer):
         if not isinstance(self._report, ResultReport):
             raise InputError("This answer has only its fields. Call `curve` again to predict.")
         source = Source(frame, ReadOptions(all_rows=True))
-        return frame_like(predictions(self._report.result, source), source.template)
+        return table_like(predictions(self._report.result, source), source.template)
 
 
-class Evaluation(_ReportedAnswer):
+class Evaluation(Answer):
     """From `evaluate`. The fields after `reliability` are there when they apply."""
 
     accuracy: float
@@ -295,14 +294,14 @@ class Evaluation(_ReportedAnswer):
     ranks: Frame
 
 
-class Audit(_ReportedAnswer):
+class Audit(Answer):
     """From `audit`."""
 
     suspects: Frame
     disputed: int
 
 
-class Drift(_ReportedAnswer):
+class Drift(Answer):
     """From `drift`. `words` has those that moved, and `classes` the estimated shares."""
 
     drifted: bool
@@ -313,7 +312,7 @@ class Drift(_ReportedAnswer):
     min_distance: float
 
 
-class Description(_ReportedAnswer):
+class Description(Answer):
     """From `inspect`. `columns` is for tables."""
 
     kind: str

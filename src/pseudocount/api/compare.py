@@ -57,7 +57,7 @@ def compare(
     ----------
     frame : FILE... | [NAME=]K/N...
         Data files (- is standard input), or each arm's successes and trials. Python also takes a
-        frame or an Arrow stream.
+        frame, an Arrow stream, or a dict of each arm's K/N.
     by : COL
         The arms. With no metric, the other columns are the counts of a crosstab.
     value : COL
@@ -106,15 +106,15 @@ def compare(
     given = {**locals(), **options}
     from pseudocount.api.shares import as_crosstab, shares_answer
     from pseudocount.api.studies import study_of
-    from pseudocount.api.typed_counts import COUNTS, typed_arms
+    from pseudocount.api.typed_counts import COUNTS, as_typed, typed_arms, typed_template
     from pseudocount.experiments.experiment import Request, run_experiment
     from pseudocount.experiments.lift_prior import LiftPrior
     from pseudocount.metrics.coverage import Coverage
     from pseudocount.metrics.shares import Shares
     from pseudocount.report.experiment import ExperimentReport, check_table
 
-    source, given = as_crosstab(source_of(frame, options), given)
-    if not given["by"]:
+    source, given = as_crosstab(source_of(as_typed(frame), options), given)
+    if is_typed := not given["by"]:
         source, given = typed_arms(source, given), given | COUNTS | {"by": "arm"}
     shrinking = None if lift_prior is None else LiftPrior.of(lift_prior)
     request = Request(Coverage(mass, hdi), control, split, prior, shrinking, independent)
@@ -126,6 +126,8 @@ def compare(
         return shares_answer(source, given, request)
     check_table(table, design)
     report = ExperimentReport(run_experiment(study, request), table)
+    if is_typed:
+        return pc.CompareAnswer(report, typed_template(frame))
     labels = dict(design.keys)
     if report.experiment.accounts:  # the looks are calendar days, and no column's labels
         labels.pop("period", None)

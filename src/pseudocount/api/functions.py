@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from inspect import Parameter
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, get_args, overload
 
+import pseudocount as pc
 from pseudocount.api import keywords
 from pseudocount.concurrency import one_blas_thread
 from pseudocount.errors import UnusualPeriodError, command_line, spelled, warn
@@ -57,6 +58,13 @@ def tabled(function: Callable[P, R]) -> Tabled[P, R]:
     return _published(function, present, returned, _DETAILS)  # type: ignore[no-any-return]
 
 
+def _doubts_of(result: Any) -> list[str]:
+    """Of an answer or a classifier. The command prints them as part of its answer."""
+    if hasattr(result, "findings_in_words"):
+        return list(result.findings_in_words())
+    return list(result._report.doubts()) if isinstance(result, pc.Answer) else []
+
+
 def _published(function: Any, present: Any, returned: Any, *extra: Parameter) -> Any:
     """The result has the plain function as `call`. Files are written only if all of it succeeds."""
     parameters = list(inspect.signature(function).parameters.values())
@@ -91,7 +99,10 @@ def _published(function: Any, present: Any, returned: Any, *extra: Parameter) ->
     def published(*arguments: Any, **options: Any) -> Any:
         given = signature.bind(*arguments, **options).arguments
         wishes = {each.name: given.pop(each.name) for each in extra if each.name in given}
-        return present(call(**given), **wishes)
+        result = call(**given)
+        for doubt in _doubts_of(result):
+            warn(doubt)
+        return present(result, **wishes)
 
     entries, opening = documented(function), (inspect.getdoc(function) or "").split("\n\nParam")[0]
     lines = (f"{name}\n    {spelled(entries.get(name, '  ')[1])}" for name in signature.parameters)

@@ -211,6 +211,7 @@ from datetime import timedelta
 from typing import Any, TypeAlias, TypedDict
 
 from pseudocount.errors import InputError
+from pseudocount.io.labelled import by_label
 
 Data: TypeAlias = Any
 """A path, a list of paths, a data frame of any library, a dict of columns or an Arrow stream."""
@@ -329,15 +330,24 @@ class Training(Labelled, total=False):
 
 
 def checked(name: str, kind: Any, value: Any) -> Any:
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    if value is None or kind not in (Column, Several):
+    """A keyword's value in the form that the functions take. Labels are kept as ``LABEL=X``."""
+    if value is None or kind not in (Column, Several, Values):
         return value
+    labelled = by_label(value)
+    if kind == Values:
+        return value if labelled is None else labelled
+    several = isinstance(value, Iterable) and not isinstance(value, str)
     if kind == Several:
-        words = value if several else [value]
-        return [f"{x.total_seconds():f}s" if isinstance(x, timedelta) else str(x) for x in words]
+        if labelled is None:
+            return list(map(_word, value if several else [value]))
+        return [f"{key}={word}" for key in labelled for word in checked(name, kind, labelled[key])]
     if several:
         raise InputError(f"`{name}=` takes one column. To combine several, join them first.")
     return str(value)
+
+
+def _word(value: object) -> str:
+    return f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value)
 
 
 def within(name: str, value: float | None, least: float, most: float = float("inf")) -> None:

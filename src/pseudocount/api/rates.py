@@ -49,7 +49,8 @@ def rates(
     ----------
     frame : FILE...
         Data files, folders or a database URL; - is standard input. Or counts, such as 3/3 or
-        a=3/3 b=40/50, or a poll's: yes=480 no=440. Python also takes a frame or an Arrow stream.
+        a=3/3 b=40/50, or a poll's: yes=480 no=440. Python also takes a frame, an Arrow stream,
+        or such counts in a dict or a Series.
     by : COL
         The groups; several columns are crossed. Without it, all rows are one.
     adjust : COL
@@ -93,10 +94,12 @@ def rates(
     from pseudocount.api.typed_counts import (
         COUNTS,
         POLL,
+        as_typed,
         has_typed_counts,
         is_typed_poll,
         typed_poll,
         typed_rows,
+        typed_template,
     )
     from pseudocount.io.frames import coded_columns
     from pseudocount.metrics.blanks import fill_for
@@ -115,14 +118,15 @@ def rates(
 
     check_range("top_k", top_k, 1)
     size, column = size_or_column(ahead)
-    source = source_of(frame, options)
+    source = source_of(as_typed(frame), options)
     report, given = (
         RatesReport,
         {**options, "by": by, "prior_by": prior_by, "within": within, "ahead": column},
     )
+    is_typed = is_typed_poll(source) or has_typed_counts(source, given)
     if is_typed_poll(source):
         source, given = typed_poll(source.paths, given), given | POLL
-    elif has_typed_counts(source, given):
+    elif is_typed:
         source = typed_rows(source.paths, given, "group")
         report, given, by = CoinReport, given | COUNTS, ["group"]
     metric = metric_for(given)
@@ -170,4 +174,6 @@ def rates(
         fair = adjusted_rates(grouped, grouping, source, asked, listing, estimate, labelled)
         return pc.RatesAnswer(AdjustedReport(fair), source.template, grouping.label_columns)
     result = estimate(grouped, grouping)
+    if is_typed:
+        return pc.RatesAnswer(report(result), typed_template(frame))
     return pc.RatesAnswer(report(result), source.template, grouping.label_columns)

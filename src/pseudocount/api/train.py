@@ -5,18 +5,11 @@ from typing import Unpack
 
 from pseudocount.api.functions import presented
 from pseudocount.api.keywords import Data, File, Training, Values
-from pseudocount.api.models import Fitted, Learned, check_output, estimator, plan_to_train, saved
-from pseudocount.errors import InputError, warn
+from pseudocount.api.models import Learned, check_output, estimator, plan_to_train, saved
+from pseudocount.errors import InputError
 
 
-def _with_findings(model: Learned) -> Fitted:
-    """The command leads with them. In Python nothing is printed, so they are warnings."""
-    for finding in model.findings_in_words():
-        warn(finding)
-    return estimator(model)
-
-
-@presented(_with_findings)
+@presented(estimator)
 def train(
     data: Data,
     *,

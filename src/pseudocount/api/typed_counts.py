@@ -4,16 +4,20 @@ import re
 import string
 from collections.abc import Mapping
 from dataclasses import fields
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from pseudocount.api.tables import TYPED
 from pseudocount.errors import InputError
 from pseudocount.io.batch import Batch
+from pseudocount.io.labelled import by_label
 from pseudocount.io.options import ReadOptions
 from pseudocount.io.source import Source
+from pseudocount.io.spelling import label_of
 from pseudocount.metrics.registry import ROLES
 
 COUNTS = {"successes": "successes", "trials": "trials"}
@@ -47,6 +51,30 @@ class _TypedPoll(Batch):
     def error(self, index: int, message: str) -> InputError:
         name, count = (self.columns[name][index] for name in POLL.values())
         return InputError(f"{name}={count} is impossible. Give how many gave each answer.")
+
+
+def as_typed(data: Any) -> Any:
+    """Counts under labels, as the words that would be typed for them. Other data are left alone.
+
+    >>> as_typed({"yes": 480, "no": 440}), as_typed({"old": "12/340", "new": "21/355"})
+    (['yes=480', 'no=440'], ['old=12/340', 'new=21/355'])
+    """
+    counts = by_label(data)
+    if not counts or not all(isinstance(each, Real | str) for each in counts.values()):
+        return data
+    words = [f"{label_of(label)}={count}" for label, count in counts.items()]
+    for word in words:
+        if not (_ANSWER.fullmatch(word) or _COUNTS.fullmatch(word)):
+            raise InputError(
+                f"{word!r} is not a label and its count, such as yes=480 or old=12/340. "
+                "A dict of columns has a list under each name."
+            )
+    return words
+
+
+def typed_template(data: Any) -> Any:
+    """What the table for typed counts is like: the dict or Series that they came in, if any."""
+    return TYPED if by_label(data) is None else data
 
 
 def has_typed_counts(source: Source, options: Mapping[str, Any]) -> bool:

@@ -37,6 +37,7 @@ from pseudocount.classify.statistics.weights import Floats
 from pseudocount.compat.pickles import upgrade_classifier
 from pseudocount.concurrency import one_blas_thread
 from pseudocount.errors import InputError, warn
+from pseudocount.estimators.alignment import aligned, row_weights
 from pseudocount.estimators.scoring import ScoringClassifier, in_turn
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.batch import Batch
@@ -72,6 +73,7 @@ def one_column(values: Any, what: str) -> Any:
 
 class _Checked(NamedTuple):
     labels: pa.Array
+    given: Any
 
 
 class _Related(NamedTuple):
@@ -214,6 +216,9 @@ class Estimator(ScoringClassifier):
         labels = labels_of(y)
         if len(inputs) != len(labels):
             raise InputError(f"X has {len(inputs)} rows but y has {len(labels)}.")
+        y = y.given if isinstance(y, _Checked) else y
+        weights = row_weights(weights, X, y, labels)
+        related = _Related(*(aligned(name, each, X, y) for name, each in related._asdict().items()))
         inputs = related.placing(inputs, getattr(settings, "date_format", None))
         if settings.multi_label and labels.type != LISTS:
             labels = _label_sets(labels.to_pylist())
@@ -261,7 +266,7 @@ class Estimator(ScoringClassifier):
         origin = origin.labelled_by(_label_names(y))
         unit, over = (_name_of(each, "") or None for each in related)
         origin = replace(origin, unit=unit, over=over)
-        y = y if is_dask(y) else _Checked(labels_of(y))
+        y = y if is_dask(y) else _Checked(labels_of(y), y)
         if labels_of(y.partitions[0].compute()[:100] if is_dask(y) else y).type == LISTS:
             settings = settings.with_label_sets()
         found = Fingerprints()

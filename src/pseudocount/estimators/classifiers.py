@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array
 
 from pseudocount.classify.data.inputs import is_one_row, mentioned
@@ -22,9 +22,12 @@ from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, UNASSIGNED
 from pseudocount.classify.dna.settings import SequenceSettings
 from pseudocount.classify.features.columns.live import SETTLED_ROWS
 from pseudocount.classify.features.text.budget import DEFAULT_MEGABYTES
-from pseudocount.classify.features.text.terms import as_strings
+from pseudocount.classify.features.text.plain import TextbookTerms
+from pseudocount.classify.features.text.terms import as_strings, shown
 from pseudocount.classify.features.vectors.cells import holds_vectors
+from pseudocount.classify.prediction.blocks import BlockClassifier
 from pseudocount.classify.prediction.settings import KINDS, TableSettings, TextSettings
+from pseudocount.classify.statistics import textbook
 from pseudocount.errors import InputError, warn
 from pseudocount.estimators.base import Estimator, one_column
 from pseudocount.estimators.online import OnlineEstimator
@@ -133,6 +136,53 @@ class TextClassifier(_OfStrings, OnlineEstimator):
     def _inputs(self, X: Any) -> Batch:
         texts = one_column(X, "texts")
         return lone_column(JOINED, texts if isinstance(texts, list) else as_strings(texts))
+
+    def _textbook(self, attribute: str) -> tuple[TextbookTerms, list[str], Any]:
+        """A textbook model's counts, its terms, and the order that sorts those."""
+        model = self._model
+        assert isinstance(model, BlockClassifier)
+        if model.settings.model not in ("multinomial", "bernoulli") or model.several:
+            raise AttributeError(
+                f"{attribute} is for model='multinomial' or 'bernoulli', with one label a row. "
+                "The others do not score a term by one probability in each class: see "
+                "telling_terms and explain."
+            )
+        if model.alone:
+            raise AttributeError(f"{attribute} needs the counts in the model's private file.")
+        (counts,) = model.scorer
+        assert isinstance(counts, TextbookTerms)
+        terms = [
+            term
+            for family, known in counts.known.items()
+            for term in shown(family, known.terms.strings())
+        ]
+        return counts, terms, sorted(range(len(terms)), key=terms.__getitem__)
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """Each term's column in `feature_log_prob_`. They are in alphabetical order."""
+        _, terms, order = self._textbook("vocabulary_")
+        return {terms[at]: column for column, at in enumerate(order)}
+
+    @property
+    def feature_count_(self) -> csr_array:
+        """Classes × terms, sparse: a term's uses, or in Bernoulli's model the texts with it."""
+        counts, _, order = self._textbook("feature_count_")
+        return csr_array(counts.cells[order].T)
+
+    @property
+    def feature_log_prob_(self) -> NDArray[np.float64]:
+        """Classes × terms: the log of each smoothed probability, in a textbook model.
+
+        >>> spam = TextClassifier("multinomial").fit(["cash cash", "noon"], ["spam", "ham"])
+        >>> spam.vocabulary_, np.exp(spam.feature_log_prob_).round(2).tolist()
+        ({'cash': 0, 'noon': 1}, [[0.33, 0.67], [0.75, 0.25]])
+        """
+        counts, _, order = self._textbook("feature_log_prob_")
+        cells = csr_array(counts.cells[order].T)
+        if counts.block.model == "bernoulli":
+            return textbook.bernoulli_log_probabilities(cells, counts.rows, counts.alpha)
+        return textbook.multinomial_log_probabilities(cells, counts.alpha)
 
     def _one(self, x: Any) -> str:
         if isinstance(x, Mapping) and len(x) == 1:  # as river's streams give it

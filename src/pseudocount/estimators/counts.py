@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.preprocessing import binarize
+from sklearn.utils.validation import check_is_fitted
 
 from pseudocount.classify.statistics import textbook
 from pseudocount.classify.statistics.priors import checked_alpha
@@ -36,6 +37,7 @@ class _CountNB(MatrixNB):
     @property
     def feature_count_(self) -> csr_array:
         """Classes × features, sparse."""
+        check_is_fitted(self, "classes_")
         return csr_array(self._counts.T)
 
     def _log_likelihood(self, X: Any) -> Floats:
@@ -73,6 +75,11 @@ class MultinomialNB(_CountNB):
     def _derive(self, counts: csr_array, rows: Floats, alpha: float | str) -> textbook.Textbook:
         return textbook.multinomial(counts, alpha)
 
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """Classes × features: the log of (N_tc + α) / (N_c + αV)."""
+        return textbook.multinomial_log_probabilities(self.feature_count_, self.alpha_)
+
 
 class BernoulliNB(_CountNB):
     """A feature is present where it exceeds `binarize`, with a Beta(alpha, alpha) prior."""
@@ -88,6 +95,12 @@ class BernoulliNB(_CountNB):
 
     def _derive(self, counts: csr_array, rows: Floats, alpha: float | str) -> textbook.Textbook:
         return textbook.bernoulli(counts, rows, alpha)
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """Classes × features: the log of (N_tc + α) / (N_c + 2α), that a feature is present."""
+        counts = self.feature_count_
+        return textbook.bernoulli_log_probabilities(counts, self.class_count_, self.alpha_)
 
 
 class PolyaNB(_CountNB):

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.utils.validation import check_is_fitted
 
 from pseudocount.classify.statistics import textbook
 from pseudocount.classify.statistics.gaussian import ClassMoments
@@ -32,6 +33,25 @@ class CategoricalNB(MatrixNB):
             for column, values in zip(before, dense(X).T, strict=True)
         ]
         self.alpha_ = textbook.categorical_alpha([column.counts for column in self._columns], alpha)
+
+    @property
+    def categories_(self) -> list[Floats]:
+        """Each feature's categories, in rising order."""
+        check_is_fitted(self, "classes_")
+        return [column.keys for column in self._columns]
+
+    @property
+    def feature_log_prob_(self) -> list[Floats]:
+        """For each feature, classes × its `categories_`: the log of (N_vc + α) / (N_c + α(V + 1)).
+
+        What is left of 1 is for a category not yet seen, so these are scikit-learn's with
+        ``min_categories`` at V + 1.
+        """
+        check_is_fitted(self, "classes_")
+        return [
+            textbook.categorical_scores(dense(counts), counts.sum(axis=0), len(keys), self.alpha_).T
+            for keys, counts in self._columns
+        ]
 
     def _log_likelihood(self, X: Any) -> Floats:
         scores = np.zeros((X.shape[0], len(self.classes_)))

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from narwhals import DataFrame, from_native
 from scipy.sparse import csr_array, issparse
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_array, check_is_fitted, check_non_negative, validate_data
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_non_neg
 from pseudocount.classify.statistics.priors import checked_alpha, log_shares
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.errors import InputError
+from pseudocount.estimators.alignment import row_weights
 from pseudocount.estimators.scoring import ScoringClassifier, in_turn
 
 
@@ -59,9 +61,10 @@ class MatrixNB(ScoringClassifier):
         """Learn from more rows. New classes may come at any time; `classes` declares some."""
         first = not hasattr(self, "classes_")
         class_alpha = float(checked_alpha("class_alpha", self.class_alpha, learnable=False))
+        given = X, y
         X, y = self._validated(X, y, reset=first)
         check_classification_targets(y)
-        weights = _checked_weights(sample_weight, len(y))
+        weights = _checked_weights(row_weights(sample_weight, *given, y), len(y))
         if not weights.all():
             X = X[weights > 0]
             y = y[weights > 0]
@@ -85,18 +88,23 @@ class MatrixNB(ScoringClassifier):
             self._log_likelihood(self._validated(X, reset=False)) + self.class_log_prior_
         )
 
-    def _validated(self, *data: Any, reset: bool) -> Any:
+    def _validated(self, X: Any, *y: Any, reset: bool) -> Any:
+        """A frame's columns may come in any order."""
+        names = [] if reset else list(getattr(self, "feature_names_in_", ()))
+        if names and isinstance(frame := from_native(X, pass_through=True), DataFrame):
+            X = frame[names].to_native() if set(frame.columns) == set(names) else X
         finite = "allow-nan" if self._ALLOWS_NAN else True
         checked = validate_data(
             self,
-            *data,
+            X,
+            *y,
             reset=reset,
             accept_sparse="csr",
             dtype=np.float64,
             ensure_all_finite=finite,
         )
         if self._NON_NEGATIVE:
-            check_non_negative(checked[0] if len(data) == 2 else checked, type(self).__name__)
+            check_non_negative(checked[0] if y else checked, type(self).__name__)
         return checked
 
     @abstractmethod

@@ -11,6 +11,7 @@ from pseudocount.classify.data.labels import Label
 from pseudocount.classify.prediction.blocks import BlockClassifier
 from pseudocount.classify.prediction.model import Classifier
 from pseudocount.classify.prediction.online import Online
+from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import lock_of
 from pseudocount.errors import InputError
 from pseudocount.estimators.base import Estimator, labels_of
@@ -36,6 +37,15 @@ class OnlineEstimator(Estimator, RiverProtocol):
             with lock_of(self):
                 self.model_ = self._online.settled()
         return super()._model
+
+    @property
+    def class_log_prior_(self) -> Floats:
+        """The log of each class's share of the rows, smoothed by `class_alpha`."""
+        model = self._model
+        if model.several:
+            raise AttributeError("Labels have no class_log_prior_ where a row may have several.")
+        assert isinstance(model, BlockClassifier)
+        return model.log_shares.copy()
 
     def _become(self, model: Classifier[Any]) -> Self:
         self.__dict__.pop("_online", None)

@@ -45,6 +45,15 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
     def _logs(self, scores: Floats) -> Floats:
         return np.asarray(log_softmax(scores, axis=-1))
 
+    @property
+    def feature_log_prob_(self) -> Any:
+        """Classes × features: the log of each smoothed probability, in a textbook model."""
+        raise AttributeError(
+            f"A {type(self).__name__} has no feature_log_prob_, since it does not score a feature "
+            "by one probability in each class. MultinomialNB, BernoulliNB and CategoricalNB have "
+            "it, and so has a TextClassifier whose model is 'multinomial' or 'bernoulli'."
+        )
+
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest or least costly class, or its list of labels."""
         now = self._snapshot()

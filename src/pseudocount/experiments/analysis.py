@@ -40,12 +40,24 @@ from pseudocount.metrics.sums import Sums
 from pseudocount.metrics.variance.estimator import ArmEstimates, ArmEstimator
 from pseudocount.metrics.variance.skewness import shared_skewness
 from pseudocount.metrics.variance.stratified import Contrast
+from pseudocount.models.moments import Moments
 from pseudocount.numerics.arrays import Floats, Mask, divide
 
 _CLEAR_OF_ZERO = 3.0
 """In standard errors. A mean that can be negative needs this for a lift in per cent."""
 _TOO_PRECISE = 1e14
 """A mean that is known as well as a count this large has a log lift that is lost in rounding."""
+_POOLING_ERROR = 1.5
+"""The most that pooling may scale the variance of a difference by. It makes a t of 2 one of 2.4."""
+
+
+def _can_pool(stats: Moments, control: int) -> bool:
+    """Whether Student's variance of each difference from the control is near to Welch's."""
+    with np.errstate(all="ignore"):
+        own = stats.squares / (stats.count - 1) / stats.count
+        pooled = stats.squares.sum() / (stats.count - 1).sum() / stats.count
+        ratios = np.delete((own + own[control]) / (pooled + pooled[control]), control)
+        return not np.any(np.abs(np.log(ratios)) > np.log(_POOLING_ERROR))
 
 
 class Analysis:
@@ -110,7 +122,8 @@ class Analysis:
     def findings(self) -> Findings:
         metric, rules = self.metric, self.rules
         comparable = self._on_one_level(*self.estimates)
-        factors = metric.bayes_factors(self.estimator.stats(comparable), self.priors)
+        stats = self.estimator.stats(comparable)
+        factors = metric.bayes_factors(stats, self.priors)
         own = self._posteriors([self._by_itself(comparable)])[0]
         best = contest(self._posteriors([comparable])[0].chosen, rules.lower_is_better)
         standing, no_lift = self._standing()
@@ -123,6 +136,7 @@ class Analysis:
             factors,
             dispersion=self.estimator.dispersion(self.sums),
             swayed=[str(arm) for arm in np.array(rules.arms)[rules.variants][standing.swayed]],
+            can_pool=not isinstance(stats, Moments) or _can_pool(stats, rules.control),
         )
 
     def pairs(self, chosen: Mask) -> tuple[Posteriors, Posteriors, tuple[Floats, Floats]]:

@@ -45,6 +45,7 @@ class Comparison(Result):
     curves: pa.Table | None = None
     aside: str | None = None
     """A sentence, where another `take` would tell a different story."""
+    is_sound: bool = True
 
     @property
     def control(self) -> str:
@@ -65,7 +66,8 @@ class Comparison(Result):
             cells = [each and UNDECIDED for each in table["decision"].to_pylist()]
             return table.set_column(table.column_names.index("decision"), "decision", [cells])
 
-        return replace(self, table=withheld(self.table), trace=self.trace and withheld(self.trace))
+        trace = self.trace and withheld(self.trace)
+        return replace(self, table=withheld(self.table), trace=trace, is_sound=False)
 
 
 def compare_arms(

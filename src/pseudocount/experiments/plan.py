@@ -1,7 +1,6 @@
 """How many users a test needs, or what lift they can find: at one look, and at any number."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from scipy import optimize, special
 from pseudocount.errors import InputError
 from pseudocount.experiments.lift_prior import USUAL, LiftLikelihood, NoisyLikelihood
 from pseudocount.experiments.periods import typical_noise
+from pseudocount.io.labelled import by_label
 from pseudocount.metrics.percentages import number_of
 from pseudocount.numerics.arrays import Floats
 from pseudocount.numerics.roots import bracketed_root
@@ -213,14 +213,17 @@ class Plan:
 
 
 def weights_of(split: Any, arms: int) -> tuple[float, ...]:
-    """`split` is as `compare` takes it. Names are ignored, so the control comes first."""
+    """`split` is as `compare` takes it. The control is the arm of that name, or else the first."""
     _check_whole("arms", arms, 2, _MOST_ARMS, "counts the control too, and is")
     if split is None or str(split).strip().lower() == "equal":
         return (1.0,) * int(arms)
     if isinstance(split, str):
-        parts = [part.rpartition("=")[2] for part in split.split(",")]
+        pairs = [part.rpartition("=")[::2] for part in split.split(",")]
     else:
-        parts = list(split.values()) if isinstance(split, Mapping) else np.ravel(split).tolist()
+        named = by_label(split)
+        pairs = list(named.items()) if named else [("", each) for each in np.ravel(split).tolist()]
+    pairs.sort(key=lambda pair: str(pair[0]).strip().casefold() != "control")
+    parts = [weight for _, weight in pairs]
     weights = [number_of("split", part)[0] for part in parts]
     if not 2 <= len(weights) <= _MOST_ARMS or arms not in (2, len(weights)):
         wanted = f"each of the {arms} `arms=`" if arms > 2 else f"each of 2 to {_MOST_ARMS} arms"

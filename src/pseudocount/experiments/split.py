@@ -1,6 +1,6 @@
 """Whether the arms got the shares of users that were planned. If not, assignment is broken."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from pseudocount.errors import InputError, warn
+from pseudocount.io.labelled import by_label
 from pseudocount.io.spelling import label_of
 from pseudocount.metrics.percentages import number_of
 from pseudocount.numerics.arrays import Floats
@@ -75,7 +76,7 @@ def checked_split(
         parts = ["1"] * len(arms) if given.strip().lower() == "equal" else given.split(",")
         named = dict(part.strip().rsplit("=", 1) for part in parts if "=" in part)
     else:
-        named = {label_of(k): v for k, v in given.items()} if isinstance(given, Mapping) else {}
+        named = {label_of(arm): weight for arm, weight in (by_label(given) or {}).items()}
         parts = list(named) or np.ravel(given).tolist()
     if len(parts) != len(arms) or (named and set(named) != set(arms)):
         shown = ", ".join(map(repr, arms[:10]))

@@ -132,6 +132,8 @@ class Findings:
     dispersion: float | None = None
     swayed: Sequence[str] = ()
     """The variants that the posterior sets apart from the control, though their counts do not."""
+    can_pool: bool = True
+    """Whether a Bayes factor that gives all the arms one variance is near enough to the truth."""
 
 
 def with_ends(name: str, *values: Floats) -> Fields:

@@ -18,9 +18,9 @@ GREY = "#777777"
 def new_figure(*widths: float, height: float = 4.2) -> tuple["Figure", list["Axes"]]:
     """A figure with a row of panels of these widths, in inches. It needs no display."""
     require_extra("plot", "matplotlib")
-    from matplotlib.figure import Figure
+    from pseudocount.io.notebook_figure import NotebookFigure
 
-    figure = Figure((sum(widths), height))
+    figure = NotebookFigure((sum(widths), height))
     figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
     panels = list(figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0])
     for panel in panels:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pseudocount.classify.assessment.audit import AuditFindings
 from pseudocount.errors import spelled
 from pseudocount.formats import counted, probability, shortened
+from pseudocount.io.bars import draw_bars
 from pseudocount.report.base import Report, Summary, Table
 
 _PROBABILITY_NOTE = "The probability is that of the current label, so the lowest is most suspect."
@@ -31,6 +32,19 @@ class AuditReport(Report):
         if disputed:
             sentence += " A row that is only ambiguous can look the same."
         return {"sentence": sentence, "rows": rows, "disputed": disputed, "suspects": suspects}
+
+    def figure(self) -> Any:
+        rows = self.table.to_pylist()
+        place = self.table.column_names[0]
+        bars = [
+            (
+                f"{row[place]}: {_cell('label', row['label'])} → "
+                + _cell("label", row["suggested"]),
+                1 - row["probability"],
+            )
+            for row in rows
+        ]
+        return draw_bars(bars, "probability that the row's label is wrong, by the model")
 
     def summary(self, most_rows: int) -> Summary:
         shown = self.table[:most_rows].drop_columns("suggested_probability").to_pydict()

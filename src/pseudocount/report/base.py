@@ -1,5 +1,6 @@
 """What every report is: a sentence and tables for a person, fields for a program, and a figure."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,6 +42,15 @@ class Table:
         }
         return cls({**(before or {}), **text, **numbers}, list(text), caption)
 
+    def __str__(self) -> str:
+        columns = []
+        for heading, cells in self.columns.items():
+            width = max(map(len, [heading, *cells]))
+            align = str.ljust if heading in self.text else str.rjust
+            columns.append([align(cell, width) for cell in [heading, *cells]])
+        lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+        return "\n".join([self.caption, *lines] if self.caption else lines)
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -53,6 +63,15 @@ class Summary:
     notes: Sequence[str] = ()
     cautions: Sequence[str] = ()
     """Warnings that were already given, which a page repeats for those who did not see them."""
+
+    def __str__(self) -> str:
+        notes = [f"Prior: {self.prior}", *self.notes] if self.prior else self.notes
+        parts = [_wrapped(self.sentence), *map(str, self.tables), "\n".join(map(_wrapped, notes))]
+        return "\n\n".join(filter(None, parts))
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
 
 
 class Report(ABC):
@@ -71,6 +90,10 @@ class Report(ABC):
 
     def asides(self) -> list[str]:
         """What must be said beside the CSV, which has room only for the table."""
+        return []
+
+    def doubts(self) -> list[str]:
+        """What the summary warns of, and the table does not show. In Python they are warnings."""
         return []
 
     def figure(self) -> "Figure":

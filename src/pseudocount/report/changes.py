@@ -129,6 +129,10 @@ class ChangesReport(Report):
         first = {name: own.pop(name) for name in ("sentence", "prior")}
         return first | shared_fields(self.panel, self.question) | own
 
+    def doubts(self) -> list[str]:
+        alarms = [" ".join(self.words.alarms())] if self.found.needs_a_look else []
+        return [*alarms, self.words.gaps()] if self.found.gaps else alarms
+
     def asides(self) -> list[str]:
         return [self.sentence, *self._notes(), self._rows_note]
 

@@ -1,5 +1,6 @@
 """The answer of `rates` for counts typed as K/N, in a textbook's words."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from pseudocount.formats import compact, counted
 from pseudocount.metrics.priors import AVERAGED
 from pseudocount.models.plot import MOST_PANELS, Updating, draw_updating
 from pseudocount.report.base import Summary, Table
+from pseudocount.report.bayes_factors import factor_fields, graded
 from pseudocount.report.rates import RatesReport
 
 _NOT_SHOWN = ("rank", "ranks", "shrunk", "raw", "group", "count")
@@ -50,8 +52,34 @@ class CoinReport(RatesReport):
         return (
             f"After {seen}, {mle}. The posterior{named} puts the rate from {show(row['lower'])} to "
             f"{show(row['upper'])} ({self.result.coverage}). The next trial succeeds with "
-            f"probability {show(row['mean'])}."
+            f"probability {show(row['mean'])}.{self._fairness()}"
         )
+
+    @property
+    def _log_factor_fair(self) -> float:
+        """For a rate of exactly ½, against one drawn from the prior. NaN if that is improper.
+
+        By the Savage–Dickey ratio, it is the posterior's density at ½ over the prior's::
+
+            BF = 2⁻ⁿ B(a, b) / B(a + k, b + n − k)
+        """
+        (row,), prior = self.result.everything.to_pylist(), self.result.prior.fields
+        if not (prior["a"] and prior["b"]):
+            return math.nan
+        return float(self._posterior(row).logpdf(0.5) - self._prior.logpdf(0.5))
+
+    def _fairness(self) -> str:
+        if math.isnan(factor := self._log_factor_fair):
+            return ""
+        return (
+            f" The Bayes factor for a fair coin, whose rate is exactly 0.5, is "
+            f"{formats.from_log(factor)}, {graded(factor, 'that it is fair', 'that it is not')}."
+        )
+
+    def fields(self) -> dict[str, Any]:
+        if len(self.result.everything) > 1:
+            return super().fields()
+        return super().fields() | factor_fields(self._log_factor_fair, "fair")
 
     def summary(self, most_rows: int) -> Summary:
         usual, result = super().summary(most_rows), self.result

@@ -9,15 +9,16 @@ import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.standings import ENDS, UNDECIDED
+from pseudocount.experiments.standings import BETTER, ENDS, UNDECIDED, WORSE
 from pseudocount.formats import change, compact, counted, from_log, number, probability
+from pseudocount.metrics.means import Means, Summaries
 from pseudocount.metrics.metric import GUARDRAIL
 from pseudocount.metrics.priors import GIVEN
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
+from pseudocount.report.bayes_factors import factor_fields, graded
 from pseudocount.report.phrases import Row, variants
 from pseudocount.report.verdicts import standings
 
-_GRADES = {100: "very strong", 10: "strong", 3: "moderate"}
 _BRIEF_ROWS = 6
 """Of segments or periods in a terminal."""
 
@@ -49,13 +50,13 @@ class ComparisonReport(ResultReport[Comparison]):
         result = self.result
         loss = "exp. loss is what choosing an arm gives up, on average."
         notes = [self.interval_note(), *([] if self._has_stricter_test else [loss])]
-        notes += [*self.notes(), *self._evidence()]
+        notes += self.notes()
         return Summary(
             f"Comparison of {result.endpoint.subject}, by {result.design.by}",
             self.sentence,
             [self._estimates(), self._lifts(), *self.further_tables(most_rows)],
             self.stated_prior,
-            [" ".join(notes), formats.rows_note(result.rows, result.left_out)],
+            [*self._evidence(), " ".join(notes), formats.rows_note(result.rows, result.left_out)],
         )
 
     def fields(self) -> dict[str, Any]:
@@ -187,15 +188,27 @@ class ComparisonReport(ResultReport[Comparison]):
         return self.result.trace is not None or bool(self.result.findings.swayed)
 
     def _evidence(self) -> list[str]:
-        result = self.result
-        if not result.design.own_model:
+        """One mean or two, where the Bayes factor rests on what the decision rests on."""
+        result, factor = self.result, self.log_bayes_factor
+        is_jzs = isinstance(result.metric, Means | Summaries) and not result.metric.is_ratio
+        is_one_look = not (self._has_stricter_test or result.rules.lift_prior)
+        if not (is_jzs and is_one_look and result.is_sound):
             return []
-        if math.isnan(self.log_bayes_factor):
+        if math.isnan(factor):
             return ["This prior is improper, so there is no Bayes factor."]
-        return [
-            f"Under {result.prior.name}, the Bayes factor for equal means is "
-            f"{from_log(self.log_bayes_factor)}, {graded(self.log_bayes_factor)}."
-        ]
+        if not result.findings.can_pool:
+            return ["The arms' spreads differ, so no Bayes factor is given: it assumes one spread."]
+        means = ["one mean", "two" if len(result.variants) == 1 else "one for each arm"]
+        if factor < 0:
+            means = ["two means" if len(result.variants) == 1 else "a mean for each arm", "one"]
+        said = (
+            f"The data are {from_log(abs(factor))} times as likely with {means[0]} as with "
+            f"{means[1]}. Under {result.prior.name}, the Bayes factor for equal means is "
+            f"{from_log(factor)}, {graded(factor)}."
+        )
+        if factor > 0 and any(row["decision"] in (BETTER, WORSE) for row in variants(result)):
+            said += " That prior expects a larger difference than the one that the interval finds."
+        return [said]
 
 
 def lift_cells(rows: list[Row]) -> dict[str, list[str]]:
@@ -219,18 +232,6 @@ def _milestones(trace: pa.Table, width: int, most: int) -> list[Row]:
     return [row for at, row in enumerate(rows) if at // width in {*firsts, *spaced}]
 
 
-def graded(log_factor: float) -> str:
-    for odds, grade in _GRADES.items():
-        if abs(log_factor) >= math.log(odds):
-            return f"which is {grade} evidence for {'no' if log_factor > 0 else 'a'} difference"
-    return "which is little evidence either way"
-
-
 def _loss(row: Row) -> str:
     negligible = row["expected_loss"] < 1e-9 * (row["upper"] - row["lower"])
     return "~0" if negligible else number(row["expected_loss"])
-
-
-def factor_fields(log_factor: float) -> dict[str, float]:
-    with np.errstate(over="ignore"):
-        return {"bayes_factor_same": float(np.exp(log_factor)), "log_bayes_factor_same": log_factor}

@@ -91,6 +91,10 @@ class EvaluationReport(Report):
                 + spelled("`each_class=True` gives the coverage in every class.")
             )
 
+    def doubts(self) -> list[str]:
+        found = self._on_least_covered(self._classes()) if self._coverage else ()
+        return [f"The prediction sets fall short in one class. {each}" for each in found]
+
     def summary(self, most_rows: int) -> Summary:
         fields, alpha = self.fields(), self.model.alpha
         sentence = " ".join(

@@ -15,7 +15,7 @@ from pseudocount.report.base import Report, Summary
 from pseudocount.report.comparison import ComparisonReport
 from pseudocount.report.plots.experiment import draw_experiment
 from pseudocount.report.scorecard import legend, scorecard_table
-from pseudocount.report.verdicts import verdict
+from pseudocount.report.verdicts import doubts_of, verdict
 
 _TABLES = {"arms": None, "segments": "within", "trace": "over", "curves": None}
 _SHARED = ("control", "mass", "interval")
@@ -62,6 +62,9 @@ class ExperimentReport(Report):
 
     def figure(self) -> Any:
         return draw_experiment(self.experiment)
+
+    def doubts(self) -> list[str]:
+        return doubts_of(self.experiment)
 
     def asides(self) -> list[str]:
         first, *others = self.reports

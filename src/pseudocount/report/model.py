@@ -8,6 +8,7 @@ import pyarrow as pa
 from pseudocount.classify.prediction.model import Classifier
 from pseudocount.errors import spelled
 from pseudocount.formats import compact, counted, listed
+from pseudocount.io.bars import MOST_BARS, draw_bars
 from pseudocount.report.base import Report, Summary, Table
 
 _MOST_COLUMNS = 40
@@ -61,8 +62,21 @@ class ModelReport(Report):
         row |= fields["size"] | {f"leave_one_out_{name}": each for name, each in scores.items()}
         return pa.Table.from_pylist([row])
 
+    def doubts(self) -> list[str]:
+        return self.model.findings_in_words()
+
     def asides(self) -> list[str]:
-        return list(map(spelled, self.model.findings_in_words()))
+        return list(map(spelled, self.doubts()))
+
+    def figure(self) -> Any:
+        """The leading terms of each class, as many as there is room for."""
+        by_class: dict[object, list[tuple[str, float]]] = {}
+        for row in [] if self.terms is None else self.terms.to_pylist():
+            bar = f"{row['label']}: {row['term']}", row["log_odds"]
+            by_class.setdefault(row["label"], []).append(bar)
+        each = max(MOST_BARS // max(len(by_class), 1), 1)
+        bars = [bar for own in by_class.values() for bar in own[:each]]
+        return draw_bars(bars, "rise in the class's log odds")
 
     def summary(self, most_rows: int) -> Summary:
         fields, tables, notes = self.fields(), [], []

@@ -14,6 +14,7 @@ from pseudocount.formats import compact, counted, mass_label, shortened
 from pseudocount.metrics.metric import GOAL, GUARDRAIL
 from pseudocount.metrics.windows import described
 from pseudocount.report.base import Report, Summary, Table
+from pseudocount.report.plots.power import draw_power
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,9 @@ class PlanReport(Report):
         elif len(self.plans) > 1:
             columns["total users"] = [compact(r["users"]) if r["users"] else "" for r in rows]
         return Table(columns, [name for name in ("metric", "role") if name in columns])
+
+    def figure(self) -> Any:
+        return draw_power(self.plan, self.sizes[0])
 
     def asides(self) -> list[str]:
         found = (

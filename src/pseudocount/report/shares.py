@@ -16,7 +16,7 @@ from pseudocount.formats import from_log, listed, shortened
 from pseudocount.metrics.metric import GOAL
 from pseudocount.numerics.arrays import Indices
 from pseudocount.report.base import ResultReport, Summary, Table
-from pseudocount.report.comparison import factor_fields, graded
+from pseudocount.report.bayes_factors import factor_fields, graded
 from pseudocount.report.phrases import Row
 from pseudocount.report.plots.shares import category_labels, draw_shares
 from pseudocount.report.verdicts import mismatch
@@ -155,6 +155,10 @@ class SharesReport(ResultReport[SharesComparison]):
         elif not result.community.unit:
             notes.append("If the rows are only parts of one count, give `independent=True`.")
         return notes
+
+    def doubts(self) -> list[str]:
+        split = self.result.split
+        return [self.sentence] if self.result.doubts or (split and split.mismatch) else []
 
     def asides(self) -> list[str]:
         return [self.sentence, formats.rows_note(self.result.rows, self.result.left_out)]

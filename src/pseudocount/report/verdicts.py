@@ -32,7 +32,7 @@ def verdict(experiment: Experiment) -> str:
     """The headline. Its first sentence names the `choice`, if there is one."""
     first, *others = experiment.comparisons
     if (choice := experiment.choice) is None:
-        sentences = _doubts(experiment)
+        sentences = _unsound(experiment)
     else:
         arm = choice.cases[0].arm
         sentences = [
@@ -43,9 +43,17 @@ def verdict(experiment: Experiment) -> str:
             *(each.aside for each in experiment.comparisons if each.aside),
             *_close_rivals(choice, experiment),
             *(_possible_harms(experiment, arm) if choice.outcome is Outcome.CHOOSE else []),
-            *(_harmed_segments(experiment, arm) if choice.outcome is not Outcome.KEEP else []),
+            *_harmed_segments(experiment, choice),
         ]
     return " ".join(sentences)
+
+
+def doubts_of(experiment: Experiment) -> list[str]:
+    """The part of the headline that tells against taking the arms' table as it stands."""
+    if (choice := experiment.choice) is None:
+        return [" ".join(_unsound(experiment))]
+    asides = (each.aside for each in experiment.comparisons if each.aside)
+    return [*_trends(experiment), *asides, *_harmed_segments(experiment, choice)]
 
 
 def standings(result: Comparison) -> list[str]:
@@ -62,7 +70,7 @@ def standings(result: Comparison) -> list[str]:
     return sentences + _first_decision(result, rows[0])
 
 
-def _doubts(experiment: Experiment) -> list[str]:
+def _unsound(experiment: Experiment) -> list[str]:
     if experiment.split and experiment.split.mismatch:
         return [mismatch(experiment.split), *experiment.doubts]
     return ["No choice: the data look unsound.", *experiment.doubts] if experiment.doubts else []
@@ -207,8 +215,11 @@ def _worst(result: Comparison, arm: str) -> str:
     return f"{_subject(result)} may be {ends}"
 
 
-def _harmed_segments(experiment: Experiment, arm: str) -> list[str]:
+def _harmed_segments(experiment: Experiment, choice: Choice) -> list[str]:
     """Lifts are shrunk towards each other, which keeps many segments from giving false alarms."""
+    if choice.outcome is Outcome.KEEP:
+        return []
+    arm = choice.cases[0].arm
     harmed = [
         (row["prob_beats_control"], result, row)
         for result in experiment.comparisons

@@ -62,8 +62,10 @@ class WatchlistReport(Report):
         fields = change_fields(self.panel).insert(0, pa.field("group", pa.large_string()))
         return pa.Table.from_pylist(self._rows, fields)
 
-    @property
-    def sentence(self) -> str:
+    def doubts(self) -> list[str]:
+        return [*self._alarms(), *self._gaps()]
+
+    def _alarms(self) -> list[str]:
         unit, sentences = self.panel.timeline.unit, []
         if self.question.is_stale:
             last = self.panel.periods[int(np.flatnonzero(self.panel.rows.sum(axis=(0, 1)))[-1])]
@@ -71,6 +73,11 @@ class WatchlistReport(Report):
         elif self._urgent:
             names = listed([self._name(each.group) for each in self._urgent])
             sentences.append(f"The latest {unit} needs a look in {names}.")
+        return sentences
+
+    @property
+    def sentence(self) -> str:
+        unit, sentences = self.panel.timeline.unit, self._alarms()
         moved = [self._name(group) for group in dict.fromkeys(row["group"] for row in self._rows)]
         opening = f"Of {len(self.found):,} series of {self.panel.measure}"
         sentences.append(
@@ -132,7 +139,7 @@ class WatchlistReport(Report):
     def _name(self, group: str | None) -> str:
         return formats.named(str(group), self.panel.watch.by)
 
-    def _notes(self) -> list[str]:
+    def _gaps(self) -> list[str]:
         notes = []
         if gapped := [each for each in self._reports if each.found.gaps]:
             if (
@@ -143,6 +150,10 @@ class WatchlistReport(Report):
             else:
                 names = listed([self._name(each.found.group) for each in gapped])
                 notes.append(f"Periods are missing in {names}.")
+        return notes
+
+    def _notes(self) -> list[str]:
+        notes = self._gaps()
         if self.panel.unfinished:
             period = self.panel.unfinished.periods[0].as_py()
             notes.append(f"{period} is not over, so it is judged only by what it shows so far.")

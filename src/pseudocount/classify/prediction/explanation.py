@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import scipy
@@ -11,6 +11,10 @@ import scipy
 from pseudocount.classify.data.labels import Label, place_of
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.errors import InputError
+from pseudocount.io.bars import draw_bars
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,10 @@ class Explanation:
         if len(rest := shares[top:]) > 1:
             shares[top:] = [(f"({len(rest):,} others)", sum(share for _, share in rest))]
         return replace(self, shares=dict(shares))
+
+    def plot(self) -> "Figure":
+        """A bar for each of the largest shares. Needs the ``plot`` extra."""
+        return draw_bars(self.leading(15), f"log odds of {self.label} against {self.rival}")
 
     def _repr_html_(self) -> str:
         title = f"{self.label} over {self.rival}: log odds {self.log_odds:+.3f}"

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 from scipy.sparse import csr_array
 
-from pseudocount.classify.statistics.priors import best_alpha, log_rising_factorials
+from pseudocount.classify.statistics.priors import best_alpha, log_rising_factorials, log_shares
 from pseudocount.classify.statistics.weights import Floats, Weights, with_values
 
 _CONCENTRATIONS = (1e-2, 1e7)
@@ -76,6 +76,16 @@ def bernoulli(documents: csr_array, rows: Any, alpha: float | str) -> Textbook:
     absent = np.bincount(documents.indices, absence, classes)
     absent = absent + terms * np.log1p(-alpha / (rows + 2 * alpha))
     return Textbook(alpha, Weights(cells, np.log(alpha) - np.log(rows + alpha)), False, absent)
+
+
+def multinomial_log_probabilities(uses: csr_array, alpha: float) -> Floats:
+    """Every term's, from counts that are classes × terms, as the result is."""
+    return log_shares(uses.toarray(), alpha)
+
+
+def bernoulli_log_probabilities(documents: csr_array, rows: Any, alpha: float) -> Floats:
+    """The same, that each term is present."""
+    return np.asarray(np.log(documents.toarray() + alpha) - np.log(rows + 2 * alpha)[:, None])
 
 
 def polya(documents: csr_array, lengths: Any, by_length: csr_array, alpha: float | str) -> Textbook:
