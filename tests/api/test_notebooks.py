@@ -51,7 +51,7 @@ def test_a_plot_shows_once_in_a_fresh_kernel_and_once_after_pyplot():
 def test_a_table_in_no_library_prints_as_a_table(data, options, kind):
     table = pc.compare(data, **options)
     assert isinstance(table, kind)
-    header, first, second = (line.split() for line in repr(table).splitlines())
+    header, first, second = (line.split() for line in repr(table).splitlines()[:3])
     assert (header[:2], first[:2], second[:2]) == (
         ["group", "successes"],
         ["<b>", "900"],

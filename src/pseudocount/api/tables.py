@@ -90,7 +90,7 @@ class CountsTable(_Printed):
         return self._arrow[key]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._arrow.columns)
+        yield from self._arrow.columns
 
     def __len__(self) -> int:
         return len(self._arrow)

@@ -34,17 +34,12 @@ class AuditReport(Report):
         return {"sentence": sentence, "rows": rows, "disputed": disputed, "suspects": suspects}
 
     def figure(self) -> Any:
-        rows = self.table.to_pylist()
-        place = self.table.column_names[0]
-        bars = [
-            (
-                f"{row[place]}: {_cell('label', row['label'])} → "
-                + _cell("label", row["suggested"]),
-                1 - row["probability"],
-            )
-            for row in rows
-        ]
-        return draw_bars(bars, "probability that the row's label is wrong, by the model")
+        def name(row: dict[str, Any]) -> str:
+            given, suggested = (_ending(_cell(n, row[n]), 14) for n in ("label", "suggested"))
+            return f"row {row['row']}: {given} → {suggested}"
+
+        bars = [(name(row), 1 - row["probability"]) for row in self.table.to_pylist()]
+        return draw_bars(bars, "the model's probability against the row's label")
 
     def summary(self, most_rows: int) -> Summary:
         shown = self.table[:most_rows].drop_columns("suggested_probability").to_pydict()
@@ -64,4 +59,9 @@ def _cell(name: str, value: Any) -> str:
         if isinstance(value, list)
         else " ".join(str(value or "" if name == "text" else value).split())
     )
-    return shortened(text) if name == "text" or len(text) < 40 else f"…{text[-39:]}"
+    return shortened(text) if name == "text" else _ending(text, 40)
+
+
+def _ending(text: str, width: int) -> str:
+    """Lineages differ at their ends."""
+    return text if len(text) < width else f"…{text[1 - width :]}"

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound=Result)
 
+_WIDTH = 100
+"""Of plain text, in characters."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -43,13 +46,19 @@ class Table:
         return cls({**(before or {}), **text, **numbers}, list(text), caption)
 
     def __str__(self) -> str:
-        columns = []
+        """Columns that do not fit on a line go below, beside the first again."""
+        padded = []
         for heading, cells in self.columns.items():
             width = max(map(len, [heading, *cells]))
             align = str.ljust if heading in self.text else str.rjust
-            columns.append([align(cell, width) for cell in [heading, *cells]])
-        lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-        return "\n".join([self.caption, *lines] if self.caption else lines)
+            padded.append([align(cell, width) for cell in [heading, *cells]])
+        blocks = padded[:1]
+        for column in padded[1:]:
+            if len(blocks[-1][0]) + len(column[0]) + 2 > _WIDTH:
+                blocks.append(padded[0])
+            blocks[-1] = list(map("  ".join, zip(blocks[-1], column, strict=True)))
+        text = "\n\n".join("\n".join(map(str.rstrip, block)) for block in blocks)
+        return f"{self.caption}\n{text}" if self.caption else text
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,7 @@ class Summary:
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 class Report(ABC):

@@ -1,6 +1,5 @@
 """The answer of `rates` for counts typed as K/N, in a textbook's words."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -52,27 +51,24 @@ class CoinReport(RatesReport):
         return (
             f"After {seen}, {mle}. The posterior{named} puts the rate from {show(row['lower'])} to "
             f"{show(row['upper'])} ({self.result.coverage}). The next trial succeeds with "
-            f"probability {show(row['mean'])}.{self._fairness()}"
+            f"probability {show(row['mean'])}. {self._fairness()}"
         )
 
     @property
     def _log_factor_fair(self) -> float:
-        """For a rate of exactly ½, against one drawn from the prior. NaN if that is improper.
+        """For a rate of exactly ½, against one drawn from the prior.
 
         By the Savage–Dickey ratio, it is the posterior's density at ½ over the prior's::
 
             BF = 2⁻ⁿ B(a, b) / B(a + k, b + n − k)
         """
-        (row,), prior = self.result.everything.to_pylist(), self.result.prior.fields
-        if not (prior["a"] and prior["b"]):
-            return math.nan
+        (row,) = self.result.everything.to_pylist()
         return float(self._posterior(row).logpdf(0.5) - self._prior.logpdf(0.5))
 
     def _fairness(self) -> str:
-        if math.isnan(factor := self._log_factor_fair):
-            return ""
+        factor = self._log_factor_fair
         return (
-            f" The Bayes factor for a fair coin, whose rate is exactly 0.5, is "
+            "The Bayes factor for a fair coin, whose rate is exactly 0.5, is "
             f"{formats.from_log(factor)}, {graded(factor, 'that it is fair', 'that it is not')}."
         )
 
