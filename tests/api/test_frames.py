@@ -17,7 +17,7 @@ def test_a_frame_comes_back_in_its_own_library_with_its_labels(library):
     frame = library(SHOPS)
     rates, arms = pc.rates(frame, **FLAGS), pc.compare(frame, **FLAGS, control=3, prior="uniform")
     degrees = pc.curve(frame, x="n", y="k")
-    assert {type(rates), type(arms), type(degrees)} == {type(frame)}
+    assert all(isinstance(each, type(frame)) for each in (rates, arms, degrees))
     assert np.asarray(rates["group"]).tolist() == [3, 7]
     assert np.asarray(rates["mean"]) == pytest.approx([15 / 42, 4 / 22])
     assert np.asarray(arms["lift"]) == pytest.approx([4 / 22 / (15 / 42) - 1, 0])

@@ -1,6 +1,5 @@
 """What every report is: a sentence and tables for a person, fields for a program, and a figure."""
 
-import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=Result)
 
 _WIDTH = 100
-"""Of plain text, in characters."""
+"""Of a table in plain text, in characters."""
 
 
 @dataclass(frozen=True)
@@ -75,12 +74,8 @@ class Summary:
 
     def __str__(self) -> str:
         notes = [f"Prior: {self.prior}", *self.notes] if self.prior else self.notes
-        parts = [_wrapped(self.sentence), *map(str, self.tables), "\n".join(map(_wrapped, notes))]
+        parts = [self.sentence, *map(str, self.tables), "\n".join(notes)]
         return "\n\n".join(filter(None, parts))
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 class Report(ABC):
