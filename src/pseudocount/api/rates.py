@@ -110,7 +110,7 @@ def rates(
     from pseudocount.ranking.fits import Asked
     from pseudocount.ranking.forecasts import size_or_column
     from pseudocount.ranking.rates import Listing, estimate_rates
-    from pseudocount.ranking.state import Carrying, InputNumbers, carried
+    from pseudocount.ranking.state import Carrying, InputNumbers, with_saved_state
     from pseudocount.ranking.units import can_have_units, total_by_found_unit, total_of_shares
     from pseudocount.report.adjusted import AdjustedReport
     from pseudocount.report.coin import CoinReport
@@ -167,7 +167,7 @@ def rates(
         grouped, grouping = total_by_found_unit(grouping, source, estimate)
     else:
         grouped = grouping.total(source)
-    grouped = carried(grouped, grouping, inputs.numbers, carrying)
+    grouped = with_saved_state(grouped, grouping, inputs.numbers, carrying)
     estimate = partial(estimate, above=above, top_k=top_k)
     if adjust:
         labelled = [*(categorical or ()), *coded_columns(source.template)]

@@ -41,7 +41,7 @@ def update(
     model = change.model.learning(change.examples)
     if not again:
         model.seen_inputs.refuse_repeats(change.found.in_any_order(), "The model")
-    model = model.remembering(change.found.in_any_order().values())
+    model = model.with_fingerprints(change.found.in_any_order().values())
     model.warn_of_slips()
     return saved(model, change.output, options.get("no_sample", False))
 

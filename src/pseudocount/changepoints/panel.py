@@ -277,7 +277,7 @@ def read_panel(watch: Watch, source: Source) -> Panel:
     if not grouped.rows:
         raise cells.no_rows(grouped.left_out, watch.wanted)
     if watch.metric:
-        watch.metric.reviewed(grouped.take(np.flatnonzero(grouped.stats[_ROWS].hits)))
+        watch.metric.validated(grouped.take(np.flatnonzero(grouped.stats[_ROWS].hits)))
     grouped = _without_footnotes(grouped)
     rows_read = grouped.rows + grouped.left_out
     grouped, labels, found, label = _dated_cells(watch, grouped, date_format)

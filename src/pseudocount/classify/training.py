@@ -137,7 +137,7 @@ class TrainingPlan:
             )
         else:
             counted = self.source.total(count, inputs.wanted())
-        return self.model(counted.stats).remembering(counted.inputs.in_any_order().values())
+        return self.model(counted.stats).with_fingerprints(counted.inputs.in_any_order().values())
 
     def model(self, stats: ClassStats) -> Classifier[Any]:
         if not stats.classes:

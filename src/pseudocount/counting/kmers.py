@@ -43,7 +43,7 @@ class Bases(NamedTuple):
         codes = np.concatenate([*sequences, np.zeros(PADDING, np.uint8)])
         return cls(codes, np.cumsum([0, *map(len, sequences)], dtype=np.int64))
 
-    def flipped(self, which: NDArray[np.bool_]) -> "Bases":
+    def reverse_complemented(self, which: NDArray[np.bool_]) -> "Bases":
         """With these sequences on the other strand."""
         codes = self.codes.copy()
         for start, stop in zip(self.offsets[:-1][which], self.offsets[1:][which], strict=True):

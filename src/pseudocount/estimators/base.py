@@ -21,9 +21,9 @@ from pseudocount.classify.data.label_sets import (
     LIST_TYPES,
     LISTS,
     as_lists,
-    indicated,
     is_list,
     label_lists,
+    labels_from_indicators,
 )
 from pseudocount.classify.data.labels import in_order
 from pseudocount.classify.data.origin import Origin
@@ -123,7 +123,7 @@ def _indicated(y: Any) -> pa.Array:
     rows, width = cells.shape
     names = _label_names(y) or [str(at).zfill(len(str(width - 1))) for at in range(width)]
     columns = {name: as_column(own) for name, own in zip(names, cells.T, strict=True)}
-    lists = indicated(Batch("y", columns, np.arange(1, rows + 1)), names)
+    lists = labels_from_indicators(Batch("y", columns, np.arange(1, rows + 1)), names)
     if lists.null_count:
         raise InputError("A row's labels are missing. Give 0 for a label that it does not have.")
     return lists
@@ -276,7 +276,7 @@ class Estimator(ScoringClassifier):
         )
         model = classifier_of(settings)(settings, stats, origin)
         model = model.with_costs(self.cost, any_labels=not whole)
-        return model.remembering(found.in_any_order().values())
+        return model.with_fingerprints(found.in_any_order().values())
 
     @in_turn
     @one_blas_thread()
@@ -328,7 +328,7 @@ class Estimator(ScoringClassifier):
             model = self._model.learning(examples)
         if classes is not None:
             named = labels_of(classes)
-            model = model.declaring((spelled(named) if model.several else named).to_pylist())
+            model = model.with_classes((spelled(named) if model.several else named).to_pylist())
         return self._become(model)
 
     @in_turn

@@ -20,7 +20,7 @@ from pseudocount.classify.dna.model import DnaClassifier
 from pseudocount.classify.dna.nearest import References
 from pseudocount.classify.dna.placing import DEFAULT_CONFIDENCE, UNASSIGNED
 from pseudocount.classify.dna.settings import SequenceSettings
-from pseudocount.classify.features.columns.live import SETTLED_ROWS
+from pseudocount.classify.features.columns.live import WARM_UP_ROWS
 from pseudocount.classify.features.text.budget import DEFAULT_MEGABYTES
 from pseudocount.classify.features.text.plain import TextbookTerms
 from pseudocount.classify.features.text.terms import as_strings, shown
@@ -436,7 +436,7 @@ class TableClassifier(OnlineEstimator):
             near = near or (new[0], min(absent))
         if near:
             message = f"The model has no column {near[0]!r}. Did you mean {near[1]!r}?"
-            if not self._is_stream or self.class_count_.sum() >= SETTLED_ROWS:
+            if not self._is_stream or self.class_count_.sum() >= WARM_UP_ROWS:
                 raise InputError(message)
             warn(message)
 

@@ -35,7 +35,7 @@ class OnlineEstimator(Estimator, RiverProtocol):
     def _model(self) -> Classifier[Any]:
         if self._online:
             with lock_of(self):
-                self.model_ = self._online.settled()
+                self.model_ = self._online.flush()
         return super()._model
 
     @property
@@ -84,7 +84,7 @@ class OnlineEstimator(Estimator, RiverProtocol):
             online.learn(row, classes, (row, classes[1:] if before.several else classes[0]))
             if online.scoring is not before:
                 super()._become(online.scoring)
-                self.model_ = online.settled()
+                self.model_ = online.flush()
             self.class_count_ = online.rows[before.several :].copy()
 
     @staticmethod

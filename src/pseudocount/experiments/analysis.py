@@ -98,7 +98,7 @@ class Analysis:
         self.rows = self.by_arm(self.cells.df + 1)
         self.estimator = self._estimator()
         totals = Grouped({GROUP: pa.array(rules.arms)}, {METRIC: self._raw})
-        metric.reviewed(totals)
+        metric.validated(totals)
         self.priors, self._has_default_prior = metric.priors(totals, prior), prior is None
 
     @property

@@ -81,7 +81,7 @@ def compare_arms(
     running: Sequence[Grouped] = (),
 ) -> Comparison:
     """Every arm against the others, and against the control. `running` is as in `Tallies`."""
-    metric = (history.settled if history else endpoint.metric).as_seen(grouped.stats[METRIC])
+    metric = (history.settled if history else endpoint.metric).inferred_from(grouped.stats[METRIC])
     labels, more = {GROUP: pa.array(rules.arms, pa.large_string())}, dict[str, Any]()
     if PAIR in grouped.keys:
         findings = compare_paired(metric, grouped, metric.priors(grouped, prior), rules)

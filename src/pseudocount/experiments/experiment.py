@@ -222,7 +222,9 @@ def _compared(
     running: Sequence[Grouped],
 ) -> Comparison:
     """Under the endpoint's own rules, and with each arm's users."""
-    is_like_first = endpoint.metric.as_seen(grouped.stats[METRIC]).KIND == design.metrics[0].KIND
+    is_like_first = (
+        endpoint.metric.inferred_from(grouped.stats[METRIC]).KIND == design.metrics[0].KIND
+    )
     prior = request.prior if is_like_first else None
     earlier = [f"{endpoint.name!r} in the {described(each)} before" for each in endpoint.earlier]
     rules = replace(

@@ -40,8 +40,8 @@ class History:
 
     def _settled(self, rows: UnitRows) -> Estimand[Any]:
         if self.design.cluster and rows.user is not None:
-            return self.metric.settled(rows.observed, None, self.units.arm[rows.user])
-        return self.metric.settled(rows.observed, rows.user, self.units.arm)
+            return self.metric.with_defaults(rows.observed, None, self.units.arm[rows.user])
+        return self.metric.with_defaults(rows.observed, rows.user, self.units.arm)
 
     @property
     def has_repeats(self) -> bool:

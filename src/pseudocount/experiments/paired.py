@@ -22,7 +22,7 @@ from pseudocount.numerics.arrays import Floats
 def compare_paired(
     metric: Estimand[Moments], grouped: Grouped, priors: dict[str, Prior], rules: Rules
 ) -> Findings:
-    grid, width = grouped.crossed()
+    grid, width = grouped.as_full_table()
     rows = grid.stats[METRIC].count.reshape(-1, width)
     complete = rows.all(axis=0)
     values = grid.stats[METRIC].mean.reshape(-1, width)[:, complete]

@@ -96,7 +96,7 @@ class TableStudy:
     def grouped(self) -> Grouped:
         """The stats of a metric that has a model of its own."""
         grouping = Grouping(self.design.metrics[0], (self.design.by,))
-        return grouping.reviewed(grouping.total(self.matching_rows()))
+        return grouping.validated(grouping.total(self.matching_rows()))
 
     def matching_rows(self) -> Source:
         """Those that count towards its only metric."""

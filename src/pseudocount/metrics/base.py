@@ -140,7 +140,7 @@ class Estimand(ABC, Generic[S]):
         """What else a reader might expect to be made of a user's rows."""
         return None
 
-    def settled(self, rows: Observations, user: Indices | None, arm: Indices) -> Self:
+    def with_defaults(self, rows: Observations, user: Indices | None, arm: Indices) -> Self:
         """With any setting that was left to the data. The arguments are those of `per_unit`."""
         return self
 
@@ -173,7 +173,7 @@ class Estimand(ABC, Generic[S]):
         """The cells whose stats no rows could give."""
         return stats.impossible()
 
-    def as_seen(self, observed: CoMoments) -> "Estimand[Any]":
+    def inferred_from(self, observed: CoMoments) -> "Estimand[Any]":
         """The metric that these rows turn out to be."""
         return self
 
@@ -189,7 +189,7 @@ class Estimand(ABC, Generic[S]):
         """Where the raw estimates of groups of these sizes would fall, if all had this mean."""
         raise NotImplementedError
 
-    def reviewed(self, grouped: Grouped) -> Grouped:
+    def validated(self, grouped: Grouped) -> Grouped:
         """The finished stats as the methods below take them, after any warning about them."""
         return grouped
 

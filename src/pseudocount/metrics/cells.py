@@ -112,11 +112,13 @@ def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
         if not np.any((numbers != 1) & (np.abs(numbers) > 0)):
             return numbers
     cells = batch.codes(name, categories=True)
-    words = [cell and meaning(cell) for cell in cells.dictionary.to_pylist()]
+    words = [cell and normalised_outcome(cell) for cell in cells.dictionary.to_pylist()]
     if success is None:
         meanings = [_OUTCOMES.get(word, -1.0) if word else np.nan for word in words]
     else:
-        meanings = [float(word == meaning(success)) if word else np.nan for word in words]
+        meanings = [
+            float(word == normalised_outcome(success)) if word else np.nan for word in words
+        ]
     values: Floats = np.array([*meanings, np.nan])[np.asarray(cells.indices.fill_null(-1))]
     refuse(
         batch,
@@ -141,10 +143,10 @@ def are_outcomes(batch: Batch, name: str, *, counts: bool = False) -> bool:
     values, other = batch.numbers_and_others(name, counts=counts)
     if not other.any() or np.any((values != 1) & (np.abs(values) > 0)):
         return False
-    return meaning(batch.text(name)[int(other.argmax())].as_py()) in _OUTCOMES
+    return normalised_outcome(batch.text(name)[int(other.argmax())].as_py()) in _OUTCOMES
 
 
-def meaning(cell: str) -> str:
+def normalised_outcome(cell: str) -> str:
     """An outcome without its case or a spreadsheet's zeros. True is 1, as some formats have it."""
     word = cell.strip().casefold()
     whole, _, fraction = word.replace(",", ".").partition(".")

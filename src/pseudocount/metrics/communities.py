@@ -99,7 +99,7 @@ class Community:
         stats = {METRIC: Sums(hits, hits), REPLICATES: replicates}
         return Grouped(keys, stats, self.rows, self.left_out)
 
-    def reviewed(self) -> Self:
+    def validated(self) -> Self:
         """Units of one draw each are independent draws. One unit a group measures nothing."""
         if not self.has_units or self.depths.max() <= 1:
             return replace(self, has_units=False)
@@ -177,7 +177,7 @@ def _by_unit(grouping: Grouping, source: Source) -> Community:
     labels = arrow.dictionary_encode(cells.keys[UNIT])
     # In the order of their labels, so that the order of the rows changes nothing.
     unit = np.asarray(arrow.rank(labels.dictionary), np.intp)[np.asarray(labels.indices)]
-    return Community.of(cells, unit, grouping.unit.name).reviewed()
+    return Community.of(cells, unit, grouping.unit.name).validated()
 
 
 def _samples_of(rows: Grouped) -> Indices:

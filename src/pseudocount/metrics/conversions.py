@@ -152,7 +152,7 @@ class Trials(Conversions):
         """A row that was seen many times is so many rows of one trial."""
         return {REPLICATES: Replicates(stats.hits, stats.hits, stats.size)}
 
-    def reviewed(self, grouped: Grouped) -> Grouped:
+    def validated(self, grouped: Grouped) -> Grouped:
         if self.success is not None and not grouped.stats[METRIC].hits.any():
             warn(f"No row has {self.success!r} in column {self.outcome!r}. Check `success=`.")
         return grouped

@@ -85,7 +85,7 @@ class Grouped:
         tally = Tally(np.arange(len(self)), len(self), np.full(len(self), factor))
         return self._totalled(tally, self.keys)
 
-    def crossed(self) -> tuple[Self, int]:
+    def as_full_table(self) -> tuple[Self, int]:
         """With a cell for every pair of its two keys' labels, row by row; and a row's length."""
         down, across = map(arrow.dictionary_encode, self.keys.values())
         height, width = len(down.dictionary), len(across.dictionary)

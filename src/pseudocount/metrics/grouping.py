@@ -124,7 +124,7 @@ class Grouping:
         """The stats of all the rows that have every cell they need."""
         return summed(self._entries(cells.no_batch(self.wanted)), map(self._entries, batches))
 
-    def reviewed(self, grouped: Grouped) -> Grouped:
+    def validated(self, grouped: Grouped) -> Grouped:
         """Refuse stats of nothing, and warn of what is probably a slip."""
         if not len(grouped):
             raise cells.no_rows(grouped.left_out, self.wanted)
@@ -135,7 +135,7 @@ class Grouping:
         stats = grouped.stats[METRIC]
         if len(grouped.keys) == 1 and isinstance(stats, Sums):
             note_a_group_of_totals(grouped.keys[GROUP], np.column_stack([stats.hits, stats.size]))
-        return self.metric.reviewed(grouped)
+        return self.metric.validated(grouped)
 
     def _entries(self, batch: Batch) -> Grouped:
         batch = filled(batch, self.metric, self.fill)

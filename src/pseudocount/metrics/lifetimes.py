@@ -70,12 +70,12 @@ class Lifetimes(Measurements):
 
     @property
     def _success(self) -> str | None:
-        return None if self.success is None else cells.meaning(label_of(self.success))
+        return None if self.success is None else cells.normalised_outcome(label_of(self.success))
 
     def _events(self, batch: Batch) -> Floats:
         return cells.outcomes(batch, self.observed, self._success)
 
-    def settled(self, rows: Observations, user: Indices | None, arm: Indices) -> Self:
+    def with_defaults(self, rows: Observations, user: Indices | None, arm: Indices) -> Self:
         """With a horizon that every arm reaches."""
         if user is not None and np.bincount(user[~rows.missing()]).max(initial=0) > 1:
             raise InputError("`duration=` takes one row for each user, but some have several.")

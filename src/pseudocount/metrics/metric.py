@@ -78,7 +78,7 @@ class Metric:
     """A lift too small to matter, such as "1%"."""
 
     def __post_init__(self) -> None:
-        settled = {
+        checked = {
             "where": _where(self.where),
             "take": None if self.take is None else take_of(self.take),
             "role": _one_of("role", self.role, ROLES),
@@ -86,7 +86,7 @@ class Metric:
             "window": tuple(self.window) if isinstance(self.window, list) else self.window,
             "adjust": tuple(self.adjust) if isinstance(self.adjust, list) else self.adjust,
         }
-        for name, value in settled.items():
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
         for name in COLUMN_KEYS.keys() - {"success", "horizon", "noise_sd"} | {"after"}:
             if (column := getattr(self, name)) is not None and not isinstance(column, str):

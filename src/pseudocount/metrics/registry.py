@@ -50,6 +50,6 @@ def estimand_of(given: Mapping[str, Any]) -> Estimand[Any]:
     kind = METRICS[chosen[0]]
     for each in fields(kind):
         if each.default is MISSING and each.name not in given:
-            hint = " For a standard error, `rates` takes `se=`." * (chosen[0] == "mean")
+            hint = " For a standard error, `rates` takes `se=`." if chosen[0] == "mean" else ""
             raise InputError(f"`{chosen[0]}=` goes with `{each.name}=`.{hint}")
     return kind(**given)

@@ -175,10 +175,10 @@ def _community(
     group, unit = np.asarray(codes.indices, np.intp), arrow.rank(units, tiebreaker="dense")
     cell = group * (len(units) + 1) + np.asarray(unit, np.intp)
     _, first, row = np.unique(cell, return_index=True, return_inverse=True)
-    summed = csr_array(_adding(row) @ counts @ _adding(numbered(names)).T)
+    summed = csr_array(_summing_matrix(row) @ counts @ _summing_matrix(numbered(names)).T)
     labels = codes.dictionary.cast(pa.large_string())
     return Community(labels, names.unique(), summed, group[first], rows=len(units))
 
 
-def _adding(places: Indices) -> csr_array:
+def _summing_matrix(places: Indices) -> csr_array:
     return csr_array((np.ones(len(places)), (places, np.arange(len(places)))))

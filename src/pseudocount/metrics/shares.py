@@ -56,9 +56,9 @@ class Shares(Counted):
         counts = cells.whole_counts(batch, self.count) if self.count else np.ones(len(batch))
         return Sums(counts, counts)
 
-    def reviewed(self, grouped: Grouped) -> Grouped:
+    def validated(self, grouped: Grouped) -> Grouped:
         """Every category in every group, each out of its group's total."""
-        grid, width = grouped.crossed()
+        grid, width = grouped.as_full_table()
         if width < 2:
             raise InputError(
                 f"Column {self.category!r} has one category, so there are no shares to estimate. "

@@ -61,7 +61,7 @@ class Studies(Measurements):
         )
         return replace(Moments.each(cells.finite_numbers(batch, self.mean)), count=errors**-2.0)
 
-    def reviewed(self, grouped: Grouped) -> Grouped:
+    def validated(self, grouped: Grouped) -> Grouped:
         """Without a row, among the first two and last two, that is the pool of the others."""
         names, stats, count = grouped.keys[GROUP], grouped.stats[METRIC], len(grouped)
         ends = {at: names[at].as_py() for at in (0, 1, count - 2, count - 1) if count > 2}

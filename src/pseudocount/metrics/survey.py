@@ -1,6 +1,6 @@
 """What only a whole column can show: whether it holds numbers, counts, or counts without zeros.
 
-Each batch gives a census of its cells. Censuses add, like any stats, and the sum is reviewed once,
+Each batch gives a census of its cells. Censuses add, like any stats, and the sum is validated once,
 so the verdict does not depend on how the table was cut.
 """
 
@@ -141,11 +141,11 @@ class Survey:
     def total(self, source: Source, count: Callable[[Iterable[Batch]], T], wanted: Wanted) -> T:
         """``source.total(count, wanted)``, once the columns have passed review."""
         found = source.total(lambda batches: self._counted(count, batches), wanted)
-        return self._reviewed(found)
+        return self._validated(found)
 
     def read(self, count: Callable[[Iterable[Batch]], T], batches: Iterable[Batch]) -> T:
         """``count(batches)``, once the columns have passed review."""
-        return self._reviewed(self._counted(count, batches))
+        return self._validated(self._counted(count, batches))
 
     def _counted(
         self, count: Callable[[Iterable[Batch]], T], batches: Iterable[Batch]
@@ -167,7 +167,7 @@ class Survey:
 
         return _Surveyed(count(map(surveyed, batches)), columns, blanks)
 
-    def _reviewed(self, found: _Surveyed[T]) -> T:
+    def _validated(self, found: _Surveyed[T]) -> T:
         for name, column in found.columns.items():
             column.check_numbers(name)
             column.check_counts(name)

@@ -21,7 +21,7 @@ class ValuesOrOutcomes(Means):
         weights = cells.whole_counts(batch, self.count) if self.count else None
         return Observations(cells.numbers_or_outcomes(batch, self.value), weights=weights)
 
-    def as_seen(self, observed: CoMoments) -> Estimand[Any]:
+    def inferred_from(self, observed: CoMoments) -> Estimand[Any]:
         """Values from 0 to 1 whose squares have the same sum are all 0 or 1: an outcome."""
         sums = observed.raw()[:, ONE, VALUE]
         bounded = observed.origin[:, VALUE].min() >= 0 and observed.highest.max() <= 1

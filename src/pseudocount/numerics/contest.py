@@ -43,18 +43,18 @@ class Contest:
 
     def prob_best(self) -> Floats:
         """``∫ f_i Π F_j`` over the other arms j."""
-        return self._settled().prob_best()
+        return self._deep_enough_grid().prob_best()
 
     def expected_loss(self) -> Floats:
         """``∫ F_i (1 - Π F_j)``, the chance of arm i falling below a level that another passes."""
-        return self._settled().expected_loss()
+        return self._deep_enough_grid().expected_loss()
 
     def outcome(self) -> tuple[Floats, Floats]:
         """Both of the above, from one grid."""
-        grid = self._settled()
+        grid = self._deep_enough_grid()
         return grid.prob_best(), grid.expected_loss()
 
-    def _settled(self) -> "_Grid":
+    def _deep_enough_grid(self) -> "_Grid":
         with np.errstate(all="ignore"):
             grid = self._grid(_SHALLOW)
             enough = len(self.modes) > _FEW_ARMS or grid.prob_best().min() > 1e-9
@@ -141,13 +141,13 @@ def leader(modes: Floats, widths: Floats) -> int:
 
 def beta_contest(a: Floats, b: Floats) -> Contest:
     """Beta arms, on the logit scale."""
-    hill, widths = LogitBeta(a[:, None], b[:, None]), LogitBeta(a, b).width()
+    logit, widths = LogitBeta(a[:, None], b[:, None]), LogitBeta(a, b).width()
     first = leader(np.log(a / b), widths)
-    origin, peak = np.log(a[first] / b[first]), hill.log_peak()
+    origin, peak = np.log(a[first] / b[first]), logit.log_peak()
     return Contest(
         modes=log_cross_ratio(a, b[first], b, a[first]),
         widths=np.minimum(widths, 1),
-        log_density=lambda offset: peak - hill.drop(offset),
+        log_density=lambda offset: peak - logit.drop(offset),
         log_stretch=lambda at: special.log_expit(origin + at) + special.log_expit(-origin - at),
     )
 

@@ -52,12 +52,12 @@ def climb(log_density: LogDensity, start: Peak) -> Peak:
         curvature = np.maximum(np.abs(curvature), (np.linalg.norm(root, axis=0) / _WIDEST) ** 2)
         root /= np.sqrt(curvature)
         z = slope @ axes / np.sqrt(curvature)
-        settled = np.all(np.abs(np.log(curvature)) < 0.5)
-        if settled and z @ z < 1e-3:
+        is_scaled = np.all(np.abs(np.log(curvature)) < 0.5)
+        if is_scaled and z @ z < 1e-3:
             return Peak(peak.centre + root @ z, root, height + z @ z / 2)
         step = _uphill(log_density, peak.centre, root @ z, height)
         peak = Peak(peak.centre + step, root, height)
-        if settled and not step.any():
+        if is_scaled and not step.any():
             break
     return peak
 

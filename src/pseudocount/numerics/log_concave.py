@@ -1,6 +1,6 @@
 """The logit of a beta and the log of a gamma, measured from their modes.
 
-On these scales every density is one smooth log-concave hill, whatever its parameters, and an
+On these scales every density is smooth and log-concave, whatever its parameters, and an
 offset from the mode keeps digits that the value itself cannot. Tails and quantiles are written
 once for both. Parameters and offsets are flat arrays of one length, as `elementwise` passes them.
 """
@@ -24,10 +24,10 @@ from pseudocount.numerics.special import (
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 _TINY = 1e-250  # below this, SciPy's tails and the values they take are close to underflow
-_NARROW = 0.003  # for a hill narrower than this, SciPy's series are slow or cut short
+_NARROW = 0.003  # for a density narrower than this, SciPy's series are slow or cut short
 
 
-class Hill(ABC):
+class LogConcave(ABC):
     """A log-concave density with its mode at offset zero."""
 
     @abstractmethod
@@ -117,10 +117,10 @@ class Hill(ABC):
         for _ in range(100):
             if not len(rows):
                 break
-            hill, at = self[rows], offset[rows]
-            log_tail = hill.log_tails(at)[int(upper)]
-            rise = sign * np.exp(hill.log_density(at) - log_tail)
-            slope, curvature = hill.derivatives(at)
+            density, at = self[rows], offset[rows]
+            log_tail = density.log_tails(at)[int(upper)]
+            rise = sign * np.exp(density.log_density(at) - log_tail)
+            slope, curvature = density.derivatives(at)
             step, bend = (np.log(tail[rows]) - log_tail) / rise, -slope - rise
             step /= np.where(np.abs(step * bend) < 1, 1 + step * bend / 2, 1)
             offset[rows] += step
@@ -134,9 +134,9 @@ class Hill(ABC):
         from scipy.optimize import elementwise
 
         def excess(log_width: Floats, rows: Indices) -> Floats:
-            hill = self[rows]
-            lower, upper = hill.level_ends(np.exp(log_width))
-            left = np.logaddexp(hill.log_tails(lower)[0], hill.log_tails(upper)[1])
+            density = self[rows]
+            lower, upper = density.level_ends(np.exp(log_width))
+            left = np.logaddexp(density.log_tails(lower)[0], density.log_tails(upper)[1])
             return floats(np.exp(left) - outside[rows])
 
         rows = np.arange(len(outside))
@@ -149,7 +149,7 @@ class Hill(ABC):
 
 
 @dataclass(frozen=True)
-class LogitBeta(Hill):
+class LogitBeta(LogConcave):
     """``logit(x) - log(a / b)`` for x from Beta(a, b)."""
 
     a: Floats
@@ -214,7 +214,7 @@ class LogitBeta(Hill):
 
 
 @dataclass(frozen=True)
-class LogGamma(Hill):
+class LogGamma(LogConcave):
     """``log(x / mean)`` for x from a gamma distribution."""
 
     shape: Floats

@@ -65,7 +65,7 @@ class GroupNoise:
         """Rows or units. A group with no hits, or nothing else, shows nothing of how they vary."""
         cases, group, slopes = self._cases, self._group, self._slopes
         rate = divide(self._total(cases.hits), self._total(cases.size), np.nan)
-        telling = (rate > self._family.LOWEST) & (rate < self._family.HIGHEST)
+        informative = (rate > self._family.LOWEST) & (rate < self._family.HIGHEST)
         found, usually = (
             CountResiduals.of(self._family, each, cases.hits, cases.size, cases.copies)
             for each in (linked, shrunk)
@@ -78,7 +78,7 @@ class GroupNoise:
             group = np.zeros(len(found.value), np.intp)
             group[unit] = self._group
         weights = found.variance * found.copies
-        found = replace(found, copies=found.copies * telling[group])
+        found = replace(found, copies=found.copies * informative[group])
         # A group's intercept takes up a row's noise in proportion to its variance.
         spare = (1 - found.variance / np.bincount(group, weights)[group]).clip(0)
         spare *= 1 - divide(slopes, spare @ found.copies, 1).clip(0, 1)

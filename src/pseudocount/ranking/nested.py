@@ -24,7 +24,7 @@ KINDS_SD = 2.5
 
 _STEP, _LONGEST_MOVE, _MOST_STEPS = 0.01, 1.5, 30
 """Of a linked mean: for differences, and for one of Newton's steps; and the most such steps."""
-_SETTLED = 0.02
+_TOLERANCE = 0.02
 """A move of a kind's mean, in its standard errors, after which the next would not show."""
 _LEAST_CURVATURE = 0.1
 """Where a kind's evidence is flat or convex, it counts for a tenth of one event."""
@@ -81,7 +81,7 @@ class NestedHierarchy:
             found = centres_of_kinds(linked + slope / curvature, errors, KINDS_SD)
             move = (found.centres[:-1] - linked).clip(-_LONGEST_MOVE, _LONGEST_MOVE)
             linked = linked + move
-            if np.all(np.abs(move) < _SETTLED * np.sqrt(found.centre_variances[:-1])):
+            if np.all(np.abs(move) < _TOLERANCE * np.sqrt(found.centre_variances[:-1])):
                 break
         self._latest = linked
         peaks = here + slope**2 / curvature / 2 - np.log(curvature) / 2

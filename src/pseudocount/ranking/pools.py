@@ -100,14 +100,16 @@ class Pool(ABC):
     def _log_uniform(self, linked: Floats) -> Floats:
         """The log density of a linked mean that is uniform before the link."""
 
-    def _log_fading(self, linked: Floats) -> Floats | float:
+    def _log_tail_penalty(self, linked: Floats) -> Floats | float:
         """What keeps a mean with no upper end from running away."""
         return 0.0
 
     def log_hyperprior(self, linked: Floats, strength: float, bda: bool) -> Floats:
         """The part that depends on the linked mean. Jeffreys' prior cancels the Jacobian of τ."""
         uniform = self._log_uniform(linked)
-        return (uniform if bda else -np.exp(-uniform) / (2 * strength)) + self._log_fading(linked)
+        return (uniform if bda else -np.exp(-uniform) / (2 * strength)) + self._log_tail_penalty(
+            linked
+        )
 
     def strength_for(self, shrinkage: Floats) -> float:
         """That of the one prior which would shrink the groups as much on average."""
@@ -229,7 +231,7 @@ class GammaPool(Pool):
     def _log_uniform(self, linked: Floats) -> Floats:
         return linked
 
-    def _log_fading(self, linked: Floats) -> Floats:
+    def _log_tail_penalty(self, linked: Floats) -> Floats:
         return np.asarray(-np.exp(linked) / self._ceiling)
 
 

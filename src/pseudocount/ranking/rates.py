@@ -127,7 +127,7 @@ def estimate_rates(
     `ahead` is a size to forecast for, where the grouping has no column of them. A `fit` that is
     given takes the place of that of the totals.
     """
-    grouped, metric = grouping.reviewed(grouped), grouping.metric
+    grouped, metric = grouping.validated(grouped), grouping.metric
     if above is not None and not metric.FAMILY.LOWEST <= above <= metric.FAMILY.HIGHEST:
         raise InputError(f"`above=` must be a possible rate, such as 0.25 for 25%, not {above:g}.")
     _check_options(grouping, ahead is not None or AHEAD in grouped.stats)

@@ -17,7 +17,7 @@ from pseudocount.io.options import Wanted, plain_name
 from pseudocount.io.seen_inputs import Fingerprints, SeenInputs
 from pseudocount.io.spelling import label_of, respelled, spelling
 from pseudocount.io.steps import Step
-from pseudocount.metrics.cells import meaning
+from pseudocount.metrics.cells import normalised_outcome
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.grouping import AHEAD, Grouping
 from pseudocount.metrics.shares import single_draws
@@ -78,7 +78,7 @@ class InputNumbers(Step):
         self.numbers |= {name: each.telling for name, each in tally.by_name.items() if each.rows}
 
 
-def carried(
+def with_saved_state(
     new: Grouped, grouping: Grouping, inputs: Mapping[str, int], carrying: Carrying
 ) -> Grouped:
     """The new counts, plus those of the state file times the decay. They are saved too.
@@ -132,7 +132,7 @@ def _layout(grouping: Grouping) -> dict[str, Any]:
 
 
 def _success(used: dict[str, Any]) -> str:
-    word = meaning(label_of(used.get("success", 1)))
+    word = normalised_outcome(label_of(used.get("success", 1)))
     return "1" if word in ("yes", "y", "t") else word
 
 

@@ -25,7 +25,7 @@ LOG_PRIOR_AT_ZERO = -LOG_2PI
 FARTHEST = 200.0
 """A linked rate whose exponential is still far from overflow."""
 
-_SETTLED = 1e-9
+_TOLERANCE = 1e-9
 """The squared length of a last Newton step, in standard errors."""
 _MOST_STEPS, _MOST_HALVINGS = 200, 60
 _ROUNDING = 1e-13
@@ -93,7 +93,7 @@ class Regression:
         point = self._pooled(groups) if start is None else start
         here = self._expanded(point, precision)
         for _ in range(_MOST_STEPS):
-            if here.decrement < _SETTLED or np.abs(here.step).max() < _SETTLED:
+            if here.decrement < _TOLERANCE or np.abs(here.step).max() < _TOLERANCE:
                 break
             for share in 0.5 ** np.arange(_MOST_HALVINGS):
                 there = self._expanded(point + share * here.step, precision)

@@ -112,7 +112,7 @@ class RowJudge:
                 "Train it again to audit it."
             )
         if self._sample:
-            sample = self._sample.working()
+            sample = self._sample.without_reserve()
             others = (sample.only(sample.hashes % _FOLDS != fold) for fold in range(_FOLDS))
             self._folds = list(map(model.retuned, others))
 
@@ -188,7 +188,7 @@ class FoldJudge(RowJudge):
         self._numbers = np.concatenate([np.asarray(rows.columns[_PLACE]) for rows, _ in loaded])
         self._scores = np.zeros((len(loaded), len(model.labels)))
         for split in splits:
-            stats = model.counting.count(loaded.chosen(split.learned)).declaring(model.classes)
+            stats = model.counting.count(loaded.chosen(split.learned)).with_classes(model.classes)
             fold = replace(model, stats=stats, inherited=None)
             scores = np.concatenate([fold.scores(rows) for rows, _ in loaded.chosen(split.scored)])
             self._scores[split.scored] = scores[:, positions(model.labels, fold.labels)]

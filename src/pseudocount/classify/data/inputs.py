@@ -11,7 +11,7 @@ import pyarrow.compute as arrow
 
 from pseudocount.classify.data.copies import weighted
 from pseudocount.classify.data.kinds import DNA, JOINED, TABLE, TEXT, Examples
-from pseudocount.classify.data.label_sets import holds_lists, indicated, label_lists
+from pseudocount.classify.data.label_sets import holds_lists, label_lists, labels_from_indicators
 from pseudocount.classify.data.labels import Label
 from pseudocount.classify.data.origin import Origin
 from pseudocount.classify.data.places import placed
@@ -284,7 +284,7 @@ class Inputs:
     def _label_sets(self, batch: Batch) -> pa.Array:
         """An empty cell is a row with no labels. A missing list is left out."""
         if self.origin.indicators:
-            return indicated(batch, self.origin.indicators)
+            return labels_from_indicators(batch, self.origin.indicators)
         cells = batch.columns[self.origin.label]
         separator = self.origin.label_sep
         if not hasattr(cells.type, "value_type"):

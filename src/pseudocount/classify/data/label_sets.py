@@ -75,7 +75,7 @@ def _listed(cell: str, separator: str | None) -> list[Any]:
     return cell.split(separator) if separator else re.split(_SEPARATORS, cell)
 
 
-def indicated(batch: Batch, names: Sequence[str]) -> pa.Array:
+def labels_from_indicators(batch: Batch, names: Sequence[str]) -> pa.Array:
     """Each row's labels, from a column of 0 and 1 for each. Null if any of its cells is empty."""
     marks = np.empty((len(batch), len(names)), np.int64)
     for at, name in enumerate(names):

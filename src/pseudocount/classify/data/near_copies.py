@@ -14,7 +14,7 @@ _BANDS, _HASHES_A_BAND = 8, 3
 """A pair that is just alike enough is proposed with probability 1 − (1 − 0.7³)⁸ = 0.97."""
 _FEWEST_AGREEING = 11
 """Of all the bands' hashes. Such a pair has fewer with probability 0.003."""
-_TELLING_WORDS, _TELLING_LIKENESS = 8, 0.8
+_PLAIN_WORDS, _PLAIN_LIKENESS = 8, 0.8
 """Shorter or looser matches, such as two people's questions, are no sign of copying."""
 _COMMON = 0.15
 """If a smaller share of the rows are plainly copies, they hide at most that share of the errors,
@@ -25,7 +25,7 @@ def near_copies(texts: pa.Array) -> Ints:
     """Pairs × 2 of rows that are near copies. There are none unless such rows are common."""
     words = split(texts)
     hashes = (content_hashes(words.spans()) >> np.uint64(33)).astype(np.uint32)
-    pairs = _proposed(hashes, words.texts)
+    pairs = _candidate_pairs(hashes, words.texts)
     paired, places = np.unique(pairs.ravel(), return_inverse=True)
     if len(paired) <= _COMMON * len(texts):
         return pairs[:0]
@@ -35,11 +35,11 @@ def near_copies(texts: pa.Array) -> Ints:
     first, second = holds[places[::2]], holds[places[1::2]]
     shared = np.diff(first.multiply(second).indptr)
     likeness = shared / (np.diff(first.indptr) + np.diff(second.indptr) - shared)
-    telling = np.unique(pairs[(likeness >= _TELLING_LIKENESS) & (shared >= _TELLING_WORDS)])
-    return np.asarray(pairs[(likeness >= _LIKENESS) & (len(telling) > _COMMON * len(texts))])
+    copies = np.unique(pairs[(likeness >= _PLAIN_LIKENESS) & (shared >= _PLAIN_WORDS)])
+    return np.asarray(pairs[(likeness >= _LIKENESS) & (len(copies) > _COMMON * len(texts))])
 
 
-def _proposed(hashes: np.ndarray, offsets: Ints) -> Ints:
+def _candidate_pairs(hashes: np.ndarray, offsets: Ints) -> Ints:
     """Neighbours among the rows whose least hashes agree throughout a band, and often elsewhere."""
     rows = np.flatnonzero(np.diff(offsets))
     if not len(rows):

@@ -75,7 +75,7 @@ def discount_leaders(
     return doubts
 
 
-def contradicted(scorer: ReadScorer, sharpness: Floats, learned: Sample) -> NDArray[np.bool_]:
+def likely_mislabelled(scorer: ReadScorer, sharpness: Floats, learned: Sample) -> NDArray[np.bool_]:
     """Which of these sequences are more likely mislabelled than not."""
     codes, offsets = buffers(learned.contents)
 

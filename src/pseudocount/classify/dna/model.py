@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from pseudocount.classify.data.labels import Label
 from pseudocount.classify.dna import strands
 from pseudocount.classify.dna.calibration import SHIFTS, Calibration, calibrate
-from pseudocount.classify.dna.mislabels import contradicted
+from pseudocount.classify.dna.mislabels import likely_mislabelled
 from pseudocount.classify.dna.placing import UNASSIGNED, Placer
 from pseudocount.classify.dna.profiles import Profiles
 from pseudocount.classify.dna.ranks import Ranks
@@ -81,7 +81,9 @@ class DnaClassifier(Classifier[SequenceSettings]):
             raise InputError(f"The models differ in rank_names ({ours} and {theirs}).")
         may_turn = self._orients and other._orients
         if may_turn and strands.are_opposed(self._sequences_by_word, other._sequences_by_word, k):
-            profiles = Profiles([strands.turned(each, k) for each in other.profiles.by_taxon])
+            profiles = Profiles(
+                [strands.on_other_strand(each, k) for each in other.profiles.by_taxon]
+            )
             stats = replace(other.stats, parts={**other.stats.parts, "profiles": profiles})
             other = replace(other, stats=stats)
         names = max(ours or (), theirs or (), key=len) or None
@@ -90,7 +92,7 @@ class DnaClassifier(Classifier[SequenceSettings]):
     @cached_property
     def working_sample(self) -> Sample:
         """The sequences to tune on, each on the strand that was counted."""
-        return self._as_counted(self.stats.parts["sample"].working())
+        return self._as_counted(self.stats.parts["sample"].without_reserve())
 
     def _as_counted(self, sample: Sample) -> Sample:
         return strands.as_counted(sample, self.profiles, self.settings.k, vote=self._orients)
@@ -177,7 +179,7 @@ class DnaClassifier(Classifier[SequenceSettings]):
         if self.settings.drop_mislabelled or not self.classes:
             return []
         sample = self.working_sample
-        wrong = contradicted(self.scorer, self.placer().tuned.sharpness, sample)
+        wrong = likely_mislabelled(self.scorer, self.placer().tuned.sharpness, sample)
         if not wrong.any():
             return []
         checked = sample.copies.sum()

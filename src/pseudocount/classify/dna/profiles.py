@@ -30,7 +30,7 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, words: Ints | Ids, counts: Ints | Ids) -> Self:
-        return cls(_narrowed(words), _narrowed(counts))
+        return cls(_in_smallest_type(words), _in_smallest_type(counts))
 
     def plus(self, other: "Profile", sign: int = 1) -> "Profile":
         if not len(other.words):
@@ -49,7 +49,7 @@ class Profile(NamedTuple):
         return counts_of(self.words.astype(np.int32), self.counts.astype(np.int64), words)
 
 
-def _narrowed(values: Ints | Ids) -> NDArray[Any]:
+def _in_smallest_type(values: Ints | Ids) -> NDArray[Any]:
     return values.astype(np.min_scalar_type(values.max(initial=0)))
 
 

@@ -52,7 +52,7 @@ class Ranks(NamedTuple):
         >>> Ranks.of([("d:A", "g:B")]).names, Ranks.of([("A", "B")]).names
         (('Domain', 'Genus'), ('Rank1', 'Rank2'))
         """
-        found = cls._unaided(lineages)
+        found = cls._from_lineages(lineages)
         depth = len(found.names)
         if not given:
             return found
@@ -66,7 +66,7 @@ class Ranks(NamedTuple):
         return cls(names, found.marks, doubt)
 
     @classmethod
-    def _unaided(cls, lineages: Sequence[Sequence[str]]) -> Self:
+    def _from_lineages(cls, lineages: Sequence[Sequence[str]]) -> Self:
         marks = [[(m := _PREFIX.match(name)) and m[1] for name in each] for each in lineages]
         used = {mark for each in marks for mark in each}
         if used <= _LETTERS.keys() and all(len(set(each)) == len(each) for each in marks):

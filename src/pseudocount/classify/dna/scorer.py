@@ -98,7 +98,7 @@ class ReadScorer:
             lead[read] = sorted(mirrored[own].tolist()) < sorted(words[own].tolist())
         if (lead > 0).any():
             totals[lead > 0] = others[lead > 0]
-            reads = self.reads(bases.flipped(lead > 0), errors)
+            reads = self.reads(bases.reverse_complemented(lead > 0), errors)
         found = whole_matches(reads, totals) if whole else matches_of(self.index, reads, totals)
         return found, Halves.of(self.index, *found.reads[:2], found.totals)
 

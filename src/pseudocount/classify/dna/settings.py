@@ -11,7 +11,7 @@ from pseudocount.classify.data.kinds import DNA, Examples
 from pseudocount.classify.data.labels import Label, LabelCodes
 from pseudocount.classify.dna import strands
 from pseudocount.classify.dna.calibration import calibrate
-from pseudocount.classify.dna.mislabels import contradicted
+from pseudocount.classify.dna.mislabels import likely_mislabelled
 from pseudocount.classify.dna.primers import Primers, checked_primers
 from pseudocount.classify.dna.profiles import EMPTY, Profile, Profiles, profiles_of
 from pseudocount.classify.dna.ranks import checked_rank_names
@@ -94,10 +94,10 @@ class SequenceSettings(Settings):
         if not stats.classes:
             return stats
         learned, scorer = stats.parts["sample"], ReadScorer.of(self.k, stats, self.rank_names)
-        tuning = strands.as_counted(learned.working(), scorer.profiles, self.k, vote=True)
+        tuning = strands.as_counted(learned.without_reserve(), scorer.profiles, self.k, vote=True)
         turned = strands.contents_as_counted(learned, scorer.profiles, self.k, vote=True)
         sharpness = calibrate(scorer, tuning)[0].sharpness
-        dropped = contradicted(scorer, sharpness, replace(learned, contents=turned))
+        dropped = likely_mislabelled(scorer, sharpness, replace(learned, contents=turned))
         wrong = learned.only(dropped)
         rows = np.repeat(np.arange(len(wrong.classes)), wrong.copies)
         warn(

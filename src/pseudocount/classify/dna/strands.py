@@ -45,7 +45,7 @@ def _turn(starts: Ints, words: Ids, which: Flags, k: int) -> Ids:
     return np.where(np.repeat(which, np.diff(starts)), _mirror(k)[words], words)
 
 
-def turned(profile: Profile, k: int) -> Profile:
+def on_other_strand(profile: Profile, k: int) -> Profile:
     words = _mirror(k)[profile.words]
     order = np.argsort(words)
     return Profile.of(words[order], profile.counts[order])
@@ -84,7 +84,7 @@ class Orienter(AsGiven):
     def finish(self, profiles: list[Profile]) -> list[Profile]:
         count = self._turned
         if self._is_free and 2 * count > self._total:
-            profiles = [turned(profile, self._k) for profile in profiles]
+            profiles = [on_other_strand(profile, self._k) for profile in profiles]
             count = self._total - count
         if count:
             warn(f"Turned {count:,} of {self._total:,} sequences to the strand of the others.")
@@ -143,7 +143,7 @@ def contents_as_counted(sample: Sample, profiles: Profiles, k: int, *, vote: boo
     bases = Bases(np.append(codes, np.zeros(PADDING, np.uint8)), offsets)
     own = [profiles.by_taxon[taxon] for taxon in sample.classes.tolist()]
     reverse = _learned_reversed(*bases.words(k), own, k, vote=vote, step=_PROBE_STEP)
-    return binary_array(*bases.flipped(reverse)) if reverse.any() else sample.contents
+    return binary_array(*bases.reverse_complemented(reverse)) if reverse.any() else sample.contents
 
 
 def as_counted(sample: Sample, profiles: Profiles, k: int, *, vote: bool) -> Sample:

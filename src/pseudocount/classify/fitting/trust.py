@@ -38,7 +38,7 @@ class Trusted(NamedTuple):
     """What to judge them by: the rows' classes, or the class shares as far as all is noise."""
 
 
-def trusted(
+def scaled_by_signal(
     blend: Blend,
     held_out: Floats,
     targets: Floats,

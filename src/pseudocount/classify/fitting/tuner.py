@@ -15,7 +15,7 @@ from pseudocount.classify.fitting.folds import folded_problem
 from pseudocount.classify.fitting.logistic import LabelBlend, label_blend
 from pseudocount.classify.fitting.ridge import ridge_view
 from pseudocount.classify.fitting.trials import LeftOutTrials, trials_of
-from pseudocount.classify.fitting.trust import trusted
+from pseudocount.classify.fitting.trust import scaled_by_signal
 from pseudocount.classify.fitting.tuning import LeaveOneOut, Tuning, left_out_arrays
 from pseudocount.classify.fitting.views import LeftOut, Tunable
 from pseudocount.classify.statistics.class_stats import ClassStats
@@ -142,7 +142,9 @@ def _blended(
             held_out = problem.held_out(blend)
             sizes = stats.rows / trials.repeats
             noise_odds = min(each.noise_odds for each in found)
-            blend, targets = trusted(blend, held_out, targets, log_shares, sizes, noise_odds)
+            blend, targets = scaled_by_signal(
+                blend, held_out, targets, log_shares, sizes, noise_odds
+            )
             logs = blend.log_probabilities
         quality = LeaveOneOut.of(logs, targets)
         kept = left_out_arrays(logs, targets)

@@ -189,7 +189,7 @@ class BlockClassifier(Classifier[BlockSettings]):
             return np.zeros(len(self.classes))
         return self.tuning.for_classes("bias", self.classes) / len(self.settings.blocks)
 
-    def finished(self, evidence: Floats, log_shares: Floats) -> Floats:
+    def scores_from_evidence(self, evidence: Floats, log_shares: Floats) -> Floats:
         """The `scores` of rows, from the sum of their evidence."""
         evidence += log_shares
         return evidence
@@ -217,7 +217,7 @@ class BlockClassifier(Classifier[BlockSettings]):
             for share in shares:
                 share.add_to(scores)
             if own is None or self.tuning:
-                return self.finished(scores, self.log_shares)
+                return self.scores_from_evidence(scores, self.log_shares)
             return scores + log_shares(self.stats.rows - own, self.settings.class_alpha)
 
         self.prepared()
@@ -236,7 +236,7 @@ class BlockClassifier(Classifier[BlockSettings]):
         tuning = self.tuning
         sample = self.stats.parts.get("sample")
         if tuning and LEFT_OUT not in tuning.shared and sample and sample.cutoff:
-            tuning = self._tune(sample.working())
+            tuning = self._tune(sample.without_reserve())
         if not tuning or LEFT_OUT not in tuning.shared:
             raise InputError(
                 "`coverage=` needs the leave-one-out scores of a model with one label a row. "

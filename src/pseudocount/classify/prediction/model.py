@@ -156,7 +156,7 @@ class Classifier(ABC, Generic[S]):
         """None for a model that does not tune itself."""
         if "sample" not in self.stats.parts or not self.classes:
             return None
-        return self.inherited or self._tune(self.stats.parts["sample"].working())
+        return self.inherited or self._tune(self.stats.parts["sample"].without_reserve())
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -221,13 +221,13 @@ class Classifier(ABC, Generic[S]):
         vars(model).update(vars(self), costs=self.costs | costs)  # with all that it has worked out
         return model
 
-    def remembering(self, inputs: Iterable[int]) -> Self:
+    def with_fingerprints(self, inputs: Iterable[int]) -> Self:
         """Knowing that it has learned the inputs with these fingerprints."""
         return replace(self, seen_inputs=self.seen_inputs.plus(inputs))
 
-    def declaring(self, classes: Iterable[Label]) -> Self:
+    def with_classes(self, classes: Iterable[Label]) -> Self:
         self.require_private()
-        return self._with(self.stats.declaring(classes))
+        return self._with(self.stats.with_classes(classes))
 
     def forgetting(self, counted: ClassStats, inputs: Iterable[int] = ()) -> Self:
         """Without some rows, which must have been counted with this model's `cutoff`.

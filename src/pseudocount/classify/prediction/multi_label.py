@@ -30,7 +30,7 @@ class MultiLabelClassifier(BlockClassifier):
     def _contrasts(self, evidence: Floats) -> Floats:
         return (evidence[..., 1:] - evidence[..., :1]) * self._slopes
 
-    def finished(self, evidence: Floats, log_shares: Floats) -> Floats:
+    def scores_from_evidence(self, evidence: Floats, log_shares: Floats) -> Floats:
         return self._contrasts(evidence) + share_logits(log_shares)
 
     def log_probabilities(self, scores: Floats) -> Floats:
@@ -41,7 +41,7 @@ class MultiLabelClassifier(BlockClassifier):
         at = self.scores(inputs).argmax() if label is None else place_of(label, self.labels)
         found = Explanation.of(
             [name := self.labels[at], f"not {name}"],
-            np.array([self.finished(baseline, self.log_shares)[0, at], 0]),
+            np.array([self.scores_from_evidence(baseline, self.log_shares)[0, at], 0]),
             ((term, np.array([self._contrasts(each)[at], 0])) for term, each in terms),
             name,
         )

@@ -51,7 +51,7 @@ class Online:
         self._quick = model.rows < _FIRST_TUNING
         self._restart(model, tuned=True)
 
-    def settled(self) -> BlockClassifier:
+    def flush(self) -> BlockClassifier:
         """The model with every row so far, as `partial_fit` would have left it."""
         if self._waiting:
             rows, labels = map(list, zip(*self._waiting, strict=True))
@@ -108,7 +108,9 @@ class Online:
         evidence = np.zeros((1, len(self.rows)))
         pairs = zip(self._live, self._read(row), strict=True)
         evidence += sum(live.add_to(own, evidence) for live, own in pairs) * model.bias
-        return model.finished(evidence[0], np.log(self.rows + model.settings.class_alpha))
+        return model.scores_from_evidence(
+            evidence[0], np.log(self.rows + model.settings.class_alpha)
+        )
 
     def learn(self, row: Any, classes: Sequence[Label], given: tuple[Any, Any]) -> None:
         """`given` is the row and its label for `examples`."""
@@ -122,7 +124,7 @@ class Online:
         self._waiting.append(given)
         if due or not all(label in self._places for label in classes):
             try:
-                model = self.settled()
+                model = self.flush()
             except Exception:
                 self._waiting.pop()
                 self.inputs = inputs
@@ -137,12 +139,12 @@ class Online:
             for live, own in zip(self._live, read, strict=True):
                 live.learn(own, place)
         if len(self._waiting) >= _MOST_WAITING:
-            self.settled()
+            self.flush()
 
     def _rebuild(self, model: BlockClassifier, due: bool) -> None:
         if due and model.cutoff:
             quick = self._quick and model.rows < _QUICK_UNTIL
-            model = model.retuned(model.stats.parts["sample"].working(), quick)
+            model = model.retuned(model.stats.parts["sample"].without_reserve(), quick)
         elif model.cutoff:
             model = replace(model, inherited=self.scoring.tuning)
         self._restart(model, due)

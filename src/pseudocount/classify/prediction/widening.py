@@ -41,7 +41,9 @@ def widened(model: BlockClassifier, names: Sequence[str]) -> BlockClassifier:
         rows = binary_array(
             cells.ravel().view(np.uint8), cells[:1].nbytes * np.arange(len(cells) + 1)
         )
-        parts["sample"] = _holding(sample, joined([Spans.of(each) for each in (rows, *blocks)]))
+        parts["sample"] = _with_contents(
+            sample, joined([Spans.of(each) for each in (rows, *blocks)])
+        )
     origin = replace(model.origin, inputs=(*model.origin.inputs, *names))
     stats = replace(model.stats, parts=parts)
     return type(model)(settings, stats, origin, seen_inputs=model.seen_inputs, costs=model.costs)
@@ -64,7 +66,7 @@ def _rekeyed(cells: Words64, old: pa.Array, new: pa.Array) -> Words64:
     return np.asarray(changed[inverse].reshape(cells.shape))
 
 
-def _holding(sample: Sample, contents: Spans) -> Sample:
+def _with_contents(sample: Sample, contents: Spans) -> Sample:
     """The rows have new hashes, so the old cutoff no longer describes them."""
     rows = binary_array(contents.data, np.append(contents.starts[:1], contents.stops))
     # A hash is that of the content, XOR that of anything else that tells rows apart.

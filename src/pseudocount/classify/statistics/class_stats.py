@@ -50,15 +50,17 @@ class ClassStats:
     @classmethod
     def of(cls, labels: LabelCodes, parts: Mapping[str, StatsPart]) -> "ClassStats":
         """From parts whose classes are numbered in order of arrival."""
-        return cls(tuple(labels.codes), labels.rows, parts, heaviest=labels.heaviest).declaring(())
+        return cls(tuple(labels.codes), labels.rows, parts, heaviest=labels.heaviest).with_classes(
+            ()
+        )
 
-    def declaring(self, classes: Iterable[Label]) -> "ClassStats":
+    def with_classes(self, classes: Iterable[Label]) -> "ClassStats":
         """With these classes too, though they may have no rows."""
         return self.over(in_order([*self.classes, *classes]))
 
     def __add__(self, other: "ClassStats") -> "ClassStats":
         self._require_ageless(other)
-        return self.declaring(other.classes)._combined(other, 1)
+        return self.with_classes(other.classes)._combined(other, 1)
 
     def __sub__(self, other: "ClassStats") -> "ClassStats":
         self._require_ageless(other)

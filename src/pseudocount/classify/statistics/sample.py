@@ -130,7 +130,7 @@ class Sample:
         new = _changes(hashes)
         return (np.cumsum(new) > times * self.ROWS) | (np.cumsum(sizes * new) > times * self.BYTES)
 
-    def working(self) -> Self:
+    def without_reserve(self) -> Self:
         """Without the reserve."""
         return self.only(~self._beyond(self.hashes, self._sizes()))
 

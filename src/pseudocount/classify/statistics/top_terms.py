@@ -46,7 +46,7 @@ def are_common(
     return np.asarray(documents > (FEWEST_ROWS - 1) * most)
 
 
-def telling_terms(
+def distinctive_terms(
     counts: csr_array,
     documents: Ints,
     classes: Sequence[Label],

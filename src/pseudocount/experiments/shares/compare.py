@@ -90,7 +90,7 @@ def _compared(community: Community, question: SharesQuestion) -> SharesCompariso
     rules = Rules(
         arms, arms.index(control), request.coverage.mass, min_lift=question.min_lift, directed=False
     )
-    cells = metric.reviewed(community.grouped())
+    cells = metric.validated(community.grouped())
     measured = dispersion_of_shares(cells.stats[METRIC], cells.stats[REPLICATES], width)
     inflated = measured.value * t_inflation(measured.df, (1 - rules.mass) / 2)
     priors = metric.priors(cells, request.prior)
@@ -145,7 +145,7 @@ def _checked(community: Community, by: str) -> Community:
     if not (sizes := community.totals.sum(axis=1)).all():
         name = shortened(community.groups[int(sizes.argmin())].as_py())
         raise InputError(f"Group {name!r} has no counts to compare.")
-    return community.reviewed()
+    return community.validated()
 
 
 def _lifts(

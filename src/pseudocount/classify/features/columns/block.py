@@ -47,7 +47,7 @@ from pseudocount.classify.fitting.tuning import Tuning
 from pseudocount.classify.fitting.views import LeftOut
 from pseudocount.classify.statistics.class_stats import ClassStats, StatsPart
 from pseudocount.classify.statistics.term_counts import TermCounter, TermCounts
-from pseudocount.classify.statistics.top_terms import FEWEST_ROWS, are_common, telling_terms
+from pseudocount.classify.statistics.top_terms import FEWEST_ROWS, are_common, distinctive_terms
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import cached_property
 from pseudocount.counting.bags import Bags
@@ -228,7 +228,7 @@ class ColumnFeatures(Features):
         rows = cells[:, : 1 if several else None].sum(axis=1)
         common = are_common(cells, rows, self.stats.heaviest, several=False)
         common[np.flatnonzero(np.concatenate([[], *sampled_rows]) >= FEWEST_ROWS)] = True
-        return telling_terms(
+        return distinctive_terms(
             cells,
             cells.sum(axis=1),
             classes,

@@ -93,14 +93,17 @@ def _as_unit(
     sizes = counts.sum(axis=1)
     if column.dates or np.sum(sizes > 1) < _FEWEST_UNITS or np.any(cells[np.isfinite(cells)] % 1):
         return 0.0
-    if sizes.max() > _LARGEST_UNIT * sizes.sum() or (share := _explained(counts)) < _BY_UNIT:
+    if (
+        sizes.max() > _LARGEST_UNIT * sizes.sum()
+        or (share := _cramers_v_squared(counts)) < _BY_UNIT
+    ):
         return 0.0
     if _NAMED_AS_UNIT.search(column.name):
         return 1 + share
     if column.kind is ColumnType.NUMERIC:
         # Neighbouring values of a measurement have like labels, so merging them loses little.
         merged = np.add.reduceat(counts, np.arange(0, len(counts), 2))
-        if share < _BY_NUMBERED_UNIT or _explained(merged) > 0.75 * share:
+        if share < _BY_NUMBERED_UNIT or _cramers_v_squared(merged) > 0.75 * share:
             return 0.0
     is_small = share > _SHARED_LABEL and np.median(sizes) <= _FEWEST_UNITS
     others = (
@@ -136,7 +139,7 @@ def _are_alike(units: Ints, labels: Ints, others: Iterator[tuple[Floats, bool]])
 
 def time_warnings(columns: Sequence[LearnedColumn]) -> Iterator[str]:
     for column in columns:
-        if column.is_dated and _explained(_by_stretch(column).toarray()) > _BY_TIME:
+        if column.is_dated and _cramers_v_squared(_by_stretch(column).toarray()) > _BY_TIME:
             yield (
                 f"The labels change with the dates in column {column.name!r}, so the estimated "
                 f"accuracy may not hold for later rows. To allow for that, use "
@@ -155,7 +158,7 @@ def _by_stretch(column: LearnedColumn) -> csr_array:
     return csr_array(csr_array((np.ones(len(rows)), (stretches, np.arange(len(rows))))) @ counts)
 
 
-def _explained(counts: Floats) -> float:
+def _cramers_v_squared(counts: Floats) -> float:
     """Cramér's V² for values × classes, less what chance gives. It is 0 if chance could do it."""
     down, across = counts.sum(axis=1), counts.sum(axis=0)
     rows, classes = down.sum(), np.count_nonzero(across)

@@ -25,7 +25,7 @@ from pseudocount.counting.spans import Ids, Ints
 from pseudocount.errors import InputError, warn
 from pseudocount.io.batch import Batch
 
-SETTLED_ROWS = 16
+WARM_UP_ROWS = 16
 """With fewer rows, a stream has not yet shown what its keys and their types are."""
 _ROOM = 256
 """The new bins that each numeric column has room for, before they are all laid out again."""
@@ -157,7 +157,7 @@ class LiveColumns:
                 if (cells := self._numeric[at]) is None:
                     cells = self._numeric[at] = self._cells_of(at, value)[1:]
             else:
-                cells = self._recalled(at, value)
+                cells = self._cached_cells(at, value)
                 if (
                     at in self._numeric
                     and (own := cells[0].slot) >= 0
@@ -168,7 +168,7 @@ class LiveColumns:
                 numbers[column], slots[column] = number, slot
         return Row(np.array(numbers), np.array(slots), unread)
 
-    def _recalled(self, at: int, value: Any) -> list[_Cell]:
+    def _cached_cells(self, at: int, value: Any) -> list[_Cell]:
         if type(value) not in _SCALARS:
             return self._cells_of(at, value)
         key = at, type(value), value if value == value else None
@@ -225,7 +225,7 @@ class LiveColumns:
 
     def _mind_text(self, name: str, text: str) -> None:
         """A word among numbers is missing. With a digit, it is a number that cannot be read."""
-        if re.search(r"\d", text) and self._sums[self._places[name], FILLED].sum() >= SETTLED_ROWS:
+        if re.search(r"\d", text) and self._sums[self._places[name], FILLED].sum() >= WARM_UP_ROWS:
             raise InputError(f"Column {name!r} is numeric, and {text!r:.60} is not a number.")
         warn(f"Column {name!r} is numeric, so text in it is taken as missing.")
 

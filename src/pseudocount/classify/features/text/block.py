@@ -41,8 +41,8 @@ from pseudocount.classify.statistics.term_counts import TermCounts
 from pseudocount.classify.statistics.top_terms import (
     FEWEST_ROWS,
     are_common,
+    distinctive_terms,
     function_words,
-    telling_terms,
 )
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.compat import format_1
@@ -191,7 +191,7 @@ class TextFeatures(Features):
             held = split(sampled)
             bags = bag(words.terms.find(held.spans()), held.texts, len(words.terms))
             common |= np.bincount(bags.terms, minlength=len(common)) >= FEWEST_ROWS
-        return telling_terms(
+        return distinctive_terms(
             words.cells,
             words.documents,
             self.stats.classes,

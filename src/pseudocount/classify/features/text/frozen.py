@@ -201,7 +201,9 @@ class FrozenText(Frozen):
     @classmethod
     def from_saved(cls, block: TextTerms, saved: Saved, classes: int) -> Self:
         tokeniser = replace(block.tokeniser, dotted=bool(saved.header["tokeniser"]["dotted"]))
-        names = tokeniser.families + [TRIED] * (TRIED in saved.header["families"])
+        names = list(tokeniser.families)
+        if TRIED in saved.header["families"]:
+            names.append(TRIED)
         concentration = None
         if block.model == "polya":
             concentration = finite(saved, "concentration", np.float64, classes)
