@@ -10,6 +10,7 @@ import pickle
 import shutil
 import tempfile
 import warnings
+from inspect import signature
 from pathlib import Path
 
 import made_up
@@ -20,6 +21,7 @@ import pytest
 from commanding import answer, written
 
 import pseudocount as pc
+from pseudocount.distributions.base import Distribution, brief
 from pseudocount.io.container import VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -34,6 +36,17 @@ def plain(value):
         return each.to_pylist() if isinstance(each, pa.Table) else each.tolist()
 
     return json.loads(json.dumps(value, default=convert))
+
+
+def recorded(value):
+    """Its repr in the form that the fixtures hold: a distribution's has its bare parameters."""
+    if isinstance(value, pc.Mixture):
+        parts = repr(type(value.components)(map(recorded, value.components))).replace("'", "")
+        return f"Mixture(components={parts}, log_weights={value.log_weights!r})"
+    if isinstance(value, Distribution):
+        pairs = zip(signature(type(value)).parameters, value.parameters.values(), strict=True)
+        return f"{type(value).__name__}({', '.join(f'{k}={brief(v)}' for k, v in pairs)})"
+    return repr(value)
 
 
 def fetch_encoder_of(case):
@@ -259,7 +272,11 @@ def main(scratch):
     for name, model in library_models():
         add_pickle(name, model, {"log_evidence": model.log_evidence()})
     for name, value, expressions in values():
-        add_pickle(name, value, {"holds": {e: eval(e, {"it": value}) for e in expressions}})
+        add_pickle(
+            name,
+            value,
+            {"holds": {e: eval(e, {"it": value, "repr": recorded}) for e in expressions}},
+        )
 
     written(files / "expected.json", json.dumps(in_files, indent=1, ensure_ascii=False) + "\n")
     lines = (json.dumps({name: case})[1:-1] for name, case in in_pickles.items())

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commanding import answer, written
-from freeze import fetch_encoder_of, tolerance_for
+from freeze import fetch_encoder_of, recorded, tolerance_for
 
 import pseudocount as pc
 from pseudocount.classify.registry import CLASSIFIERS
@@ -40,11 +40,11 @@ def test_the_present_format_has_a_fixture_of_every_kind():
 @pytest.mark.parametrize(("path", "case"), cases("models"))
 def test_models(path, case):
     model = pc.load(path)
-    assert repr(model.prior) == case["prior"]
+    assert recorded(model.prior) == case["prior"]
     assert (None if model.groups is None else model.groups.tolist()) == case["groups"]
     np.testing.assert_allclose(model.log_evidence(), case["log_evidence"], rtol=1e-10)
     if "posterior" in case:
-        assert repr(model.posterior) == case["posterior"]
+        assert recorded(model.posterior) == case["posterior"]
     else:
         np.testing.assert_allclose(model.map_estimate(), case["map_estimate"], rtol=1e-10)
 

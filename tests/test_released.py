@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from freeze import fetch_encoder_of, plain, tolerance_for
+from freeze import fetch_encoder_of, plain, recorded, tolerance_for
 from sklearn.base import clone
 
 import pseudocount as pc
@@ -37,7 +37,7 @@ def test_a_pickle_gives_its_answers_and_goes_on_learning(path, case):
     model = pickle.loads(path.read_bytes())
     if "holds" in case:
         for expression, expected in case["holds"].items():
-            found = plain(eval(expression, {"it": model}))
+            found = plain(eval(expression, {"it": model, "repr": recorded}))
             if expression.startswith(("it.band", "it.values @")):  # these are worked out afresh
                 np.testing.assert_allclose(found, expected, rtol=1e-7)
             else:

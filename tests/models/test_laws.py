@@ -1,10 +1,12 @@
 """Laws that every registered family obeys. A new family needs only an entry in EXAMPLES."""
 
+import inspect
 import pickle
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from oracles import assert_close
 from scipy import stats
@@ -19,6 +21,7 @@ RNG = np.random.default_rng(0)
 VALUES = RNG.normal(3, 2, ROWS)
 DESIGN = {"features": RNG.normal(size=(ROWS, 2)), "values": VALUES}
 GROUPS = np.array(list("abcabcabcaab"))
+WEIGHTS = np.arange(1.0, ROWS + 1)
 
 
 class Example(NamedTuple):
@@ -287,6 +290,85 @@ def test_models_neither_change_nor_share_their_inputs(example, data):
     assert_same(model, example.blank.update(**data))
     with pytest.raises(AttributeError):
         model.prior = None
+
+
+def with_labels(example):
+    """The example's model and columns, labelled wherever they can be."""
+    blank, index = example.blank, [f"row {at}" for at in range(ROWS)]
+    data = {
+        name: pd.DataFrame(values, index, ["x", "y"])
+        if values.ndim > 1
+        else pd.Series(values, index)
+        for name, values in example.data.items()
+    }
+    if blank.kind == "multinomial":
+        blank = pc.MultinomialModel(blank.prior, ["x", "y", "z"])
+        data = {"counts": pd.DataFrame(np.eye(3)[data["categories"]], index, ["x", "y", "z"])}
+    elif blank.kind in ("linear", "multivariate-normal"):
+        mean, *others = blank.prior.parameters.values()
+        blank = blank.with_prior(type(blank.prior)(pd.Series(mean, ["x", "y"]), *others))
+    return blank, data | {"by": pd.Series(GROUPS, index), "weights": pd.Series(WEIGHTS, index)}
+
+
+def shuffled(data):
+    return {
+        name: values.sample(frac=1, random_state=seed)[values.columns[::-1]]
+        if values.ndim > 1
+        else values.sample(frac=1, random_state=seed)
+        for seed, (name, values) in enumerate(data.items())
+    }
+
+
+def test_shuffled_labelled_input_is_matched_by_label(example):
+    wanted = example.blank.update(**example.data, by=GROUPS, weights=WEIGHTS)
+    blank, data = with_labels(example)
+    found = blank.update(**shuffled(data))
+    assert_same(found[list("abc")], wanted)
+    assert_same(found.update(**data).forget(**shuffled(data))[list("abc")], wanted)
+
+
+def test_a_label_that_does_not_fit_is_named(example):
+    blank, data = with_labels(example)
+    for name, values in data.items():
+        with pytest.raises(pc.InputError, match=r"'(slip|row 3)'"):
+            blank.update(**data | {name: values.rename({"row 3": "slip"})})
+        if values.ndim > 1:
+            with pytest.raises(pc.InputError, match="'slip'"):
+                blank.update(**data | {name: values.rename(columns={"y": "slip"})})
+
+
+def test_update_names_its_columns(example):
+    names = inspect.signature(example.blank.update).parameters
+    assert {*example.data, "by", "weights"} <= set(names)
+    assert all(each.kind is each.KEYWORD_ONLY for each in names.values())
+
+
+def test_a_group_taken_by_name_is_that_group_alone(example):
+    grouped = example.blank.update(**example.data, by=GROUPS)
+    assert list(grouped) == list("abc")
+    alone = example.blank.update(**rows(example.data, GROUPS == "b"))
+    assert_same(grouped["b"], alone)
+    assert_close(grouped.posterior["b"].summary()["upper"], alone.summary()["upper"])
+
+
+def test_the_summary_agrees_with_the_draws_of_the_same_name(example):
+    blank, data = with_labels(example)
+    model = blank.update(**data)
+    table, draws = model.summary(0.5).to_pandas(), model.draws(2000, rng=0)
+    assert len(draws) == len(table)
+    for name, values in draws.items():
+        row = table.loc[tuple(name.split(", ")) if ", " in name else name]
+        shares = np.mean(values < row["lower"]), np.mean(values > row["upper"])
+        assert shares == pytest.approx((0.25, 0.25), abs=0.02)
+
+
+def test_labels_survive_saving_and_pickling(example, tmp_path):
+    blank, data = with_labels(example)
+    model = blank.update(**data)
+    model.save(tmp_path / "model")
+    for restored in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert repr(restored) == repr(model)
+        assert_same(restored.update(**shuffled(data)), model.update(**data))
 
 
 def test_displays_name_the_family_and_escape_keys(example):

@@ -79,3 +79,29 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(MissingExtraError, match="plot"):
         pc.BinomialModel(BETA).plot()
+
+
+def legend_of(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_a_distribution_draws_each_label_under_its_name():
+    figure = pc.Dirichlet({"a": 2, "b": 5, "c": 3}).plot()
+    assert legend_of(figure) == ["a", "b", "c", "95% interval"]
+    x, density = curves(figure.axes[0])["b"]
+    np.testing.assert_allclose(density, stats.beta.pdf(x, 5, 5), atol=1e-12)
+    counts, chances = pc.Binomial(10, 0.3).plot().axes[0].lines[0].get_data()
+    np.testing.assert_allclose(chances, stats.binom.pmf(counts, 10, 0.3))
+
+
+def test_many_distributions_are_drawn_as_intervals():
+    figure = pc.Normal(np.arange(40), 1).plot()
+    assert figure.get_suptitle() == "The first 30 of 40"
+    np.testing.assert_allclose(curves(figure.axes[0])["median"][0], np.arange(30), atol=1e-12)
+
+
+def test_a_point_mass_is_drawn_as_one():
+    figure = pc.MixtureModel(pc.BinomialModel, [0.5, BETA], weights=[3, 1]).plot()
+    assert "exactly 0.5, with probability 75.0%" in legend_of(figure)
+    x, density = figure.axes[0].lines[-1].get_data()
+    np.testing.assert_allclose(density, stats.beta.pdf(x, 2, 3) / 4, atol=1e-12)

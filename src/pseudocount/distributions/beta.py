@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Continuous, Interval, scipy_stats
+from pseudocount.distributions.base import Continuous, Interval, Numbers, scipy_stats
 from pseudocount.distributions.elicit import positive_root, stated_interval
+from pseudocount.distributions.labels import Axis, matched
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, elementwise, floats, select
 from pseudocount.numerics.exact import log_cross_ratio
@@ -15,7 +16,9 @@ from pseudocount.numerics.log_concave import LogitBeta
 
 
 class Beta(Continuous):
-    """Density proportional to ``x^(a - 1) (1 - x)^(b - 1)``: a successes and b failures' worth.
+    """Belief about a probability, worth `a` successes and `b` failures.
+
+    Its density is proportional to ``x^(a - 1) (1 - x)^(b - 1)``.
 
     >>> float(Beta(3, 2).mean()), float(Beta(3, 2).var())
     (0.6, 0.04)
@@ -27,18 +30,20 @@ class Beta(Continuous):
     _whole: tuple[Any, Any] | None = None
     """The Dirichlet whose marginals these are, and each one's place in its flat `alpha`."""
 
-    def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
+    def __init__(self, a: Numbers, b: Numbers) -> None:
         super().__init__(a, b)
 
     @classmethod
-    def from_mean(cls, mean: ArrayLike, *, strength: ArrayLike) -> Self:
+    def from_mean(cls, mean: Numbers, *, strength: Numbers) -> Self:
         """The beta with this mean that is worth `strength` trials.
 
         >>> Beta.from_mean(0.25, strength=20)
         Beta(a=5, b=15)
         """
-        mean, strength = checks.fraction("mean", mean), checks.positive("strength", strength)
-        return cls(mean * strength, (1 - mean) * strength)
+        axis = Axis("labels")
+        shares = checks.fraction("mean", matched("mean", mean, axis))
+        trials = checks.positive("strength", matched("strength", strength, axis))
+        return cls(shares * trials, (1 - shares) * trials)._labelled(axis.keys)
 
     @classmethod
     def from_interval(cls, lower: float, upper: float, mass: float = 0.95) -> Self:
@@ -56,8 +61,8 @@ class Beta(Continuous):
         vars(self)["_whole"] = whole, places
         return self
 
-    def __getitem__(self, index: Any) -> Self:
-        part = super().__getitem__(index)
+    def _at(self, index: Any) -> Self:
+        part = super()._at(index)
         return part._of_whole(self._whole[0], self._whole[1][index]) if self._whole else part
 
     def _each(self, shape: tuple[int, ...]) -> list[Self]:

@@ -3,9 +3,8 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import scipy_stats
+from pseudocount.distributions.base import Numbers, scipy_stats
 from pseudocount.distributions.count_family import SummedFamily
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Ints, divide, elementwise, floats
@@ -21,7 +20,7 @@ class BetaNegativeBinomial(SummedFamily):
     a: Floats
     b: Floats
 
-    def __init__(self, successes: ArrayLike, a: ArrayLike, b: ArrayLike) -> None:
+    def __init__(self, successes: Numbers, a: Numbers, b: Numbers) -> None:
         super().__init__(successes, a, b)
 
     def mean(self) -> Floats:

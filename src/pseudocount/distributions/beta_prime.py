@@ -3,10 +3,9 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Continuous, scipy_stats
+from pseudocount.distributions.base import Continuous, Numbers, scipy_stats
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, elementwise, floats
 from pseudocount.numerics.log_concave import LogitBeta
@@ -21,7 +20,7 @@ class BetaPrime(Continuous):
     b: Floats
     scale: Floats
 
-    def __init__(self, a: ArrayLike, b: ArrayLike, scale: ArrayLike = 1.0) -> None:
+    def __init__(self, a: Numbers, b: Numbers, scale: Numbers = 1.0) -> None:
         super().__init__(a, b, scale)
 
     def mean(self) -> Floats:

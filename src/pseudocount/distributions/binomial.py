@@ -3,10 +3,9 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import scipy_stats
+from pseudocount.distributions.base import Numbers, scipy_stats
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.count_family import BetaTailedFamily, SummedFamily, incomplete_beta
 from pseudocount.numerics import checks
@@ -27,7 +26,7 @@ class Binomial(BetaTailedFamily):
     trials: Floats
     p: Floats
 
-    def __init__(self, trials: ArrayLike, p: ArrayLike) -> None:
+    def __init__(self, trials: Numbers, p: Numbers) -> None:
         super().__init__(trials, p)
 
     def mean(self) -> Floats:
@@ -64,7 +63,7 @@ class Bernoulli(Binomial):
     domains: ClassVar = {"p": checks.probability}
     trials = floats(1)
 
-    def __init__(self, p: ArrayLike) -> None:
+    def __init__(self, p: Numbers) -> None:
         BetaTailedFamily.__init__(self, p)
 
 
@@ -76,7 +75,7 @@ class BetaBinomial(SummedFamily):
     a: Floats
     b: Floats
 
-    def __init__(self, trials: ArrayLike, a: ArrayLike, b: ArrayLike) -> None:
+    def __init__(self, trials: Numbers, a: Numbers, b: Numbers) -> None:
         super().__init__(trials, a, b)
 
     def mean(self) -> Floats:

@@ -4,13 +4,14 @@ Spread is held as `root`, an upper triangle with ``root.T @ root`` the precision
 precision itself would square the condition number.
 """
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Distribution, Interval, scipy_stats
+from pseudocount.distributions.base import Distribution, Interval, Numbers, scipy_stats
 from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.labels import Axis, matched
 from pseudocount.distributions.normal import Bell, Normal, StudentT
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
@@ -23,15 +24,17 @@ class MultivariateNormal(Distribution):
 
     domains: ClassVar = {"loc": checks.finite, "root": checks.finite}
     event_axes: ClassVar = {"loc": 1, "root": 2}
+    _entry = "coefficient"
     loc: Floats
     root: Floats
 
-    def __init__(self, mean: ArrayLike, root: ArrayLike) -> None:
+    def __init__(self, mean: Numbers, root: Numbers) -> None:
         super().__init__(mean, root)
 
-    def project(self, features: ArrayLike, extra_variance: float = 0.0) -> Bell:
+    def project(self, features: Numbers, extra_variance: float = 0.0) -> Bell:
         """Belief about ``features @ coefficients`` for each row, which is the last axis."""
-        features = checks.finite("features", features)
+        *groups, names = self.labels or [None]
+        features = checks.finite("features", matched("features", features, Axis("features", names)))
         if features.shape[-1:] != self.loc.shape[-1:] or features.ndim > 2:
             raise InputError(
                 f"features must be rows of {self.loc.shape[-1]}, not {features.shape}."
@@ -39,11 +42,11 @@ class MultivariateNormal(Distribution):
         whitened = np.linalg.solve(self.root.mT, np.atleast_2d(features).T)
         centre = self.loc @ features.T
         spread = np.sqrt((whitened**2).sum(axis=-2) + extra_variance).reshape(np.shape(centre))
-        return self._bell(centre, spread)
+        return self._bell(centre, spread)._labelled(*groups, *[None] * (features.ndim - 1))
 
     def marginals(self) -> Bell:
         """Belief about each coefficient alone."""
-        return self.project(np.eye(self.loc.shape[-1]))
+        return self.project(np.eye(self.loc.shape[-1]))._labelled(*self.labels)
 
     def mean(self) -> Floats:
         return self.marginals().mean()
@@ -60,13 +63,19 @@ class MultivariateNormal(Distribution):
 
     hdi = interval
 
-    def logpdf(self, x: ArrayLike) -> Floats:
-        whitened = self.root @ (checks.finite("x", x) - self.loc)[..., None]
+    def logpdf(self, x: Numbers) -> Floats:
+        gap = checks.finite("x", matched("x", x, *self._axes())) - self.loc
+        whitened = self.root @ gap[..., None]
         log_height = log_diagonal_product(self.root) - self.loc.shape[-1] * LOG_2PI / 2
         return floats(log_height + self._log_falloff((whitened**2).sum(axis=(-2, -1))))
 
     def to_scipy(self) -> Any:
         return scipy_stats().multivariate_normal(self.loc, self._inverse_precision())
+
+    def _permuted(self, order: Any) -> Self:
+        root = np.linalg.qr(self.root[..., order], mode="r")
+        _, _, *noise = self.parameters.values()
+        return type(self)(self.loc[..., order], root, *noise)
 
     def _inverse_precision(self) -> Floats:
         inverse = np.linalg.inv(self.root)
@@ -97,14 +106,12 @@ class MultivariateT(MultivariateNormal):
     shape: Floats
     scale: Floats
 
-    def __init__(
-        self, mean: ArrayLike, root: ArrayLike, shape: ArrayLike, scale: ArrayLike
-    ) -> None:
+    def __init__(self, mean: Numbers, root: Numbers, shape: Numbers, scale: Numbers) -> None:
         Distribution.__init__(self, mean, root, shape, scale)
 
     def marginal_precision(self) -> Gamma:
         """Belief about ``1 / noise variance``."""
-        return Gamma(self.shape, self.scale)
+        return Gamma(self.shape, self.scale)._labelled(*self.labels[:-1])
 
     def to_scipy(self) -> Any:
         spread = self._inverse_precision() * self.scale / self.shape

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Distribution, Interval, scipy_stats
+from pseudocount.distributions.base import Distribution, Interval, Numbers, scipy_stats
 from pseudocount.distributions.beta import Beta
+from pseudocount.distributions.labels import Axis, matched
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, floats, select, sum_of_others
@@ -16,7 +17,9 @@ from pseudocount.numerics.special import deviance, log_gamma_peak
 
 
 class Dirichlet(Distribution):
-    """A pseudocount for each category, along the last axis of `alpha`.
+    """Belief about shares that sum to 1, with a pseudocount for each category.
+
+    `alpha` is a dict by category, or has the categories along its last axis.
 
     >>> Dirichlet([1, 1, 2]).mean().tolist()
     [0.25, 0.25, 0.5]
@@ -24,24 +27,29 @@ class Dirichlet(Distribution):
 
     domains: ClassVar = {"alpha": checks.positive}
     event_axes: ClassVar = {"alpha": 1}
+    _entry = "category"
     alpha: Floats
 
-    def __init__(self, alpha: ArrayLike) -> None:
+    def __init__(self, alpha: Numbers) -> None:
         super().__init__(alpha)
         if not self.alpha.shape[-1]:
             raise InputError("alpha needs at least one category.")
 
     @classmethod
-    def from_mean(cls, mean: ArrayLike, *, strength: ArrayLike) -> Self:
+    def from_mean(cls, mean: Numbers, *, strength: Numbers) -> Self:
         """The Dirichlet with these mean shares that is worth `strength` observations."""
-        return cls(shares("mean", mean) * np.expand_dims(checks.positive("strength", strength), -1))
+        groups, categories = Axis("labels"), Axis("labels")
+        means = shares("mean", matched("mean", mean, groups, categories))
+        draws = checks.positive("strength", matched("strength", strength, groups))
+        return cls(means * np.expand_dims(draws, -1))._labelled(groups.keys, categories.keys)
 
     def marginals(self) -> Beta:
         """Belief about each share alone. `prob_best` knows that they are of one whole."""
         if self.alpha.shape[-1] == 1:
             raise InputError("The share of the only category is 1 for certain.")
         places = np.arange(self.alpha.size).reshape(self.alpha.shape)
-        return Beta(self.alpha, sum_of_others(self.alpha))._of_whole(self, places)
+        each = Beta(self.alpha, sum_of_others(self.alpha))
+        return each._of_whole(self, places)._labelled(*self.labels)
 
     def mean(self) -> Floats:
         """The expected value."""
@@ -67,9 +75,10 @@ class Dirichlet(Distribution):
         """The shortest interval of each share."""
         return self.marginals().hdi(mass)
 
-    def logpdf(self, x: ArrayLike) -> Floats:
+    def logpdf(self, x: Numbers) -> Floats:
         """The log density."""
-        x, alpha, strength = shares("x", x), self.alpha, self._strength()
+        x = shares("x", matched("x", x, *self._axes()))
+        alpha, strength = self.alpha, self._strength()
         checks.common_shape(x=x, alpha=alpha)
         with np.errstate(divide="ignore", invalid="ignore"):
             misfit = deviance(alpha, strength * x, cross(alpha, floats(1), strength, x))

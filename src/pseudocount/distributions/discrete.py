@@ -3,9 +3,8 @@
 from abc import abstractmethod
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Interval, Univariate
+from pseudocount.distributions.base import Interval, Numbers, Univariate
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Mask, floats, select
@@ -29,13 +28,13 @@ class Discrete(Univariate):
     def _inner_log_tails(self, k: Floats) -> Floats:
         """As `_log_tails`, for whole k from 0 to one less than the largest."""
 
-    def logpmf(self, k: ArrayLike) -> Floats:
+    def logpmf(self, k: Numbers) -> Floats:
         """The log probability of each value."""
         k = self._checked(checks.number, "k", k)
         possible = checks.whole.holds(k) & (k <= self._largest())
         return select(possible, self._logpmf(select(possible, k, 0)), -np.inf)
 
-    def pmf(self, k: ArrayLike) -> Floats:
+    def pmf(self, k: Numbers) -> Floats:
         """The probability of each value."""
         return floats(np.exp(self.logpmf(k)))
 
@@ -69,19 +68,26 @@ class Discrete(Univariate):
         return lower, upper
 
     def _shortest_run(self, mass: float) -> Interval:
-        """Of the shortest runs of counts that hold the mass, the one that holds most."""
-        counts, shares = self._table()
-        before = np.append(0, np.cumsum(shares))
-        stops = np.searchsorted(before, before[:-1] + mass * (1 - _TIE))
-        starts = np.flatnonzero(stops <= len(counts))
-        stops = stops[starts]
-        best = np.lexsort((before[starts] - before[stops], stops - starts))[0]
-        return counts[starts[best]], counts[stops[best] - 1]
+        return shortest_run(*self._table(), mass)
 
     def _region(self, mass: Floats) -> list[Interval]:
-        counts, shares = self._table()
-        order = np.argsort(-shares, kind="stable")
-        needed = np.searchsorted(np.cumsum(shares[order]), mass * (1 - _TIE)) + 1
-        chosen = np.sort(counts[order[:needed]])
-        runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
-        return [(run[0], run[-1]) for run in runs]
+        return likeliest_runs(*self._table(), mass)
+
+
+def shortest_run(counts: Floats, shares: Floats, mass: float) -> Interval:
+    """Of the shortest runs of counts that hold the mass, the one that holds most."""
+    before = np.append(0, np.cumsum(shares))
+    stops = np.searchsorted(before, before[:-1] + mass * (1 - _TIE))
+    starts = np.flatnonzero(stops <= len(counts))
+    stops = stops[starts]
+    best = np.lexsort((before[starts] - before[stops], stops - starts))[0]
+    return counts[starts[best]], counts[stops[best] - 1]
+
+
+def likeliest_runs(counts: Floats, shares: Floats, mass: Floats | float) -> list[Interval]:
+    """The fewest counts that hold the mass, as runs."""
+    order = np.argsort(-shares, kind="stable")
+    needed = np.searchsorted(np.cumsum(shares[order]), mass * (1 - _TIE)) + 1
+    chosen = np.sort(counts[order[:needed]])
+    runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
+    return [(run[0], run[-1]) for run in runs]

@@ -4,9 +4,8 @@ from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Continuous
+from pseudocount.distributions.base import Continuous, Numbers
 from pseudocount.distributions.lomax import Lomax
 from pseudocount.distributions.normal import StudentT
 from pseudocount.numerics import checks
@@ -57,7 +56,7 @@ class LogStudentT(_Exponentiated):
 
     domains: ClassVar = {"df": checks.positive, "loc": checks.finite, "scale": checks.positive}
 
-    def __init__(self, df: ArrayLike, loc: ArrayLike, scale: ArrayLike) -> None:
+    def __init__(self, df: Numbers, loc: Numbers, scale: Numbers) -> None:
         super().__init__(df, loc, scale)
 
     def _of_log(self) -> StudentT:
@@ -72,7 +71,7 @@ class LogLomax(_Exponentiated):
     scale: Floats
     minimum: Floats
 
-    def __init__(self, shape: ArrayLike, scale: ArrayLike, minimum: ArrayLike) -> None:
+    def __init__(self, shape: Numbers, scale: Numbers, minimum: Numbers) -> None:
         super().__init__(shape, scale, minimum)
 
     def _of_log(self) -> Lomax:

@@ -3,11 +3,11 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Continuous, Interval, scipy_stats
+from pseudocount.distributions.base import Continuous, Interval, Numbers, scipy_stats
 from pseudocount.distributions.elicit import positive_root, stated_interval
+from pseudocount.distributions.labels import Axis, matched
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, elementwise, floats
 from pseudocount.numerics.exact import log_cross_ratio
@@ -15,7 +15,9 @@ from pseudocount.numerics.log_concave import LogGamma
 
 
 class Gamma(Continuous):
-    """Density proportional to ``x^(shape - 1) exp(-rate x)``: `shape` events in `rate` exposure.
+    """Belief about a rate, worth `shape` events in an exposure of `rate`.
+
+    Its density is proportional to ``x^(shape - 1) exp(-rate x)``.
 
     >>> float(Gamma(shape=6, rate=2).mean())
     3.0
@@ -25,14 +27,16 @@ class Gamma(Continuous):
     shape: Floats
     rate: Floats
 
-    def __init__(self, shape: ArrayLike, rate: ArrayLike) -> None:
+    def __init__(self, shape: Numbers, rate: Numbers) -> None:
         super().__init__(shape, rate)
 
     @classmethod
-    def from_mean(cls, mean: ArrayLike, *, strength: ArrayLike) -> Self:
+    def from_mean(cls, mean: Numbers, *, strength: Numbers) -> Self:
         """The gamma with this mean that is worth `strength` units of exposure."""
-        mean, strength = checks.positive("mean", mean), checks.positive("strength", strength)
-        return cls(mean * strength, strength)
+        axis = Axis("labels")
+        rates = checks.positive("mean", matched("mean", mean, axis))
+        exposure = checks.positive("strength", matched("strength", strength, axis))
+        return cls(rates * exposure, exposure)._labelled(axis.keys)
 
     @classmethod
     def from_interval(cls, lower: float, upper: float, mass: float = 0.95) -> Self:

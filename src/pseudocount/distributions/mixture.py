@@ -1,15 +1,28 @@
 """One of several distributions, each with its probability; and many such mixtures at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from pseudocount.distributions.base import Continuous, Interval, Seed
-from pseudocount.distributions.discrete import Discrete
+from pseudocount.distributions.base import (
+    Continuous,
+    Interval,
+    Numbers,
+    Seed,
+    brief,
+    shortest_interval,
+)
+from pseudocount.distributions.described import Described
+from pseudocount.distributions.discrete import Discrete, likeliest_runs, shortest_run
+from pseudocount.distributions.labels import Axis, Labels, matched
+from pseudocount.distributions.point import point_of
+from pseudocount.distributions.region import level_set
+from pseudocount.errors import InputError
+from pseudocount.formats import shortened
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 from pseudocount.numerics.roots import bracket_around, bracketed_root
@@ -17,14 +30,41 @@ from pseudocount.numerics.roots import bracket_around, bracketed_root
 _EDGE = 600.0
 """A log or logit that a float can still tell from 0 or infinity."""
 _HDI_MARGIN = 1e-3
+_GRID_LEVELS = np.concatenate([[0], special.ndtr(np.linspace(-8, 8, 201)), [1]])
+"""The quantiles of each component at which a mixture's density is searched for humps."""
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
-    """It answers what its components do. `log_weights` has them along its last axis."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Mixture(Described):
+    """One of several distributions, each with its probability. It answers what they do.
+
+    `log_weights` has the components along its last axis, and `names` may name them. A
+    `MixtureModel` gives its prior, posterior and predictions as mixtures.
+
+    >>> from pseudocount import Beta
+    >>> either = Mixture([Beta(20, 80), Beta(80, 20)], np.log([0.5, 0.5]))
+    >>> np.round(either.hpd_region(0.95), 3).tolist()
+    [[0.124, 0.279], [0.721, 0.876]]
+    """
 
     components: Sequence[Any]
     log_weights: Floats
+    names: Sequence[Any] | None = None
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:  # type: ignore[override]
+        """The shape of the array, if these are many mixtures."""
+        shapes = [each.batch_shape for each in self.components]
+        return np.broadcast_shapes(np.shape(self.log_weights)[:-1], *shapes)
+
+    @property
+    def labels(self) -> Labels:  # type: ignore[override]
+        """Those of the components."""
+        return next((each.labels for each in self.components if each.labels), ())
+
+    @property
+    def _entry(self) -> str:  # type: ignore[override]
+        return str(self.components[0]._entry)
 
     @property
     def weights(self) -> Floats:
@@ -38,8 +78,11 @@ class Mixture:
         weights = (each[(..., *own_axes)] for each in np.moveaxis(self.weights, -1, 0))
         return floats(sum(w * np.where(w > 0, v, 0) for w, v in zip(weights, values, strict=True)))
 
-    def _log_average(self, method: str, *arguments: ArrayLike) -> Floats:
-        logs = [getattr(each, method)(*arguments) for each in self.components]
+    def _log_average(self, method: str, *arguments: Numbers) -> Floats:
+        return self._log_sum([getattr(each, method)(*arguments) for each in self.components])
+
+    def _log_sum(self, logs: Sequence[Any]) -> Floats:
+        logs = np.broadcast_arrays(*logs)
         return floats(special.logsumexp(np.stack(logs, axis=-1) + self.log_weights, axis=-1))
 
     def mean(self) -> Any:
@@ -51,47 +94,177 @@ class Mixture:
         mean = np.nan_to_num(self.mean(), posinf=0)
         return floats(self._averaged([c.var() + (c.mean() - mean) ** 2 for c in self.components]))
 
-    def logpdf(self, *x: ArrayLike) -> Floats:
+    def std(self) -> Floats:
+        """The standard deviation."""
+        return floats(np.sqrt(self.var()))
+
+    def _moments(self) -> tuple[Floats, Floats]:
+        means, sds = zip(*(each._moments() for each in self.components), strict=True)
+        mean = self._averaged(means)
+        gaps = [
+            np.nan_to_num(each - np.nan_to_num(mean, posinf=0), posinf=np.inf) for each in means
+        ]
+        squares = [sd**2 + gap**2 for sd, gap in zip(sds, gaps, strict=True)]
+        return mean, floats(np.sqrt(self._averaged(squares)))
+
+    def logpdf(self, *x: Numbers) -> Floats:
         """The log density."""
         return self._log_average("logpdf", *x)
 
-    def logpmf(self, k: ArrayLike) -> Floats:
+    def logpmf(self, k: Numbers) -> Floats:
         """The log probability of each value."""
         return self._log_average("logpmf", k)
 
-    def pdf(self, *x: ArrayLike) -> Floats:
+    def pdf(self, *x: Numbers) -> Floats:
         """The density."""
         return floats(np.exp(self.logpdf(*x)))
 
-    def pmf(self, k: ArrayLike) -> Floats:
+    def pmf(self, k: Numbers) -> Floats:
         """The probability of each value."""
         return floats(np.exp(self.logpmf(k)))
 
-    def cdf(self, x: ArrayLike) -> Floats:
+    def cdf(self, x: Numbers) -> Floats:
         """``P(X ≤ x)``."""
-        return floats(np.exp(self._log_average("logcdf", x)))
+        return self._tail(x, upper=False)
 
-    def sf(self, x: ArrayLike) -> Floats:
+    def sf(self, x: Numbers) -> Floats:
         """``P(X > x)``."""
-        return floats(np.exp(self._log_average("logsf", x)))
+        return self._tail(x, upper=True)
 
-    def ppf(self, q: ArrayLike) -> Floats:
+    def _tail(self, x: Numbers, upper: bool) -> Floats:
+        """All of a point mass at x counts as at or below x."""
+        values = checks.number("x", matched("x", x, *self._axes()))
+        logs = [
+            (each.logsf if upper else each.logcdf)(values)
+            if (point := point_of(each)) is None
+            else np.where((values < point) == upper, 0, -np.inf)
+            for each in self.components
+        ]
+        return floats(np.exp(self._log_sum(logs)))
+
+    def _axes(self) -> list[Axis]:
+        return [Axis("labels", keys) for keys in self.labels[: len(self.batch_shape)]]
+
+    def ppf(self, q: Numbers) -> Floats:
         """The least x with ``cdf(x) ≥ q``, by bisection between the components' own."""
-        ends, level = [each.ppf(q) for each in self.components], floats(q)
+        level = floats(matched("q", q, *self._axes()))
+        ends = np.broadcast_arrays(
+            *(
+                each.ppf(level) if (point := point_of(each)) is None else point + 0 * level
+                for each in self.components
+            )
+        )
         whole = isinstance(self.components[0], Discrete)
         low, high = np.min(ends, axis=0) - whole, np.max(ends, axis=0)
+        high = np.where(self.cdf(low) >= level, low, high)
         for _ in range(200):
             middle = np.floor((low + high) / 2) if whole else (low + high) / 2
             if not np.any(between := (low < middle) & (middle < high)):
                 break
             enough = self.cdf(middle) >= level
             low, high = np.where(enough, low, middle), np.where(enough & between, middle, high)
-        return floats(high)
+        return floats(np.where(level == 0, np.min(ends, axis=0), high))
 
     def interval(self, mass: float = 0.95) -> Interval:
         """The equal-tailed interval ``(lower, upper)``."""
+        if self._entry and not isinstance(self.components[0], Discrete):
+            return tuple(self._quantities()[""].interval(mass))
         tail = (1 - checks.fraction.one("mass", mass)) / 2
-        return self.ppf(tail), self.ppf(1 - tail)
+        lower, upper = self.ppf(np.reshape([tail, 1 - tail], (2, *[1] * len(self.batch_shape))))
+        return lower, upper
+
+    def hdi(self, mass: float = 0.95) -> Interval:
+        """The shortest single interval ``(lower, upper)``. For two humps, see `hpd_region`."""
+        mass = checks.fraction.one("mass", mass)
+        if self._entry and not isinstance(self.components[0], Discrete):
+            return tuple(self._quantities()[""].hdi(mass))
+        if not isinstance(self.components[0], Discrete):
+            masses = np.full(self.batch_shape, mass)
+            return shortest_interval(self.ppf, lambda q: self.ppf(1 - q), masses, steps=100)
+        ends = [shortest_run(*self[at]._table(), mass) for at in np.ndindex(self.batch_shape)]
+        lower, upper = np.transpose(ends).reshape(2, *self.batch_shape)
+        return lower, upper
+
+    def hpd_region(self, mass: float = 0.95) -> list[tuple[float, float]]:
+        """The highest-density region of one mixture, as intervals in increasing order.
+
+        A point mass is denser than any curve, so it comes first, however light. Where it stands
+        alone, it is an interval of no width.
+        """
+        mass = checks.fraction.one("mass", mass)
+        if self.batch_shape or not isinstance(self.components[0], Continuous | Discrete):
+            raise InputError("hpd_region takes one mixture of a single number. Index this one.")
+        if isinstance(self.components[0], Discrete):
+            return [(float(a), float(b)) for a, b in likeliest_runs(*self._table(), mass)]
+        places = [point_of(each) for each in self.components]
+        points, curves = [], []
+        for at in np.argsort(-self.weights, kind="stable"):
+            if self.weights[at] > 0 and places[at] is None:
+                curves.append(at)
+            elif self.weights[at] > 0 and mass > 0:
+                points.append(float(places[at]))
+                mass -= self.weights[at]
+        pieces = []
+        if mass > 1e-12:
+            share = self.weights[curves].sum()
+            rest = Mixture(
+                [self.components[at] for at in curves], np.log(self.weights[curves] / share)
+            )
+            grid = np.unique([each.ppf(_GRID_LEVELS) for each in rest.components])
+            pieces = level_set(rest.logpdf, rest.cdf, grid[np.isfinite(grid)], mass / share)
+        alone = {(at, at) for at in points if not any(low <= at <= high for low, high in pieces)}
+        return sorted([*pieces, *alone])
+
+    def _table(self) -> tuple[Floats, Floats]:
+        """All counts but the negligible, and their probabilities, for one mixture of counts."""
+        counts = np.unique(np.concatenate([each._table()[0] for each in self.components]))
+        chances = [np.exp(Discrete.logpmf(each, counts)) for each in self.components]
+        return counts, floats(self.weights @ chances)
+
+    def __getitem__(self, index: Any) -> "Mixture":
+        """Some of an array of mixtures, by position or by label; or a category of one."""
+        if not self.batch_shape:
+            return replace(self, components=[each[index] for each in self.components])
+        shape = self.batch_shape
+        spread = [
+            each if each.batch_shape == shape else type(each)(*each._spread(shape))
+            for each in self.components
+        ]
+        index = next((each for each in spread if each.labels), spread[0])._position(index)
+        weights = np.broadcast_to(self.log_weights, (*shape, len(spread)))[index]
+        return Mixture([each[index] for each in spread], weights, self.names)
+
+    def _matched(self, name: str, *axes: Axis) -> "Mixture":
+        """As a distribution's."""
+        result = self
+        if self.batch_shape and self.labels:
+            last = len(self.batch_shape) - 1
+            groups = axes[-1 - bool(self._entry)]
+            if (order := groups.order(name, self.labels[last], self.batch_shape[last])) is not None:
+                result = self[order]
+        return replace(result, components=[c._matched(name, *axes) for c in result.components])
+
+    def _quantities(self) -> dict[str, Any]:
+        each = [component._quantities() for component in self.components]
+        weights = self.log_weights[..., None, :] if self._entry else self.log_weights
+        return {name: Mixture([c[name] for c in each], weights, self.names) for name in each[0]}
+
+    def _by_quantity(self, draws: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(self.components[0]._by_quantity(draws))
+
+    def _columns(self, quantity: Any, mass: float) -> dict[str, Any]:
+        names = self.names or [f"component {at}" for at in range(len(self.components))]
+        weights = zip(names, np.moveaxis(quantity.weights, -1, 0), strict=True)
+        return super()._columns(quantity, mass) | {f"P({name})": each for name, each in weights}
+
+    def __repr__(self) -> str:
+        if np.ndim(self.log_weights) > 1:
+            return f"Mixture({list(self.components)}, weights={brief(self.weights)})"
+        parts = (
+            f"{weight:.3g} × {shortened(repr(each), 120)}"
+            for weight, each in zip(self.weights, self.components, strict=True)
+        )
+        return f"Mixture({', '.join(parts)})"
 
     def sample(self, n: int, rng: Seed = None) -> NDArray[Any]:
         """n draws, along a new first axis."""

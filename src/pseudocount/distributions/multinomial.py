@@ -1,15 +1,19 @@
 """Draws among categories, with the shares known or uncertain. Categories lie on the last axis."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from itertools import islice
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from pseudocount.distributions.base import Distribution, Interval, scipy_stats
-from pseudocount.distributions.binomial import BetaBinomial, Binomial
+from pseudocount.distributions.base import Distribution, Interval, Numbers, scipy_stats
+from pseudocount.distributions.binomial import Bernoulli, BetaBinomial, Binomial
 from pseudocount.distributions.dirichlet import Dirichlet, shares
 from pseudocount.distributions.discrete import Discrete
+from pseudocount.distributions.keys import factorise
+from pseudocount.distributions.labels import find, is_numbering, matched
+from pseudocount.distributions.plot import MOST_INTERVALS, draw_bars
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Ints, floats, select
@@ -17,16 +21,60 @@ from pseudocount.numerics.counts import log_beta_binomial
 from pseudocount.numerics.exact import cross
 from pseudocount.numerics.special import deviance, log_poisson_peak
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 class Categorical(Discrete):
-    """One draw: the position k with probability ``p[k]``."""
+    """One draw among categories: the position k with probability ``p[k]``.
+
+    If the categories have names, `pmf` takes those too.
+
+    >>> float(Categorical({"rain": 0.25, "sun": 0.75}).pmf("rain"))
+    0.25
+    """
 
     domains: ClassVar = {"p": checks.probability}
     event_axes: ClassVar = {"p": 1}
+    _entry = "category"
     p: Floats
 
-    def __init__(self, p: ArrayLike) -> None:
-        super().__init__(shares("p", p))
+    def __init__(self, p: Numbers) -> None:
+        super().__init__(p)
+        shares("p", self.p)
+
+    def marginals(self) -> Bernoulli:
+        """For each category, whether it is drawn."""
+        return Bernoulli(self.p)._labelled(*self.labels)
+
+    def logpmf(self, k: Numbers) -> Floats:
+        """The log probability of each category, given by name or by position."""
+        names = self.labels[-1] if self.labels else None
+        if names is None or is_numbering(names):
+            return super().logpmf(k)
+        if names.dtype.kind in "iuf":
+            raise InputError(
+                "These categories are numbers, so k could be a name or a position. "
+                "Take a name's probability as [name].p, or a position's as .p[position]."
+            )
+        wanted = np.asarray(matched("k", k, *self._axes()[:-1]), object)
+        keys, codes = factorise("k", wanted.ravel())
+        are_positions = keys.dtype.kind in "iuf"
+        places = keys if are_positions else find("category", names, keys)
+        return super().logpmf(places[codes].reshape(wanted.shape))
+
+    def _table(self) -> tuple[Floats, Floats]:
+        return floats(self._positions()), self.p
+
+    def _columns(self, quantity: Any, mass: float) -> dict[str, Any]:
+        return {"probability": quantity.p}
+
+    def _by_quantity(self, draws: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(draws[..., None] == self._positions(), int)[..., None]
+
+    def _drawn(self, name: str = "", groups: int | None = None) -> "Figure":
+        titles = [title for title, _ in islice(self._titles(), MOST_INTERVALS)]
+        return draw_bars(titles, self.p.ravel()[: len(titles)], self.p.size)
 
     def mean(self) -> Floats:
         """The expected value."""
@@ -81,6 +129,7 @@ class Categorical(Discrete):
 class _Tally(Distribution):
     """A vector of counts that add up to `trials`. Summaries are for each count alone."""
 
+    _entry = "category"
     trials: Floats
 
     @abstractmethod
@@ -106,15 +155,17 @@ class _Tally(Distribution):
         """The shortest interval of each count."""
         return self.marginals().hdi(mass)
 
-    def logpmf(self, counts: ArrayLike) -> Floats:
+    def logpmf(self, counts: Numbers) -> Floats:
         """The log probability of these counts, in any order of draws."""
-        counts = np.atleast_1d(checks.whole("counts", counts))
+        given = matched("counts", counts, *self._axes(), counts=True)
+        given = given.toarray() if hasattr(given, "toarray") else given
+        counts = np.atleast_1d(checks.whole("counts", given))
         (categories,) = (getattr(self, name).shape[-1] for name in self.event_axes)
         if counts.shape[-1] != categories:
             raise InputError(f"counts has {counts.shape[-1]} categories, not {categories}.")
         return select(counts.sum(axis=-1) == self.trials, self._logpmf(counts), -np.inf)
 
-    def pmf(self, counts: ArrayLike) -> Floats:
+    def pmf(self, counts: Numbers) -> Floats:
         """The probability of each value."""
         return floats(np.exp(self.logpmf(counts)))
 
@@ -126,11 +177,12 @@ class Multinomial(_Tally):
     event_axes: ClassVar = {"p": 1}
     p: Floats
 
-    def __init__(self, trials: ArrayLike, p: ArrayLike) -> None:
-        super().__init__(trials, shares("p", p))
+    def __init__(self, trials: Numbers, p: Numbers) -> None:
+        super().__init__(trials, p)
+        shares("p", self.p)
 
     def marginals(self) -> Binomial:
-        return Binomial(self.trials[..., None], self.p)
+        return Binomial(self.trials[..., None], self.p)._labelled(*self.labels)
 
     def to_scipy(self) -> Any:
         """The same distribution, frozen, from `scipy.stats`."""
@@ -152,12 +204,12 @@ class DirichletMultinomial(_Tally):
     event_axes: ClassVar = {"alpha": 1}
     alpha: Floats
 
-    def __init__(self, trials: ArrayLike, alpha: ArrayLike) -> None:
+    def __init__(self, trials: Numbers, alpha: Numbers) -> None:
         super().__init__(trials, alpha)
 
     def marginals(self) -> BetaBinomial:
         share = Dirichlet(self.alpha).marginals()
-        return BetaBinomial(self.trials[..., None], share.a, share.b)
+        return BetaBinomial(self.trials[..., None], share.a, share.b)._labelled(*self.labels)
 
     def to_scipy(self) -> Any:
         """The same distribution, frozen, from `scipy.stats`."""

@@ -3,9 +3,8 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import scipy_stats
+from pseudocount.distributions.base import Numbers, scipy_stats
 from pseudocount.distributions.count_family import BetaTailedFamily, incomplete_beta
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Ints, elementwise, floats
@@ -33,7 +32,7 @@ class NegativeBinomial(BetaTailedFamily):
     rate: Floats
     exposure: Floats
 
-    def __init__(self, shape: ArrayLike, rate: ArrayLike, exposure: ArrayLike = 1.0) -> None:
+    def __init__(self, shape: Numbers, rate: Numbers, exposure: Numbers = 1.0) -> None:
         super().__init__(shape, rate, exposure)
 
     def mean(self) -> Floats:

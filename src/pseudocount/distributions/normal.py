@@ -4,10 +4,9 @@ from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Continuous, Interval, scipy_stats
+from pseudocount.distributions.base import Continuous, Interval, Numbers, scipy_stats
 from pseudocount.distributions.elicit import stated_interval
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, elementwise, floats, select
@@ -52,12 +51,12 @@ class Bell(Continuous):
 
 
 class Normal(Bell):
-    """The normal distribution. Its parameters are the attributes `loc` and `sd`."""
+    """The normal distribution: belief about a mean. The argument `mean` is the attribute `loc`."""
 
     domains: ClassVar = {"loc": checks.finite, "sd": checks.positive}
     sd: Floats
 
-    def __init__(self, mean: ArrayLike, sd: ArrayLike) -> None:
+    def __init__(self, mean: Numbers, sd: Numbers) -> None:
         super().__init__(mean, sd)
         vars(self)["scale"] = self.sd
 
@@ -95,12 +94,15 @@ class StudentT(Bell):
     domains: ClassVar = {"df": checks.positive, "loc": checks.finite, "scale": checks.positive}
     df: Floats
 
-    def __init__(self, df: ArrayLike, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> None:
+    def __init__(self, df: Numbers, loc: Numbers = 0.0, scale: Numbers = 1.0) -> None:
         super().__init__(df, loc, scale)
 
     def mean(self) -> Floats:
         checks.refuse(self.df <= 1, "df{row}: a Student-t with df {} has no mean.", self.df)
         return self.mode()
+
+    def _moments(self) -> tuple[Floats, Floats]:
+        return select(self.df > 1, self.mode(), np.nan), self.std()
 
     def var(self) -> Floats:
         """Infinite unless df is above 2."""

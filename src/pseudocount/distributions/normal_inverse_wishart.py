@@ -1,13 +1,14 @@
 """Belief about the mean and the covariance of normal vectors, and about the next vector."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Distribution
+from pseudocount.distributions.base import Distribution, Numbers
+from pseudocount.distributions.labels import matched
 from pseudocount.distributions.normal import StudentT
+from pseudocount.distributions.reciprocal_gamma import ReciprocalGamma
 from pseudocount.errors import InputError
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, floats
@@ -35,34 +36,33 @@ def _distance(root: Floats, gap: Floats) -> Floats:
 
 
 class MultivariateStudentT(Distribution):
-    """A normal vector whose covariance is the matrix `scale` over a Gamma(df / 2, df / 2)."""
+    """Student's t for vectors: a normal whose covariance is `scale` over Gamma(df / 2, df / 2)."""
 
     domains: ClassVar = {"df": checks.positive, "loc": checks.finite, "scale": checks.finite}
     event_axes: ClassVar = {"loc": 1, "scale": 2}
+    _entry = "variable"
     df: Floats
     loc: Floats
     scale: Floats
     _root: Floats
 
-    def __init__(self, df: ArrayLike, loc: ArrayLike, scale: ArrayLike) -> None:
+    def __init__(self, df: Numbers, loc: Numbers, scale: Numbers) -> None:
         super().__init__(df, loc, scale)
         vars(self)["_root"] = root_of("scale", self.scale, self.loc.shape[-1])
 
     def marginals(self) -> StudentT:
         """Of each entry by itself."""
         spread = np.sqrt(np.diagonal(self.scale, axis1=-2, axis2=-1))
-        return StudentT(self.df[..., None], self.loc, spread)
+        return StudentT(self.df[..., None], self.loc, spread)._labelled(*self.labels)
 
     def mean(self) -> Floats:
         """The expected vector."""
         return self.marginals().mean()
 
-    def logpdf(self, x: ArrayLike) -> Floats:
+    def logpdf(self, x: Numbers) -> Floats:
         """The log density of vectors along the last axis."""
-        half, distance = (
-            self.loc.shape[-1] / 2,
-            _distance(self._root, checks.finite("x", x) - self.loc),
-        )
+        gap = checks.finite("x", matched("x", x, *self._axes())) - self.loc
+        half, distance = self.loc.shape[-1] / 2, _distance(self._root, gap)
         peak = log_rising(self.df / 2, half) - half * np.log(np.pi * self.df)
         fall = (self.df / 2 + half) * np.log1p(distance / self.df)
         return floats(peak - log_determinant(self._root) / 2 - fall)
@@ -75,8 +75,9 @@ class MultivariateStudentT(Distribution):
 
 
 class NormalInverseWishart(Distribution):
-    """``covariance ~ InverseWishart(df, scale)`` and ``mean ~ Normal(loc, covariance / strength)``.
+    """Belief about the mean and the covariance of normal vectors.
 
+    ``covariance ~ InverseWishart(df, scale)`` and ``mean ~ Normal(loc, covariance / strength)``.
     The argument `mean` is the attribute `loc`. Summaries are pairs: (mean, covariance).
     """
 
@@ -87,15 +88,14 @@ class NormalInverseWishart(Distribution):
         "scale": checks.finite,
     }
     event_axes: ClassVar = {"loc": 1, "scale": 2}
+    _entry = "variable"
     loc: Floats
     strength: Floats
     df: Floats
     scale: Floats
     root: Floats
 
-    def __init__(
-        self, mean: ArrayLike, strength: ArrayLike, df: ArrayLike, scale: ArrayLike
-    ) -> None:
+    def __init__(self, mean: Numbers, strength: Numbers, df: Numbers, scale: Numbers) -> None:
         super().__init__(mean, strength, df, scale)
         vars(self)["root"] = root_of("scale", self.scale, self.size)
         checks.refuse(
@@ -110,9 +110,16 @@ class NormalInverseWishart(Distribution):
     def marginal_mean(self) -> MultivariateStudentT:
         """Belief about the mean alone."""
         df = self.df - self.size + 1
-        return MultivariateStudentT(
-            df, self.loc, self.scale / (df * self.strength)[..., None, None]
-        )
+        spread = self.scale / (df * self.strength)[..., None, None]
+        return MultivariateStudentT(df, self.loc, spread)._labelled(*self.labels)
+
+    def _quantities(self) -> dict[str, Any]:
+        means, squares = self.marginal_mean().marginals(), np.diagonal(self.scale, 0, -2, -1)
+        squares = np.broadcast_to(squares, means.batch_shape)
+        return {"mean": means, "variance": ReciprocalGamma(means.df / 2, squares / 2)}
+
+    def _by_quantity(self, draws: Floats) -> Floats:
+        return np.stack([draws[..., 0, :], np.diagonal(draws[..., 1:, :], 0, -2, -1)], axis=-1)
 
     def mean(self) -> tuple[Floats, Floats]:
         """The expected value."""
@@ -123,9 +130,11 @@ class NormalInverseWishart(Distribution):
         """The most probable value."""
         return self.loc, self.scale / (self.df + self.size + 2)[..., None, None]
 
-    def logpdf(self, mean: ArrayLike, covariance: ArrayLike) -> Floats:
+    def logpdf(self, mean: Numbers, covariance: Numbers) -> Floats:
         """The log density."""
-        size, df = self.size, self.df
+        size, df, axes = self.size, self.df, self._axes()
+        mean = matched("mean", mean, *axes)
+        covariance = matched("covariance", covariance, *axes, *axes[-1:])
         root = root_of("covariance", checks.finite("covariance", covariance), size)
         trace = np.sum(np.linalg.solve(root, self.root) ** 2, axis=(-2, -1))
         distance = self.strength * _distance(root, checks.finite("mean", mean) - self.loc)

@@ -3,9 +3,8 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Continuous, Interval, scipy_stats
+from pseudocount.distributions.base import Continuous, Interval, Numbers, scipy_stats
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide, floats, select
 from pseudocount.numerics.special import log_complement
@@ -16,7 +15,7 @@ class _PowerTail(Continuous):
     shape: Floats
     scale: Floats
 
-    def __init__(self, shape: ArrayLike, scale: ArrayLike) -> None:
+    def __init__(self, shape: Numbers, scale: Numbers) -> None:
         super().__init__(shape, scale)
 
     def _beyond(self, x: Floats) -> Floats:

@@ -4,7 +4,8 @@ Arms are all beta, all gamma, or any mix of normal and Student-t.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import cast
+from functools import partial
+from typing import Any, cast, overload
 
 import numpy as np
 
@@ -15,23 +16,33 @@ from pseudocount.distributions.gamma import Gamma
 from pseudocount.distributions.normal import Bell, StudentT
 from pseudocount.distributions.skewed_t import SkewedT
 from pseudocount.errors import InputError
+from pseudocount.inference.named import Named, answered, in_one_order, pairwise
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 from pseudocount.numerics.contest import Contest, beta_contest, gamma_contest, leader
 from pseudocount.numerics.quadrature import tanh_sinh_rule
 
 
-def prob_best(arms: Iterable[Continuous] | Dirichlet) -> Floats:
+@overload
+def prob_best(arms: Named) -> dict[Any, Any]: ...
+@overload
+def prob_best(arms: Iterable[Continuous] | Dirichlet) -> Floats: ...
+def prob_best(arms: Any) -> Any:
     """For each arm, the probability that it is the largest.
 
-    `arms` is a list of distributions, or the posterior of a grouped model, or a Dirichlet. Its
-    shares rank as the independent gammas that they are made of do.
+    A dict of distributions or of models gives a dict, and so does a model with groups or
+    categories. A list, an array of distributions or a Dirichlet gives an array. The shares of a
+    Dirichlet rank as the independent gammas that they are made of do.
 
-    >>> prob_best([Beta(2, 1), Beta(1, 1)]).round(6).tolist()
-    [0.666667, 0.333333]
+    >>> round(prob_best({"new": Beta(2, 1), "old": Beta(1, 1)})["new"], 6)
+    0.666667
     >>> prob_best(Dirichlet([481, 441, 81])).round(3).tolist()
     [0.906, 0.094, 0.0]
     """
+    return answered(_prob_best, arms)
+
+
+def _prob_best(arms: Iterable[Continuous] | Dirichlet) -> Floats:
     if isinstance(arms, Dirichlet):
         rows = arms.alpha.reshape(-1, arms.alpha.shape[-1])
         each = [gamma_contest(row, np.ones(len(row))).prob_best() for row in rows]
@@ -42,13 +53,23 @@ def prob_best(arms: Iterable[Continuous] | Dirichlet) -> Floats:
     return contest_of(arms).prob_best()
 
 
-def expected_loss(arms: Iterable[Continuous]) -> Floats:
-    """For each arm i, ``E[max_j X_j - X_i]``: what choosing it gives up, on average.
+@overload
+def expected_loss(arms: Named) -> dict[Any, Any]: ...
+@overload
+def expected_loss(arms: Iterable[Continuous] | Dirichlet) -> Floats: ...
+def expected_loss(arms: Any) -> Any:
+    """For each arm, what choosing it gives up, on average: ``E[max_j X_j - X_i]``.
+
+    It takes arms as `prob_best` does, and answers in the same form.
 
     >>> expected_loss([Beta(1, 1), Beta(1, 1)]).round(6).tolist()
     [0.166667, 0.166667]
     """
-    arms = _listed(arms)
+    return answered(_expected_loss, arms)
+
+
+def _expected_loss(arms: Iterable[Continuous] | Dirichlet) -> Floats:
+    arms = _listed(arms.marginals() if isinstance(arms, Dirichlet) else arms)
     if any(isinstance(arm, StudentT) and arm.df <= 1 for arm in arms):
         raise InputError("The expected loss is infinite: a Student-t arm has df of 1 or less.")
     if (shares := _as_dirichlet(arms)) is not None:
@@ -58,16 +79,42 @@ def expected_loss(arms: Iterable[Continuous]) -> Floats:
     return contest_of(arms).expected_loss()
 
 
-def prob_greater(x: Continuous, y: Continuous) -> Floats:
-    """``P(X > Y)``. Arrays of distributions broadcast."""
-    _listed([x, y], single=False)
+@overload
+def prob_greater(x: Continuous, y: Continuous) -> Floats: ...
+@overload
+def prob_greater(x: Named | Continuous, y: Named | Continuous) -> Any: ...
+def prob_greater(x: Any, y: Any) -> Any:
+    """The probability that x is greater than y. Arrays of distributions broadcast.
+
+    If either is a dict, or a model with groups, they are matched by name and the answer is a dict.
+    """
+    return pairwise(_prob_greater, x, y)
+
+
+def _prob_greater(x: Continuous, y: Continuous) -> Floats:
+    x, y = _listed(in_one_order(x=x, y=y), single=False)
     shape = checks.common_shape(x=np.empty(x.batch_shape), y=np.empty(y.batch_shape))
     wins = [prob_best(pair)[0] for pair in zip(x._each(shape), y._each(shape), strict=True)]
     return floats(np.reshape(wins, shape))
 
 
-def difference_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
-    """The equal-tailed interval of ``X - Y``."""
+@overload
+def difference_interval(
+    x: Continuous, y: Continuous, mass: float = 0.95
+) -> tuple[float, float]: ...
+@overload
+def difference_interval(
+    x: Named | Continuous, y: Named | Continuous, mass: float = 0.95
+) -> Any: ...
+def difference_interval(x: Any, y: Any, mass: float = 0.95) -> Any:
+    """The equal-tailed interval of the difference ``X - Y``.
+
+    If either is a dict, or a model with groups, they are matched by name and the answer is a dict.
+    """
+    return pairwise(partial(_difference_interval, mass=mass), x, y)
+
+
+def _difference_interval(x: Continuous, y: Continuous, mass: float) -> tuple[float, float]:
     tail, spread = _tail_and_corners(x, y, mass, np.subtract)
     if (shares := _as_dirichlet([x, y])) is not None:
         first, second = shares.alpha
@@ -98,8 +145,19 @@ def margin_interval(first: float, second: float, rest: float, mass: float) -> tu
     return _root(below, tail, -1, 1), _root(below, 1 - tail, -1, 1)
 
 
-def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]:
-    """The equal-tailed interval of ``X / Y``. Subtract 1 for the relative lift of x over y."""
+@overload
+def ratio_interval(x: Continuous, y: Continuous, mass: float = 0.95) -> tuple[float, float]: ...
+@overload
+def ratio_interval(x: Named | Continuous, y: Named | Continuous, mass: float = 0.95) -> Any: ...
+def ratio_interval(x: Any, y: Any, mass: float = 0.95) -> Any:
+    """The equal-tailed interval of the ratio ``X / Y``. Subtract 1 for the lift of x over y.
+
+    If either is a dict, or a model with groups, they are matched by name and the answer is a dict.
+    """
+    return pairwise(partial(_ratio_interval, mass=mass), x, y)
+
+
+def _ratio_interval(x: Continuous, y: Continuous, mass: float) -> tuple[float, float]:
     if (shares := _as_dirichlet(_listed([x, y]))) is not None:
         x, y = Gamma(shares.alpha, 1)
     tail, spread = _tail_and_corners(x, y, mass, np.divide)

@@ -1,12 +1,13 @@
 """Choosing among models by their evidence."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.labels import Axis, distinct_keys, is_labelled_vector, matched
 from pseudocount.errors import InputError
 from pseudocount.models.base import Model
 from pseudocount.models.mixture import MixtureModel
@@ -16,13 +17,22 @@ from pseudocount.numerics.arrays import Floats, floats
 _log_probability = checks.Domain("a log probability", lambda x: x < np.inf)
 
 
+Candidate = Model[Any, Any] | MixtureModel | float
+
+
+@overload
 def model_probabilities(
-    models: Iterable[Model[Any, Any] | MixtureModel | float], prior_odds: ArrayLike | None = None
-) -> Floats:
+    models: Mapping[Any, Candidate], prior_odds: Numbers | None = None
+) -> dict[Any, float]: ...
+@overload
+def model_probabilities(
+    models: Iterable[Candidate], prior_odds: Numbers | None = None
+) -> Floats: ...
+def model_probabilities(models: Any, prior_odds: Numbers | None = None) -> Any:
     """The posterior probability of each model, all having seen the same data.
 
     A number stands for a model with that log evidence. A grouped model counts all its groups.
-    `prior_odds` are equal by default, and need not sum to 1.
+    `prior_odds` are equal by default, and need not sum to 1. A dict of models gives a dict.
 
     Five heads running, from a fair coin or from one of any bias:
 
@@ -31,12 +41,20 @@ def model_probabilities(
     >>> model_probabilities([5 * np.log(0.5), biased]).round(4).tolist()
     [0.1579, 0.8421]
     """
+    if is_labelled_vector(models):
+        named = dict(models.items())
+        odds = matched(
+            "prior_odds", prior_odds, Axis("models", distinct_keys("models", list(named)))
+        )
+        return dict(
+            zip(named, model_probabilities(list(named.values()), odds).tolist(), strict=True)
+        )
     scores = _log_probability(
         "models",
         [m.log_evidence().sum() if isinstance(m, Model | MixtureModel) else m for m in models],
     )
     if prior_odds is not None:
-        odds = checks.nonnegative("prior_odds", prior_odds)
+        odds = checks.nonnegative("prior_odds", matched("prior_odds", prior_odds))
         if odds.shape != scores.shape:
             raise InputError(f"There are {len(scores)} models but {odds.size} prior_odds.")
         with np.errstate(divide="ignore"):
@@ -57,6 +75,11 @@ def evidence_trace(model: Model[Any, Any] | MixtureModel, **columns: Any) -> Flo
     [0.5, 0.6667, 0.25]
     """
     model.update(**columns)  # a fault is reported with its row in the whole data
+    model, columns = model._matched(columns)
+    columns = {
+        name: np.asarray(values) if hasattr(values, "iloc") else values
+        for name, values in columns.items()
+    }
     # Meet every group and category first, so that the prior stays the same throughout.
     model = model.update(**columns | {"weights": 0})
     if isinstance(model, Model) and type(model.posterior) is type(model.prior):

@@ -11,6 +11,7 @@ from scipy import special
 from pseudocount.distributions.base import Distribution, Interval, Seed, brief
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.errors import InputError, warn
+from pseudocount.inference.named import in_one_order
 from pseudocount.models.base import Model
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
@@ -86,13 +87,16 @@ def simulate(
 ) -> Draws:
     """The distribution of a function of independent variables. It is given arrays of draws.
 
+    Labelled beliefs are put in the order of the first.
+
     >>> from pseudocount import Beta
     >>> both = simulate(lambda p, q: p * q, Beta(1, 1), Beta(1, 1))
     >>> bool(abs(both.mean() - 0.25) < 3 * both.standard_error())
     True
     """
     draws, rng = _checked_draws(draws), np.random.default_rng(rng)
-    values = function(*(belief.sample(draws, rng) for belief in beliefs))
+    ordered = in_one_order(**{f"belief {at}": each for at, each in enumerate(beliefs)})
+    values = function(*(belief.sample(draws, rng) for belief in ordered))
     if draws < ENOUGH:
         warn(f"{draws} draws are too few to trust. Ask for more.")
     return Draws(_one_each("function", values, draws), np.full(draws, 1 / draws))

@@ -7,8 +7,9 @@ N more leave ``s / (s + N)`` of it on average, and the rest is how far the mean 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.labels import Axis, is_labelled_vector, matched
 from pseudocount.errors import InputError
 from pseudocount.models.base import Model
 from pseudocount.models.binomial import BinomialModel
@@ -30,19 +31,21 @@ class Forecast(NamedTuple):
     """The variance of the posterior mean. Its expectation is the present mean."""
 
 
-def forecast(model: Model[Any, Any], trials: ArrayLike) -> Forecast:
-    """What more trials will do. For Poisson they are exposure; for normals, measurements.
+def forecast(model: Model[Any, Any], trials: Numbers) -> Forecast:
+    """What more trials will do to the posterior's variance and mean.
+
+    For Poisson they are exposure; for normals, measurements.
 
     >>> from pseudocount import Beta
     >>> np.round(forecast(BinomialModel(Beta(2, 2)), trials=16), 4).tolist()
     [0.01, 0.04]
     """
     variance, strength = _variance_and_strength(model)
-    trials = checks.nonnegative("trials", trials)
+    trials = checks.nonnegative("trials", _by_label(model, "trials", trials))
     return Forecast(*(variance * part / (strength + trials) for part in (strength, trials)))
 
 
-def trials_needed(model: Model[Any, Any], sd: ArrayLike) -> Floats:
+def trials_needed(model: Model[Any, Any], sd: Numbers) -> Floats:
     """The fewest whole trials that bring the expected posterior variance down to ``sd²``.
 
     >>> from pseudocount import Beta
@@ -50,9 +53,19 @@ def trials_needed(model: Model[Any, Any], sd: ArrayLike) -> Floats:
     16
     """
     variance, strength = _variance_and_strength(model)
-    total = strength * variance / checks.positive("sd", sd) ** 2
+    total = strength * variance / checks.positive("sd", _by_label(model, "sd", sd)) ** 2
     # Rounding must not add a trial to an answer that is exactly whole.
     return floats(np.ceil(np.maximum(total * (1 - 1e-14) - strength, 0)))
+
+
+def _by_label(model: Model[Any, Any], name: str, values: Numbers) -> Any:
+    """In the order of the model's groups or, without groups, of its categories."""
+    if model.groups is None:
+        return matched(name, values, *(Axis("categories", keys) for keys in model._entries()))
+    if not is_labelled_vector(values):
+        return values
+    each = np.asarray(matched(name, values, Axis("groups", model.groups)))
+    return each[:, None] if model._entries() else each
 
 
 def _variance_and_strength(model: Model[Any, Any]) -> tuple[Floats, Floats]:
@@ -71,4 +84,6 @@ def _variance_and_strength(model: Model[Any, Any]) -> tuple[Floats, Floats]:
             fault = "shape{row}: with a shape of {} the variance of the mean is infinite."
             checks.refuse(joint.shape <= 1, fault, joint.shape)
             return joint.marginal_mean().var(), joint.strength
-    raise InputError(f"Planning takes a model of a rate, shares or a mean, not {model!r}.")
+    raise InputError(
+        f"Planning takes a model of a rate, shares or a mean, not a {type(model).__name__}."
+    )

@@ -1,33 +1,42 @@
 """A model is a prior plus stats. This is everything that does not depend on the family."""
 
 import copy
-import html
 import inspect
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Distribution, brief
+from pseudocount.distributions.base import Distribution, Numbers, brief
+from pseudocount.distributions.keys import Column, Keys, factorise, pack_keys, unite, unpack_keys
+from pseudocount.distributions.labels import Axis, is_numbering, matched
 from pseudocount.errors import InputError, warn
 from pseudocount.io import container
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.container import Arrays, Saved
-from pseudocount.models.groups import Column, Keys, factorise, pack_keys, unite, unpack_keys
+from pseudocount.models.columns import matched_rows
+from pseudocount.models.presented import Presented
 from pseudocount.models.stats import Stats, Tally
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, divide
 
 P = TypeVar("P", bound=Distribution)
 S = TypeVar("S", bound=Stats)
+D = TypeVar("D", bound=Distribution)
 
 FALL = 1e10
 """A sum that falls by this factor keeps about six of its digits."""
 
 
-class Model(ABC, Generic[P, S]):
-    """An immutable prior and the stats of the data seen, for one group or for many."""
+class Model(Presented, Generic[P, S]):
+    """An immutable prior and the stats of the data seen, for one group or for many.
+
+    Labelled columns (Series, frames and dicts) are matched by label, with each other and with the
+    model. ``model[name]`` is the model of one group.
+    """
 
     kind: ClassVar[str]
     """The family's name in model files."""
@@ -40,9 +49,27 @@ class Model(ABC, Generic[P, S]):
     _table: S
     """The stats, with a first axis even when there are no groups."""
 
+    def __init_subclass__(cls) -> None:
+        """Python refuses a wrong column without saying which are right, so `update` says it."""
+        super().__init_subclass__()
+        if (update := vars(cls).get("update")) is None:
+            return
+
+        @wraps(update)
+        def checked(self: Self, *args: Any, **columns: Any) -> Any:
+            self._check_columns(args, columns)
+            return update(self, **columns)
+
+        cls.update = checked  # type: ignore[assignment, method-assign]
+
     def __init__(self, prior: P) -> None:
-        vars(self).update(prior=prior, groups=None, _table=self.stats_type.empty(1))
+        vars(self).update(prior=prior, groups=None, _table=self._no_data(prior))
         self._check_prior()
+        vars(self).update(self._declared_by(prior))
+        vars(self)["prior"] = self._matched_prior()
+
+    def _no_data(self, prior: P) -> S:
+        return self.stats_type.empty(1)
 
     @property
     def stats(self) -> S:
@@ -62,15 +89,22 @@ class Model(ABC, Generic[P, S]):
     def _rows(self, *args: Any, **columns: Any) -> S:
         """Checked stats with an entry for each row of data."""
 
-    def update(self, *, by: Column = None, weights: ArrayLike | None = None, **data: Any) -> Self:
-        """A new model that has also seen these rows. The class names the columns of `data`.
+    @abstractmethod
+    def update(self, *args: Any, **columns: Any) -> Self:
+        """A new model that has also seen these rows. Each family names its columns.
 
         `by` gives each row's group. A row of weight 2 counts as two rows.
         """
+
+    def _updated(self, by: Column, weights: Numbers | None, **data: Any) -> Self:
         return self._combined(self._only(by, weights, data), sign=1)
 
-    def forget(self, *, by: Column = None, weights: ArrayLike | None = None, **data: Any) -> Self:
-        """A new model without these rows. A group left with nothing is dropped."""
+    def forget(self, *, by: Column = None, weights: Numbers | None = None, **data: Any) -> Self:
+        """A new model without these rows, which are given as to `update`.
+
+        A group left with nothing is dropped, unless each group has a prior of its own.
+        """
+        self._check_columns((), data)
         left = self._combined(self._only(by, weights, data), sign=-1)
         if left._has_lost_digits(self):
             warn(
@@ -78,6 +112,18 @@ class Model(ABC, Generic[P, S]):
                 "Learn the remaining rows afresh."
             )
         return left
+
+    def _check_columns(self, args: tuple[Any, ...], columns: dict[str, Any]) -> None:
+        signature = inspect.signature(self._rows)
+        try:
+            signature.bind(
+                *args, **{n: v for n, v in columns.items() if n not in ("by", "weights")}
+            )
+        except TypeError as error:
+            names = ", ".join(signature.parameters)
+            raise TypeError(
+                f"The columns of a {type(self).__name__} are {names}: {error}."
+            ) from None
 
     def _has_lost_digits(self, before: Self) -> bool:
         """Whether a sum that was not exact has fallen to where its rounding shows."""
@@ -90,11 +136,31 @@ class Model(ABC, Generic[P, S]):
         pairs = zip(before._sums(), self._sums(), strict=True)
         return any(np.any(kept & (old > FALL * new)) for old, new in pairs)
 
-    def _rows_of(self, groups: Any) -> Self:
-        return self._unchecked(
-            _table=self._table[groups],
-            prior=self.prior[groups] if self.prior.batch_shape else self.prior,
-        )
+    def _rows_of(self, places: Any) -> Self:
+        assert self.groups is not None
+        prior = self.prior[places] if self._has_prior_by_group() else self.prior
+        if isinstance(places, int):
+            return self._unchecked(_table=self._table[[places]], prior=prior, groups=None)
+        return self._unchecked(_table=self._table[places], prior=prior, groups=self.groups[places])
+
+    def _has_prior_by_group(self) -> bool:
+        return bool(self.prior.batch_shape)
+
+    def _entries(self) -> tuple[Keys | None, ...]:
+        """For a model of a vector, the labels of its entries."""
+        return ()
+
+    def _labelled(self, belief: D) -> D:
+        """A posterior or a prediction, under the labels of the groups and of the entries."""
+        entries = self._entries() if belief.event_axes else ()
+        return belief._labelled(self.groups, *entries)
+
+    def _predicted(self, family: Callable[..., D], name: str, amount: Any, *others: Any) -> D:
+        """A prediction for an `amount`, which may be labelled by group."""
+        if self.groups is None:
+            belief = family(amount, *others)
+            return belief._matched(name, *(Axis("labels", keys) for keys in self._entries()))
+        return self._labelled(family(matched(name, amount, Axis("groups", self.groups)), *others))
 
     def _sums(self) -> list[Floats]:
         """The positive quantities that the posterior rests on, for each group."""
@@ -106,9 +172,11 @@ class Model(ABC, Generic[P, S]):
         """A model of the data of both. The prior, which they must share, counts once."""
         if type(other) is not type(self):
             raise InputError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
+        other = other._ordered_like(self)
         if not self._agrees(other):
             raise InputError(
-                f"Cannot merge models whose priors or settings differ: {self}, {other}."
+                "Cannot merge models whose priors or settings differ: "
+                f"{self._title()}, {other._title()}."
             )
         return self._combined(other, sign=1)
 
@@ -119,8 +187,21 @@ class Model(ABC, Generic[P, S]):
         return self._with(_table=self._table.total(Tally(np.arange(size), size, weights)))
 
     def with_prior(self, prior: P) -> Self:
-        """The same stats under another prior, which may be an array with one for each group."""
-        return self._with(prior=prior)
+        """The same stats under another prior, which may be an array with one for each group.
+
+        A labelled prior is matched by label. On a model with no data, it declares the groups.
+        """
+        model = self._unchecked(prior=prior)
+        model._check_prior()
+        return model._with(**model._declared_by(prior))
+
+    def _declared_by(self, prior: P) -> dict[str, Any]:
+        """What the labels of a prior say that the model does not know yet."""
+        groups = prior.labels[0] if prior.labels and len(prior.batch_shape) == 1 else None
+        is_blank = self.groups is None and not self._table.weight()[0]
+        if groups is None or is_numbering(groups) or not (is_blank and self._has_prior_by_group()):
+            return {}
+        return {"groups": groups, "_table": self._table[np.zeros(len(groups), np.intp)]}
 
     def pooled(self) -> Self:
         """The model of all the data as one group."""
@@ -169,19 +250,27 @@ class Model(ABC, Generic[P, S]):
     def _unpacked(cls, prior: Any, saved: Saved) -> Self:
         return cls(prior, **saved.header["settings"])
 
-    def _agrees(self, other: Self) -> bool:
-        return (self.prior, self._settings()) == (other.prior, other._settings())
+    def _ordered_like(self, other: Self) -> Self:
+        """With the entries of its vectors in the order of the other's."""
+        return self
 
-    def _only(self, by: Column, weights: ArrayLike | None, data: dict[str, Any]) -> Self:
+    def _agrees(self, other: Self) -> bool:
+        return self._settings() == other._settings() and same_belief(self.prior, other.prior)
+
+    def _matched(self, columns: dict[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """The model once it has met the labels of these columns, and them in its order."""
+        return self, matched_rows(columns)
+
+    def _only(self, by: Column, weights: Numbers | None, data: dict[str, Any]) -> Self:
         """A model of these rows alone."""
-        try:
-            inspect.signature(self._rows).bind(**data)
-        except TypeError as error:
-            names = ", ".join(inspect.signature(self._rows).parameters)
-            raise TypeError(
-                f"The columns of a {type(self).__name__} are {names}: {error}."
-            ) from None
-        return self._totalled(self._rows(**data), by, weights)
+        model, data = self._matched(data | {"by": by, "weights": weights})
+        by, scales = data.pop("by"), data.pop("weights")
+        model, rows = model._met(data)
+        return model._totalled(rows, by, scales)
+
+    def _met(self, data: dict[str, Any]) -> tuple[Self, S]:
+        """The model with room for these rows, and their stats."""
+        return self, self._rows(**data)
 
     def _totalled(self, rows: S, by: Column, weights: ArrayLike | None) -> Self:
         count = len(rows.weight())
@@ -212,7 +301,7 @@ class Model(ABC, Generic[P, S]):
             if (wrong := table.impossible()).any():
                 where = "" if groups is None else f" in group {groups[wrong].tolist()[0]!r}"
                 raise InputError(f"Cannot forget data that were never seen{where}.")
-            if groups is not None:
+            if groups is not None and not self._has_prior_by_group():
                 kept = np.ones(size, bool)
                 kept[places] = table.weight()[places] > 0
                 table, groups = table[kept], groups[kept]
@@ -224,9 +313,14 @@ class Model(ABC, Generic[P, S]):
             return self
         if self._table.weight()[0]:
             raise InputError(
-                "Cannot mix data in groups with data in none. Give by= always or never."
+                "Cannot mix data in groups with data in none. Give by= always or never. "
+                "To take the groups from a Series, give its index."
             )
         return self._unchecked(_table=self._table[:0], groups=other.groups[:0])
+
+    def _amounts(self) -> Floats:
+        seen = self.stats.weight()
+        return seen[..., None] if self._entries() else seen
 
     def _size(self) -> int:
         return 1 if self.groups is None else len(self.groups)
@@ -244,11 +338,18 @@ class Model(ABC, Generic[P, S]):
             raise InputError(
                 f"The prior of a {type(self).__name__} is a {wanted}, not {self.prior!r}."
             )
-        shape = self.prior.batch_shape
+
+    def _matched_prior(self) -> P:
+        """The prior, in the order of the groups and of the entries."""
+        axes = [Axis("groups", self.groups)]
+        axes += [Axis("labels", keys) for keys in self._entries()]
+        prior = self.prior._matched("The prior", *axes)
+        shape = prior.batch_shape
         if self.groups is not None and shape not in ((), (len(self.groups),)):
             raise InputError(
                 f"The prior has shape {shape}, but there are {len(self.groups)} groups."
             )
+        return prior
 
     def _unchecked(self, **changes: Any) -> Self:
         model = copy.copy(self)
@@ -257,7 +358,7 @@ class Model(ABC, Generic[P, S]):
 
     def _with(self, **changes: Any) -> Self:
         model = self._unchecked(**changes)
-        model._check_prior()
+        vars(model)["prior"] = model._matched_prior()
         if not all(np.isfinite(array).all() for array in model._table.arrays().values()):
             raise InputError("The data are too large for doubles. Rescale them.")
         model._table.freeze()
@@ -268,26 +369,27 @@ class Model(ABC, Generic[P, S]):
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"A {type(self).__name__} cannot be changed. Methods return new ones.")
 
-    def _summary(self) -> dict[str, str]:
+    def _facts(self) -> dict[str, str]:
         summary = {"prior": repr(self.prior)}
-        summary |= {name: repr(value) for name, value in self._settings().items() if value}
+        summary |= {
+            name: repr(value) for name, value in self._settings().items() if value is not None
+        }
         if self.groups is not None:
             summary["groups"] = f"{len(self.groups):,}"
         return summary | {"seen": brief(self._table.weight().sum())}
 
-    def __repr__(self) -> str:
-        shown = ", ".join(f"{name}={value}" for name, value in self._summary().items())
+    def _title(self) -> str:
+        shown = ", ".join(f"{name}={value}" for name, value in self._facts().items())
         return f"{type(self).__name__}({shown})"
 
-    def _repr_html_(self) -> str:
-        lines = self._summary()
-        if self.groups is not None:
-            lines["first groups"] = ", ".join(map(str, self.groups[:5]))
-        rows = "".join(
-            f"<tr><th>{name}</th><td>{html.escape(value)}</td></tr>"
-            for name, value in (lines | {"stats": repr(self.stats)}).items()
-        )
-        return f"<table><caption>{type(self).__name__}</caption>{rows}</table>"
+
+def same_belief(first: Distribution, second: Distribution) -> bool:
+    """Whether they are equal once they are matched by label."""
+    if type(first) is not type(second) or first._sizes() != second._sizes():
+        return False
+    if first.labels and second.labels:
+        second = second._matched("The other prior", *first._axes())
+    return first._at(()) == second._at(())  # with every parameter broadcast
 
 
 def column(domain: checks.Domain, name: str, values: ArrayLike) -> Floats:

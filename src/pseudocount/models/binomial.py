@@ -1,13 +1,15 @@
 """Successes in trials, with a beta prior on the probability of success."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.binomial import BetaBinomial
+from pseudocount.distributions.keys import Column
 from pseudocount.models.base import column, estimate, side_by_side
 from pseudocount.models.learning import best_dirichlet
 from pseudocount.models.one_parameter import OneParameterModel
@@ -50,6 +52,22 @@ class BinomialModel(OneParameterModel[Beta, BinomialStats]):
     parameter = "probability of success"
     prior_types = (Beta,)
     stats_type = BinomialStats
+    _whole: tuple[Any, Any] | None = None
+    """For one category of a multinomial model, and until it is changed, the shares it is among."""
+
+    def update(
+        self,
+        *,
+        successes: Numbers,
+        trials: Numbers = 1,
+        by: Column = None,
+        weights: Numbers | None = None,
+    ) -> Self:
+        """A new model that has also seen these `successes` in these `trials`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, successes=successes, trials=trials)
 
     def _rows(self, *, successes: ArrayLike, trials: ArrayLike = 1) -> BinomialStats:
         successes, trials = side_by_side(
@@ -63,11 +81,15 @@ class BinomialModel(OneParameterModel[Beta, BinomialStats]):
     @property
     def posterior(self) -> Beta:
         """``Beta(a + successes, b + failures)``."""
-        return Beta(self.prior.a + self.stats.successes, self.prior.b + self.stats.failures)
+        belief = Beta(self.prior.a + self.stats.successes, self.prior.b + self.stats.failures)
+        return belief._of_whole(*self._whole) if self._whole else self._labelled(belief)
 
-    def predictive(self, trials: ArrayLike = 1) -> BetaBinomial:
+    def _with(self, **changes: Any) -> Self:
+        return super()._with(**changes | ({"_whole": None} if self._whole else {}))
+
+    def predictive(self, trials: Numbers = 1) -> BetaBinomial:
         """The number of successes in further trials."""
-        return BetaBinomial(trials, *self.posterior.parameters.values())
+        return self._predicted(BetaBinomial, "trials", trials, *self.posterior.parameters.values())
 
     def log_evidence(self) -> Floats:
         """``log B(a + successes, b + failures) - log B(a, b)``, for the ordered sequence."""

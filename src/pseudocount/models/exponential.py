@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
 from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.keys import Column
 from pseudocount.distributions.lomax import Lomax
 from pseudocount.models.base import column, estimate
 from pseudocount.models.one_parameter import OneParameterModel
@@ -47,6 +49,13 @@ class ExponentialModel(OneParameterModel[Gamma, ExponentialStats]):
     prior_types = (Gamma,)
     stats_type = ExponentialStats
 
+    def update(self, *, values: Numbers, by: Column = None, weights: Numbers | None = None) -> Self:
+        """A new model that has also seen these waiting times.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, values=values)
+
     def _rows(self, *, values: ArrayLike) -> ExponentialStats:
         values = column(checks.nonnegative, "values", values)
         return ExponentialStats(np.ones_like(values), values)
@@ -54,11 +63,13 @@ class ExponentialModel(OneParameterModel[Gamma, ExponentialStats]):
     @property
     def posterior(self) -> Gamma:
         """``Gamma(shape + count, rate + time)``."""
-        return Gamma(self.prior.shape + self.stats.count, self.prior.rate + self.stats.time)
+        return self._labelled(
+            Gamma(self.prior.shape + self.stats.count, self.prior.rate + self.stats.time)
+        )
 
     def predictive(self) -> Lomax:
         """The next waiting time."""
-        return Lomax(*self.posterior.parameters.values())
+        return self._labelled(Lomax(*self.posterior.parameters.values()))
 
     def log_evidence(self) -> Floats:
         """The log joint density of the waiting times."""

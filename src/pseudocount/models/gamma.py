@@ -35,4 +35,4 @@ class GammaModel(GammaRateModel):
 
     def predictive(self) -> BetaPrime:
         """The next value."""
-        return BetaPrime(self.shape, *self.posterior.parameters.values())
+        return self._labelled(BetaPrime(self.shape, *self.posterior.parameters.values()))

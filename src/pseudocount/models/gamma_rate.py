@@ -1,8 +1,10 @@
 """What the families share whose likelihood is ``x^(power · count) · exp(-x · amount)``."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+from pseudocount.distributions.base import Numbers
 from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.keys import Column
 from pseudocount.models.base import estimate
 from pseudocount.models.one_parameter import OneParameterModel
 from pseudocount.models.summed import Summed
@@ -26,6 +28,13 @@ class GammaRateModel(OneParameterModel[Gamma, Summed]):
     def _settings(self) -> dict[str, Any]:
         return {self.known[0]: getattr(self, self.known[0])}
 
+    def update(self, *, values: Numbers, by: Column = None, weights: Numbers | None = None) -> Self:
+        """A new model that has also seen these `values`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, values=values)
+
     def _seen(self) -> Floats:
         """What the data add to the prior's shape."""
         return self.stats.count
@@ -33,7 +42,9 @@ class GammaRateModel(OneParameterModel[Gamma, Summed]):
     @property
     def posterior(self) -> Gamma:
         """Belief about the parameter after the data."""
-        return Gamma(self.prior.shape + self._seen(), self.prior.rate + self.stats.amount)
+        return self._labelled(
+            Gamma(self.prior.shape + self._seen(), self.prior.rate + self.stats.amount)
+        )
 
     def log_evidence(self) -> Floats:
         """The log joint density of the values."""

@@ -5,19 +5,23 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Distribution
+from pseudocount.distributions.base import Distribution, Numbers
 from pseudocount.distributions.coefficients import (
     MultivariateNormal,
     MultivariateT,
     log_diagonal_product,
 )
+from pseudocount.distributions.keys import Column
+from pseudocount.distributions.labels import is_labelled_vector, matched
 from pseudocount.distributions.normal import Bell, Normal
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.errors import InputError
-from pseudocount.models.base import FALL, Model, column
+from pseudocount.models.base import FALL, column
+from pseudocount.models.columns import matched_rows
 from pseudocount.models.triangle import Triangle, triangulate
+from pseudocount.models.variables import VariablesModel
 from pseudocount.numerics import checks, regression
-from pseudocount.numerics.arrays import Floats, floats
+from pseudocount.numerics.arrays import Floats, Indices, floats
 from pseudocount.numerics.special import LOG_2PI
 
 
@@ -33,12 +37,13 @@ class Flat(Distribution):
         raise InputError("The flat prior is improper, so nothing can be drawn from it.")
 
 
-class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
+class LinearModel(VariablesModel[Flat | Normal | NormalInverseGamma, Triangle]):
     """Coefficients, learned from a matrix of ``features`` and a column of ``values``.
 
     The prior is on each coefficient independently, and its mean and its sd or strength may be
     vectors. It is a `Normal` if `noise_sd` is known, a `NormalInverseGamma` if it is not, or by
     default flat, which gives least squares. For an intercept, include a column of ones.
+    The features take their names from a labelled prior, or else from the first frame or dict.
 
     >>> line = LinearModel().update(features=[[1, 0], [1, 1], [1, 2]], values=[1, 2, 4])
     >>> line.posterior.mode().round(4).tolist()
@@ -60,6 +65,9 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
     @property
     def posterior(self) -> MultivariateNormal:
         """The coefficients: normal if the noise is known, and Student-t if not."""
+        return self._labelled(self._coefficients())
+
+    def _coefficients(self) -> MultivariateNormal:
         root = self._updated_root()
         mean, squares, count = _solve(root), root[..., -1, -1] ** 2, self.stats.count
         root = root[..., :-1, :-1]
@@ -77,9 +85,10 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
         scale = np.maximum(squares / 2, np.finfo(float).tiny)
         return MultivariateT(mean, root, (count - root.shape[-1]) / 2, scale)
 
-    def predictive(self, features: ArrayLike) -> Bell:
+    def predictive(self, features: Numbers) -> Bell:
         """A new value at each row of features. `posterior.project` leaves out the noise."""
-        model, features = self, checks.finite("features", features)
+        model, axis = self, self._variables_axis()
+        features = checks.finite("features", matched("features", features, axis))
         if not self._table.root.size and features.ndim:  # with no data yet, learn their number
             model = self._with(_table=Triangle.empty(self._size(), features.shape[-1] + 1))
         return model.posterior.project(features, self._variance())
@@ -124,9 +133,45 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
             )
         if isinstance(prior, NormalInverseGamma) and (prior.shape.ndim or prior.scale.ndim):
             raise InputError("The prior's shape and scale must be single numbers.")
-        features = self._features()
+
+    def _has_prior_by_group(self) -> bool:
+        return False
+
+    def _matched_prior(self) -> Flat | Normal | NormalInverseGamma:
+        prior, features = self.prior._matched("The prior", self._variables_axis()), self._width()
         if prior.batch_shape not in ((), (features,)):
             raise InputError(f"The prior has shape {prior.batch_shape}, for {features} features.")
+        if self.variables is not None and len(self.variables) != features:
+            raise InputError(f"There are {features} features, but {len(self.variables)} are named.")
+        return prior
+
+    def _permuted(self, order: Indices) -> Triangle:
+        table, order = self._table, np.append(order, len(order))
+        if not table.root.size:
+            return table
+        return Triangle(table.count, triangulate(table.root[..., order]), table.forgotten[:, order])
+
+    def _matched(self, columns: dict[str, Any]) -> tuple[Self, dict[str, Any]]:
+        features, values, axis = columns["features"], columns["values"], self._variables_axis()
+        # Beside a column of values, a Series is a column too: the only feature.
+        is_column = hasattr(features, "iloc") and features.ndim == 1
+        is_column = is_column and (is_labelled_vector(values) or np.size(values) > 1)
+        columns = matched_rows(columns, {} if is_column else {"features": axis})
+        return self._unchecked(variables=axis.keys), columns
+
+    def update(
+        self,
+        *,
+        features: Numbers,
+        values: Numbers,
+        by: Column = None,
+        weights: Numbers | None = None,
+    ) -> Self:
+        """A new model that has also seen these `values`, each with a row of `features`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, features=features, values=values)
 
     def _rows(self, *, features: ArrayLike, values: ArrayLike) -> Triangle:
         values, features = (
@@ -142,13 +187,14 @@ class LinearModel(Model[Flat | Normal | NormalInverseGamma, Triangle]):
     def _variance(self) -> float:
         return (self.noise_sd or 1.0) ** 2
 
-    def _features(self) -> int:
+    def _width(self) -> int:
         width = self._table.root.shape[-1]
-        return width - 1 if width else (self.prior.batch_shape or (1,))[0]
+        named = () if self.variables is None else self.variables.shape
+        return width - 1 if width else (named or self.prior.batch_shape or (1,))[0]
 
     def _prior_rows(self) -> Floats:
         """Made-up rows that say what the prior says."""
-        prior, size = self.prior, self._features()
+        prior, size = self.prior, self._width()
         if isinstance(prior, Flat):
             return np.zeros((0, size + 1))
         firmness = self._variance() / prior.var() if isinstance(prior, Normal) else prior.strength

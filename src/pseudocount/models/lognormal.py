@@ -26,7 +26,7 @@ class LognormalModel(NormalModel):
 
     def predictive(self) -> LogStudentT:  # type: ignore[override]
         """The next value."""
-        return LogStudentT(*super().predictive().parameters.values())
+        return self._labelled(LogStudentT(*super().predictive().parameters.values()))
 
     def log_evidence(self) -> Floats:
         """The log joint density of the values themselves."""

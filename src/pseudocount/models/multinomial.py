@@ -3,15 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.dirichlet import Dirichlet
+from pseudocount.distributions.keys import Column, Keys, factorise, pack_keys, unite, unpack_keys
+from pseudocount.distributions.labels import Axis, find, is_numbering, only_numbers
 from pseudocount.distributions.multinomial import Categorical, DirichletMultinomial
 from pseudocount.errors import InputError
 from pseudocount.io.container import Arrays, Saved, require
-from pseudocount.models.base import Model, estimate
+from pseudocount.models.base import Model, estimate, same_belief
+from pseudocount.models.binomial import BinomialModel
 from pseudocount.models.category_counts import CategoryCounts
-from pseudocount.models.groups import Column, Keys, factorise, pack_keys, unite, unpack_keys
+from pseudocount.models.columns import matched_rows
 from pseudocount.models.learning import best_dirichlet
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Indices, floats, sum_of_others
@@ -21,17 +25,21 @@ from pseudocount.numerics.special import log_beta_moment
 class MultinomialModel(Model[Dirichlet, CategoryCounts]):
     """Shares, learned from ``counts`` (a vector is one row) or from a column of ``categories``.
 
-    Name the prior's categories with `categories`, or let the data name them as they appear. Under a
-    symmetric prior each new name adds a category with the same pseudocount. Declare one of the
-    categories as `unknown` to fix the list instead: every other name then counts as that one.
-    While no category has a name, whole numbers are positions in the prior.
+    Name the categories with a labelled prior or with `categories`, or let the data name them.
+    Labelled counts (a dict, a Series, a frame or a list of dicts) are matched by name, and may
+    leave some out. Where categories were declared, a count under another name is refused, though
+    under a symmetric prior a single draw of one still adds it. Declare one category as `unknown`,
+    and every other name counts as that one. While none has a name, whole numbers are positions.
+
+    ``model[name]`` is a group or, without groups, the model of one category against the rest.
 
     >>> words = MultinomialModel(Dirichlet(1)).update(categories=["lamb", "snow", "lamb"])
-    >>> words.categories.tolist(), words.posterior
-    (['lamb', 'snow'], Dirichlet(alpha=[3, 2]))
+    >>> words.posterior
+    Dirichlet(alpha={'lamb': 3, 'snow': 2})
     """
 
     kind = "multinomial"
+    parameter = "share"
     prior_types = (Dirichlet,)
     stats_type = CategoryCounts
 
@@ -47,11 +55,13 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
         self, prior: Dirichlet, categories: Column = (), unknown: str | int | None = None
     ) -> None:
         names, codes = factorise("categories", categories)
+        if len(names) != len(codes):
+            raise InputError("categories has a name twice.")
+        if not len(names) and (labels := _names_in(prior)) is not None:
+            names = labels
         vars(self).update(categories=names, unknown=unknown, _declared=len(names))
         super().__init__(prior)
         size = prior.alpha.shape[-1]
-        if len(names) != len(codes):
-            raise InputError("categories has a name twice.")
         if len(names) and size not in (1, len(names)):
             raise InputError(f"The prior has {size} categories, but {len(names)} are named.")
         if unknown is not None and unknown not in names.tolist():
@@ -62,13 +72,13 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
     @property
     def posterior(self) -> Dirichlet:
         """``Dirichlet(alpha + counts)``. Unlike the stats, it is dense."""
-        return Dirichlet(self.prior.alpha + self.stats.dense())
+        return self._labelled(Dirichlet(self.prior.alpha + self.stats.dense()))
 
-    def predictive(self, trials: ArrayLike | None = None) -> Categorical | DirichletMultinomial:
-        """The position of the next draw's category, or with `trials`, the counts in that many."""
+    def predictive(self, trials: Numbers | None = None) -> Categorical | DirichletMultinomial:
+        """The next draw's category, or with `trials`, the counts in that many."""
         if trials is None:
-            return Categorical(self.posterior.mean())
-        return DirichletMultinomial(trials, self.posterior.alpha)
+            return self._labelled(Categorical(self.posterior.mean()))
+        return self._predicted(DirichletMultinomial, "trials", trials, self.posterior.alpha)
 
     def log_evidence(self) -> Floats:
         """The log probability of the ordered sequence of draws. It visits only nonzero counts."""
@@ -100,6 +110,10 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
 
     def with_prior(self, prior: Dirichlet) -> Self:
         """The same stats under another prior. A single pseudocount stands for every category."""
+        if (names := _names_in(prior)) is not None and len(self.categories) < self._width():
+            raise InputError(
+                f"The prior names {names.tolist()[0]!r}, but the model's categories lack names."
+            )
         model, size = super().with_prior(prior), self._width()
         if prior.alpha.shape[-1] not in (1, size):
             raise InputError(f"The prior has {prior.alpha.shape[-1]} categories, not {size}.")
@@ -114,12 +128,76 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
         alpha = best_dirichlet(counts.indices, counts.data, stats.weight(), counts.shape[1])
         return self.with_prior(Dirichlet(alpha))
 
-    def _only(self, by: Column, weights: ArrayLike | None, data: dict[str, Any]) -> Self:
+    def update(
+        self,
+        *,
+        counts: Any = None,
+        categories: Column = None,
+        by: Column = None,
+        weights: Numbers | None = None,
+    ) -> Self:
+        """A new model that has also seen these `counts`, or a draw of each of `categories`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, counts=counts, categories=categories)
+
+    def __getitem__(self, name: Any) -> Any:
+        """The model of a group or, without groups, the `BinomialModel` of one category."""
+        if self.groups is not None:
+            return super().__getitem__(name)
+        place = find("category", self._names(), name)
+        if not isinstance(place, int):
+            raise InputError("Take one category at a time.")
+        prior, counts = self.prior.marginals()[..., place], self.stats.dense()
+        one = BinomialModel(Beta(prior.a, prior.b))
+        one = one.update(
+            successes=[counts[place], 0], trials=[counts[place], sum_of_others(counts)[place]]
+        )
+        return one._unchecked(_whole=self.posterior.marginals()[..., place]._whole)
+
+    def _names(self) -> Keys:
+        if self.groups is not None:
+            return self.groups
+        return self.categories if len(self.categories) else np.arange(self._width())
+
+    def _entries(self) -> tuple[Keys | None, ...]:
+        is_named = len(self.categories) >= max(self._width(), 1)
+        return (self.categories if is_named else None,)
+
+    def _amounts(self) -> Floats:
+        return self.stats.dense()
+
+    def _matched(self, columns: dict[str, Any]) -> tuple[Self, dict[str, Any]]:
+        axis = Axis("categories")
+        counts = columns.get("counts")
+        columns = matched_rows(columns, {"counts": axis})
+        if (names := axis.required_keys()) is None:
+            return self, columns
+        if len(self.categories) and only_numbers(names, beside=self.categories):
+            return self, columns
+        if not len(self.categories) and is_numbering(names) and self._width() in (1, len(names)):
+            return self, columns
         model = self
-        if data.get("categories") is not None:
-            model, positions = self._meeting(data["categories"])
-            data = data | {"categories": positions}
-        return super(MultinomialModel, model)._only(by, weights, data)
+        if (
+            hasattr(type(counts), "columns")
+            and not len(self.categories)
+            and 1 < len(names) == self._width()
+            and names.dtype.kind not in "iu"
+        ):
+            # Someone chose the order of a frame's columns, so they can name the positions.
+            model = self._with(categories=names, _declared=len(names))
+        if self._declared and self.unknown is None:
+            Axis("categories", self.categories).order("counts", names, len(names), partial=True)
+        model, places = model._meeting(names, "counts")
+        rows = CategoryCounts.of(columns["counts"]).moved(places, model._width())
+        return model, columns | {"counts": rows.counts}
+
+    def _met(self, data: dict[str, Any]) -> tuple[Self, CategoryCounts]:
+        if data.get("categories") is None:
+            return self, self._rows(**data)
+        model, places = self._meeting(data["categories"], "categories")
+        return model, model._rows(**data | {"categories": places})
 
     def _rows(self, *, counts: Any = None, categories: Indices | None = None) -> CategoryCounts:
         size = self._width()
@@ -132,13 +210,13 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
             raise InputError(f"counts has {rows.counts.shape[1]} categories, not {size}.")
         return rows
 
-    def _meeting(self, categories: Column) -> tuple[Self, Indices]:
+    def _meeting(self, categories: Column, argument: str) -> tuple[Self, Indices]:
         """The model with a column for each of these categories, and each row's column."""
-        names, codes = factorise("categories", categories)
+        names, codes = factorise(argument, categories)
         size, named = self._width(), len(self.categories)
         if names.dtype.kind in "iu" and not named and size > 1:
             positions = names[codes]
-            fault = f"categories{{row}}: {{}} is not a position from 0 to {size - 1}. "
+            fault = f"{argument}{{row}}: {{}} is not a position from 0 to {size - 1}. "
             fault += "To use numbers as names, declare them with the prior."
             checks.refuse((positions < 0) | (positions >= size), fault, positions)
             return self, positions
@@ -183,22 +261,36 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
 
     def _resized(self, names: Keys, places: Indices, size: int) -> Self:
         prior = self.prior
+        groups = prior.labels[:-1]
         if prior.alpha.shape[-1] != size:
             prior = Dirichlet(np.repeat(prior.alpha[..., :1], size, axis=-1))
+        prior = prior._labelled(*groups, None)
         return self._with(prior=prior, categories=names, _table=self._table.moved(places, size))
 
     def _width(self) -> int:
         return int(self._table.counts.shape[1])
 
     def _agrees(self, other: Self) -> bool:
-        def first_belief(model: Self) -> tuple[object, ...]:
-            declared = model.categories[: model._declared].tolist()
-            return model.prior.alpha[..., : model._least].tolist(), declared, model.unknown
+        declared = [set(each.categories[: each._declared].tolist()) for each in (self, other)]
+        if declared[0] != declared[1]:
+            raise InputError(
+                "Cannot merge models whose priors differ: only one declares "
+                f"{min(declared[0] ^ declared[1], key=str)!r}."
+            )
+        return self.unknown == other.unknown and same_belief(
+            self._first_prior(), other._first_prior()
+        )
 
-        return first_belief(self) == first_belief(other)
+    def _first_prior(self) -> Dirichlet:
+        """The prior before the data added any categories."""
+        first = Dirichlet(self.prior.alpha[..., : self._least])
+        return first._labelled(*self.prior.labels[:-1], self.categories[: self._declared])
 
-    def _summary(self) -> dict[str, str]:
-        return super()._summary() | {"categories": f"{self._width():,}"}
+    def _facts(self) -> dict[str, str]:
+        facts, alpha = super()._facts(), self.prior.alpha
+        if alpha.ndim == 1 and _symmetric(self.prior):
+            facts["prior"] = f"Dirichlet({alpha[0]:.6g})"
+        return facts | {"categories": f"{self._width():,}"}
 
     def _packed(self) -> tuple[dict[str, Any], Arrays]:
         header, arrays = super()._packed()
@@ -219,6 +311,11 @@ class MultinomialModel(Model[Dirichlet, CategoryCounts]):
         return cls(prior)._unchecked(
             categories=names, unknown=unknown, _declared=int(declared), _least=int(least)
         )
+
+
+def _names_in(prior: Dirichlet) -> Keys | None:
+    names = prior.labels[-1] if isinstance(prior, Dirichlet) and prior.labels else None
+    return None if names is None or is_numbering(names) else names
 
 
 def _symmetric(prior: Dirichlet) -> bool:

@@ -1,11 +1,13 @@
 """Vectors of correlated measurements, whose mean and covariance are unknown."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.keys import Column
 from pseudocount.distributions.normal_inverse_wishart import (
     MultivariateStudentT,
     NormalInverseWishart,
@@ -13,10 +15,12 @@ from pseudocount.distributions.normal_inverse_wishart import (
 )
 from pseudocount.errors import InputError
 from pseudocount.io.container import Saved
-from pseudocount.models.base import Model, estimate
+from pseudocount.models.base import estimate
+from pseudocount.models.columns import matched_rows
 from pseudocount.models.stats import DRIFT, ROUNDING, Stats, Tally
+from pseudocount.models.variables import VariablesModel
 from pseudocount.numerics import checks
-from pseudocount.numerics.arrays import Floats, Mask, divide, floats, select
+from pseudocount.numerics.arrays import Floats, Indices, Mask, divide, floats, select
 from pseudocount.numerics.special import log_rising
 
 
@@ -87,8 +91,10 @@ class Scatter(Stats):
         )
 
 
-class MultivariateNormalModel(Model[NormalInverseWishart, Scatter]):
+class MultivariateNormalModel(VariablesModel[NormalInverseWishart, Scatter]):
     """A mean and a covariance, learned from ``values`` with a row for each vector.
+
+    The variables take their names from a labelled prior, or else from the first frame or dict.
 
     >>> prior = NormalInverseWishart(mean=[0, 0], strength=1, df=3, scale=np.eye(2))
     >>> MultivariateNormalModel(prior).update(values=[[2, 4]]).posterior
@@ -99,11 +105,21 @@ class MultivariateNormalModel(Model[NormalInverseWishart, Scatter]):
     prior_types = (NormalInverseWishart,)
     stats_type = Scatter
 
-    def __init__(self, prior: NormalInverseWishart) -> None:
-        vars(self).update(
-            prior=prior, groups=None, _table=Scatter.empty(1, getattr(prior, "size", 0))
-        )
-        self._check_prior()
+    def _no_data(self, prior: NormalInverseWishart) -> Scatter:
+        return Scatter.empty(1, getattr(prior, "size", 0))
+
+    def _width(self) -> int:
+        return self.prior.size
+
+    def _permuted(self, order: Indices) -> Scatter:
+        count, origin, offset, products, doubt = vars(self._table).values()
+        products = products[:, *np.ix_(order, order)]
+        return Scatter(count, origin[:, order], offset[:, order], products, doubt[:, order])
+
+    def _matched(self, columns: dict[str, Any]) -> tuple[Self, dict[str, Any]]:
+        axis = self._variables_axis()
+        columns = matched_rows(columns, {"values": axis})
+        return self._unchecked(variables=axis.keys), columns
 
     def _check_prior(self) -> None:
         super()._check_prior()
@@ -111,6 +127,13 @@ class MultivariateNormalModel(Model[NormalInverseWishart, Scatter]):
             raise InputError(
                 f"The prior must be of vectors of length {self._table.origin.shape[1]}."
             )
+
+    def update(self, *, values: Numbers, by: Column = None, weights: Numbers | None = None) -> Self:
+        """A new model that has also seen these vectors, a row for each.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, values=values)
 
     def _rows(self, *, values: ArrayLike) -> Scatter:
         rows = np.atleast_2d(checks.finite("values", values))
@@ -137,12 +160,16 @@ class MultivariateNormalModel(Model[NormalInverseWishart, Scatter]):
         prior, count = self.prior, self.stats.count
         mean = prior.loc + (count / (prior.strength + count))[..., None] * self._gap()
         scale = prior.scale + self._products()
-        return NormalInverseWishart(mean, prior.strength + count, prior.df + count, scale)
+        return self._labelled(
+            NormalInverseWishart(mean, prior.strength + count, prior.df + count, scale)
+        )
 
     def predictive(self) -> MultivariateStudentT:
         """The next vector."""
         mean, spread = self.posterior.marginal_mean(), self.posterior.strength + 1
-        return MultivariateStudentT(mean.df, mean.loc, mean.scale * spread[..., None, None])
+        return self._labelled(
+            MultivariateStudentT(mean.df, mean.loc, mean.scale * spread[..., None, None])
+        )
 
     def log_evidence(self) -> Floats:
         """The log joint density of the vectors."""

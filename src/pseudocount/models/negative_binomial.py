@@ -1,13 +1,15 @@
 """Failures before a set number of successes, with a beta prior on the chance of success."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.distributions.base import Numbers
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.beta_negative_binomial import BetaNegativeBinomial
+from pseudocount.distributions.keys import Column
 from pseudocount.models.base import column, estimate
 from pseudocount.models.binomial import log_evidence_of
 from pseudocount.models.one_parameter import OneParameterModel
@@ -36,6 +38,15 @@ class NegativeBinomialModel(OneParameterModel[Beta, Summed]):
     def _settings(self) -> dict[str, Any]:
         return {"successes": self.successes}
 
+    def update(
+        self, *, failures: Numbers, by: Column = None, weights: Numbers | None = None
+    ) -> Self:
+        """A new model that has also seen these runs of `failures`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, failures=failures)
+
     def _rows(self, *, failures: ArrayLike) -> Summed:
         failures = column(checks.whole, "failures", failures)
         orders = -np.log(failures + self.successes) - special.betaln(self.successes, failures + 1)
@@ -48,11 +59,15 @@ class NegativeBinomialModel(OneParameterModel[Beta, Summed]):
     @property
     def posterior(self) -> Beta:
         """``Beta(a + successes, b + failures)``, each over all the rows."""
-        return Beta(self.prior.a + self._successes, self.prior.b + self.stats.amount)
+        return self._labelled(
+            Beta(self.prior.a + self._successes, self.prior.b + self.stats.amount)
+        )
 
     def predictive(self) -> BetaNegativeBinomial:
         """The failures in the next row."""
-        return BetaNegativeBinomial(self.successes, *self.posterior.parameters.values())
+        return self._labelled(
+            BetaNegativeBinomial(self.successes, *self.posterior.parameters.values())
+        )
 
     def log_evidence(self) -> Floats:
         """The log probability of the rows' counts."""

@@ -1,8 +1,12 @@
 """Measurements whose mean and variance are both unknown."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.keys import Column
 from pseudocount.distributions.normal import StudentT
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.models.base import Model, estimate
@@ -23,22 +27,32 @@ class NormalModel(Model[NormalInverseGamma, Moments]):
     prior_types = (NormalInverseGamma,)
     stats_type = Moments
 
+    def update(self, *, values: Numbers, by: Column = None, weights: Numbers | None = None) -> Self:
+        """A new model that has also seen these measurements.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, values=values)
+
     def _rows(self, *, values: ArrayLike) -> Moments:
         return Moments.of(values)
 
     @property
     def posterior(self) -> NormalInverseGamma:
+        """Belief about the mean and the variance after the data."""
         prior, count = self.prior, self.stats.count
         strength = prior.strength + count
         mean = self.stats.blend(prior.loc, self.shrinkage(), count / strength)
         shape, scale = prior.shape + count / 2, prior.scale + self._squares() / 2
-        return NormalInverseGamma(mean, strength, shape, scale)
+        return self._labelled(NormalInverseGamma(mean, strength, shape, scale))
 
     def predictive(self) -> StudentT:
         """The next measurement."""
         posterior = self.posterior
         mean = posterior.marginal_mean()
-        return StudentT(mean.df, mean.loc, mean.scale * np.sqrt(posterior.strength + 1))
+        return self._labelled(
+            StudentT(mean.df, mean.loc, mean.scale * np.sqrt(posterior.strength + 1))
+        )
 
     def log_evidence(self) -> Floats:
         """The log joint density of the measurements."""

@@ -1,10 +1,12 @@
 """Measurements with known noise, and a normal prior on their mean."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.keys import Column
 from pseudocount.distributions.normal import Normal
 from pseudocount.models.base import estimate
 from pseudocount.models.moments import Moments
@@ -34,6 +36,13 @@ class NormalMeanModel(OneParameterModel[Normal, Moments]):
     def _settings(self) -> dict[str, Any]:
         return {"noise_sd": self.noise_sd}
 
+    def update(self, *, values: Numbers, by: Column = None, weights: Numbers | None = None) -> Self:
+        """A new model that has also seen these measurements.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, values=values)
+
     def _rows(self, *, values: ArrayLike) -> Moments:
         return Moments.of(values)
 
@@ -42,12 +51,12 @@ class NormalMeanModel(OneParameterModel[Normal, Moments]):
         """Precisions add, and weigh the prior mean against the sample mean."""
         ratio, shrinkage = self._precision_ratio(), self.shrinkage()
         mean = self.stats.blend(self.prior.loc, shrinkage, ratio * shrinkage)
-        return Normal(mean, self.prior.sd * np.sqrt(shrinkage))
+        return self._labelled(Normal(mean, self.prior.sd * np.sqrt(shrinkage)))
 
     def predictive(self) -> Normal:
         """The next measurement."""
         posterior = self.posterior
-        return Normal(posterior.loc, np.hypot(posterior.sd, self.noise_sd))
+        return self._labelled(Normal(posterior.loc, np.hypot(posterior.sd, self.noise_sd)))
 
     def log_evidence(self) -> Floats:
         """The log joint density of the measurements."""

@@ -38,4 +38,4 @@ class NormalPrecisionModel(GammaRateModel):
     def predictive(self) -> StudentT:
         """The next measurement."""
         shape, rate = self.posterior.parameters.values()
-        return StudentT(2 * shape, self.mean, np.sqrt(rate / shape))
+        return self._labelled(StudentT(2 * shape, self.mean, np.sqrt(rate / shape)))

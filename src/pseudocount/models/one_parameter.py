@@ -2,11 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from pseudocount.distributions.base import Continuous
+from pseudocount.distributions.summary import as_text
 from pseudocount.errors import InputError
 from pseudocount.models.base import Model, P, S
 from pseudocount.models.plot import MOST_PANELS, Updating, draw_updating
@@ -16,9 +15,6 @@ if TYPE_CHECKING:
 
 
 class OneParameterModel(Model[P, S]):
-    parameter: ClassVar[str]
-    """What is learned, as an axis names it."""
-
     @abstractmethod
     def _likelihood(self) -> Continuous | None:
         """For one group with data, a density in proportion to its likelihood, if there is one."""
@@ -31,31 +27,15 @@ class OneParameterModel(Model[P, S]):
         """
         if self.groups is None and self.prior.batch_shape:
             raise InputError("plot takes one prior, or one for each group. Use with_prior.")
-        if groups is not None:
-            places = self._places(groups)
-            total = len(places)
-        else:
-            total = self._size()
-            places = list(range(min(total, MOST_PANELS)))
-        if not places:
+        chosen = self if groups is None else self._chosen(groups)
+        if chosen.groups is None:
+            return draw_updating([chosen._updating("")], self.parameter, 1)
+        names = chosen.groups[: MOST_PANELS if groups is None else None]
+        if not len(names):
             raise InputError("There are no groups to plot.")
-        return draw_updating(list(map(self._updating, places)), self.parameter, total)
+        panels = [chosen._rows_of(at)._updating(as_text(name)) for at, name in enumerate(names)]
+        return draw_updating(panels, self.parameter, len(chosen.groups))
 
-    def _places(self, groups: Sequence[Any]) -> list[int]:
-        if self.groups is None:
-            raise InputError("This model has no groups. Update it with by=.")
-        places = {key: at for at, key in enumerate(self.groups.tolist())}
-        wanted = [groups] if np.isscalar(groups) else list(groups)
-        if unknown := [key for key in wanted if key not in places]:
-            raise InputError(f"There is no group {unknown[0]!r}.")
-        return [places[key] for key in wanted]
-
-    def _updating(self, place: int) -> Updating:
-        one: Any = self._unchecked(
-            _table=self._table[place : place + 1],
-            prior=self.prior[place] if self.prior.batch_shape else self.prior,
-            groups=None,
-        )
-        title = "" if self.groups is None else str(self.groups[place])
-        likelihood = one._likelihood() if one.stats.weight() > 0 else None
-        return Updating(title, one.prior, likelihood, one.posterior)
+    def _updating(self: Any, title: str) -> Updating:
+        likelihood = self._likelihood() if self.stats.weight() > 0 else None
+        return Updating(title, self.prior, likelihood, self.posterior)

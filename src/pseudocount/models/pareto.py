@@ -33,4 +33,4 @@ class ParetoModel(GammaRateModel):
 
     def predictive(self) -> LogLomax:
         """The next value."""
-        return LogLomax(self.posterior.shape, self.posterior.rate, self.minimum)
+        return self._labelled(LogLomax(self.posterior.shape, self.posterior.rate, self.minimum))

@@ -8,6 +8,7 @@ import numpy as np
 from pseudocount.distributions.base import Continuous
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.normal import Normal
+from pseudocount.distributions.plot import POINTS, bulk
 from pseudocount.io.canvas import BLUE, GREY, RED, new_figure, plain
 
 if TYPE_CHECKING:
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PANELS = 4
-_POINTS = 401
-_TAIL = 0.001
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,8 @@ def _draw(panel: "Axes", group: Updating) -> None:
     low, high = _window(group)
     curves = [each for each in (group.prior, group.likelihood, group.posterior) if each is not None]
     # Each curve gets points of its own, or a sharp one could fall between those of the window.
-    grids = [np.linspace(*_bulk(each), _POINTS) for each in curves]
-    x = np.unique(np.concatenate([np.linspace(low, high, _POINTS), *grids]))
+    grids = [np.linspace(*bulk(each), POINTS) for each in curves]
+    x = np.unique(np.concatenate([np.linspace(low, high, POINTS), *grids]))
     x = x[(low <= x) & (x <= high)]
     prior, posterior = group.prior.pdf(x), group.posterior.pdf(x)
     peak = _height(group.posterior, low, high)
@@ -70,20 +69,13 @@ def _draw(panel: "Axes", group: Updating) -> None:
     panel.locator_params(axis="x", nbins=5)
 
 
-def _bulk(curve: Continuous) -> tuple[float, float]:
-    """Nearly all the mass, but of a heavy upper tail no more than ten interquartile ranges."""
-    low, first, third, high = map(float, curve.ppf([_TAIL, 0.25, 0.75, 1 - _TAIL]))
-    high = min(high, third + 10 * (third - first))
-    return (low, high) if np.isfinite(high) else (float(curve.mode()),) * 2
-
-
 def _window(group: Updating) -> tuple[float, float]:
     """The posterior and the likelihood's peak, and of the rest what lies near them."""
-    low, high = _bulk(group.posterior)
-    others = list(_bulk(group.prior))
+    low, high = bulk(group.posterior)
+    others = list(bulk(group.prior))
     if group.likelihood is not None:
         low, high = min(low, peak := float(group.likelihood.mode())), max(high, peak)
-        others += _bulk(group.likelihood)
+        others += bulk(group.likelihood)
     width = max(high - low, 1e-12 * abs(high))
     if width < 1e-100:  # all but a point at zero
         width, high = 1.0, 1.0

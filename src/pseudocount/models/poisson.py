@@ -1,12 +1,15 @@
 """Events in exposure, with a gamma prior on their rate."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
 from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.keys import Column
 from pseudocount.distributions.negative_binomial import NegativeBinomial
 from pseudocount.models.base import column, estimate, side_by_side
 from pseudocount.models.learning import best_gamma
@@ -63,6 +66,20 @@ class PoissonModel(OneParameterModel[Gamma, PoissonStats]):
     prior_types = (Gamma,)
     stats_type = PoissonStats
 
+    def update(
+        self,
+        *,
+        events: Numbers,
+        exposure: Numbers = 1,
+        by: Column = None,
+        weights: Numbers | None = None,
+    ) -> Self:
+        """A new model that has also seen these `events` in this `exposure`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, events=events, exposure=exposure)
+
     def _rows(self, *, events: ArrayLike, exposure: ArrayLike = 1) -> PoissonStats:
         events, exposure = side_by_side(
             events=column(checks.nonnegative, "events", events),
@@ -75,12 +92,14 @@ class PoissonModel(OneParameterModel[Gamma, PoissonStats]):
     @property
     def posterior(self) -> Gamma:
         """``Gamma(shape + events, rate + exposure)``."""
-        return Gamma(self.prior.shape + self.stats.events, self.prior.rate + self.stats.exposure)
+        return self._labelled(
+            Gamma(self.prior.shape + self.stats.events, self.prior.rate + self.stats.exposure)
+        )
 
-    def predictive(self, exposure: ArrayLike = 1) -> NegativeBinomial:
+    def predictive(self, exposure: Numbers = 1) -> NegativeBinomial:
         """The number of events in further exposure."""
-        posterior = self.posterior
-        return NegativeBinomial(posterior.shape, posterior.rate, exposure)
+        given = partial(NegativeBinomial, *self.posterior.parameters.values())
+        return self._predicted(given, "exposure", exposure)
 
     def log_evidence(self) -> Floats:
         """The log probability of every row's count: that of their total, then of its split."""

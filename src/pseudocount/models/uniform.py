@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.base import Numbers
+from pseudocount.distributions.keys import Column
 from pseudocount.distributions.pareto import Pareto, UniformPareto
 from pseudocount.errors import InputError
 from pseudocount.models.base import column, estimate
@@ -79,6 +81,13 @@ class UniformModel(OneParameterModel[Pareto, Largest]):
     prior_types = (Pareto,)
     stats_type = Largest
 
+    def update(self, *, values: Numbers, by: Column = None, weights: Numbers | None = None) -> Self:
+        """A new model that has also seen these `values`.
+
+        `by` gives each row's group. A row of weight 2 counts as two rows.
+        """
+        return self._updated(by, weights, values=values)
+
     def _rows(self, *, values: ArrayLike) -> Largest:
         values = column(checks.nonnegative, "values", values)
         ones = np.ones_like(values)
@@ -91,11 +100,13 @@ class UniformModel(OneParameterModel[Pareto, Largest]):
     def posterior(self) -> Pareto:
         """``Pareto(shape + count, the greater of scale and the largest value)``."""
         prior, stats = self.prior, self.stats
-        return Pareto(prior.shape + stats.count, np.maximum(prior.scale, stats.maximum))
+        return self._labelled(
+            Pareto(prior.shape + stats.count, np.maximum(prior.scale, stats.maximum))
+        )
 
     def predictive(self) -> UniformPareto:
         """The next value."""
-        return UniformPareto(*self.posterior.parameters.values())
+        return self._labelled(UniformPareto(*self.posterior.parameters.values()))
 
     def log_evidence(self) -> Floats:
         """The log joint density of the values."""

@@ -1,4 +1,4 @@
-"""Group keys: kept as given, in order of first appearance."""
+"""The keys of groups and categories: kept as given, in order of first appearance."""
 
 import json
 from contextlib import suppress
