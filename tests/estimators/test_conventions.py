@@ -1,11 +1,13 @@
-"""What users of scikit-learn and pandas expect of a classifier."""
+"""What users of scikit-learn, river and pandas expect of a classifier."""
 
 import made_up
 import numpy as np
 import pandas as pd
 import pytest
+from river import base, checks, datasets, evaluate, imblearn, metrics
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import cross_validate
 
 import pseudocount as pc
 
@@ -69,3 +71,59 @@ def test_weights_that_can_be_matched_two_ways_are_refused():
     rows, labels, weights = (each.reset_index(drop=True) for each in (X, Y, WEIGHTS))
     with pytest.raises(pc.InputError, match="by position"):
         pc.estimators.MultinomialNB().fit(rows[::-1], labels[::-1], weights)
+
+
+def tagged():
+    """Texts, and a frame of their labels whose columns are not in alphabetical order."""
+    rng = np.random.default_rng(0)
+    marks = pd.DataFrame(rng.integers(0, 2, (80, 3)), columns=["zed", "bee", "cat"])
+    noise = rng.integers(0, 30, (80, 2))
+    texts = [
+        " ".join([*marks.columns[row == 1], *(f"w{each}" for each in words)])
+        for row, words in zip(marks.to_numpy(), noise, strict=True)
+    ]
+    return texts, marks
+
+
+def test_scorers_take_a_matrix_of_indicators():
+    texts, marks = tagged()
+    scoring = ["f1_micro", "roc_auc"]
+    for y in marks, marks.to_numpy():
+        found = cross_validate(pc.TextClassifier(), texts, y, cv=2, scoring=scoring)
+        assert min(found[f"test_{name}"].min() for name in scoring) > 0.9
+
+
+def test_predictions_have_the_matrixs_columns_even_from_a_file(tmp_path):
+    texts, marks = tagged()
+    marks.insert(1, "never", 0)
+    fitted = pc.TextClassifier().fit(texts, marks)
+    fitted.save(tmp_path / "model")
+    for model in fitted, pc.load(tmp_path / "model"):
+        assert model.classes_.tolist() == list(marks)
+        assert model.class_count_.tolist() == marks.sum().tolist()
+        assert model.predict(["zed cat"]).tolist() == [[1, 0, 0, 1]]
+        assert model.predict_proba(["bee"]).round().tolist() == [[0, 0, 1, 0]]
+        assert model.score(texts, marks) > 0.9
+
+
+def test_river_measures_memory_and_clones_inside_a_wrapper(capsys):
+    rows, model = list(datasets.Phishing().take(20)), pc.TableClassifier("plain")
+    assert issubclass(type(model), base.Classifier)
+    evaluate.progressive_val_score(
+        rows, model, metrics.ROCAUC(), print_every=20, show_memory=True, show_time=False
+    )
+    assert "KiB" in capsys.readouterr().out
+    sampler = imblearn.RandomUnderSampler(model, {False: 0.5, True: 0.5}, seed=0)
+    assert sampler.clone().predict_proba_one(rows[0][0]) == {}
+
+
+@pytest.mark.long
+def test_rivers_own_checks():
+    """On the start of their first data set. Memory grows by design, until the sample is full."""
+    first = {
+        check.__name__: check for check in reversed([*checks.yield_checks(pc.TableClassifier())])
+    }
+    del first["check_bounded_memory_growth"]
+    for check in first.values():
+        keywords = getattr(check, "keywords", {})
+        check(pc.TableClassifier(), **{name: list(rows)[:50] for name, rows in keywords.items()})

@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import tabled
-from pseudocount.api.keywords import Column, Data, Measuring, Several, Values
+from pseudocount.api.keywords import Column, Data, Measuring, Values
 from pseudocount.api.reading import source_of
 
 
@@ -14,32 +14,15 @@ def compare(
     *,
     by: Column = None,
     control: object = None,
-    exclude: Values = None,
-    unit: Column = None,
     samples: Data = None,
-    take: Several = None,
-    log: Values = None,
-    log_query: str | None = None,
-    at: Any = None,
-    window: Any = None,
-    as_of: Any = None,
-    metrics: Any = None,
-    adjust: Several = None,
-    cap: Values = None,
     independent: bool = False,
     within: Column = None,
     over: Column = None,
     cumulative: bool = False,
-    per_period: bool = False,
     split: Any = None,
     min_lift: Values = None,
     margin: Values = None,
-    secondary: Several = None,
-    fill: Values = None,
     lift_prior: Any = None,
-    lower_is_better: bool = False,
-    minimise: Several = None,
-    maximise: Several = None,
     prior: Any = None,
     mass: float = 0.95,
     hdi: bool = False,

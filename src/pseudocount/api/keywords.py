@@ -268,6 +268,8 @@ class Series(Counting, total=False):
 
 
 class Measured(Reading, total=False):
+    """What says which rows a study has, and what it measures: for `compare` and `plan`."""
+
     outcome: Several
     success: Values
     successes: Several
@@ -283,6 +285,23 @@ class Measured(Reading, total=False):
     observed: Several
     horizon: float | str | None
     guardrail: Several
+    exclude: Values
+    unit: Column
+    take: Several
+    log: Values
+    log_query: str | None
+    at: Any
+    window: Any
+    as_of: Any
+    metrics: Any
+    adjust: Several
+    cap: Values
+    fill: Values
+    per_period: bool
+    secondary: Several
+    lower_is_better: bool
+    minimise: Several
+    maximise: Several
     scheduler: str | None
 
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import public
-from pseudocount.api.keywords import Column, Data, Measured, Several, Values
+from pseudocount.api.keywords import Column, Data, Measured
 from pseudocount.api.reading import source_of
 from pseudocount.errors import InputError
 
@@ -30,23 +30,6 @@ def plan(
     mass: float = 0.95,
     by: Column = None,
     control: object = None,
-    exclude: Values = None,
-    unit: Column = None,
-    take: Several = None,
-    log: Values = None,
-    log_query: str | None = None,
-    at: Any = None,
-    window: Any = None,
-    as_of: Any = None,
-    metrics: Any = None,
-    adjust: Several = None,
-    cap: Values = None,
-    fill: Values = None,
-    per_period: bool = False,
-    secondary: Several = None,
-    lower_is_better: bool = False,
-    minimise: Several = None,
-    maximise: Several = None,
     **options: Unpack[Measured],
 ) -> "pc.PlanAnswer":
     """The users and days that a test needs, or the lift it can find, for one look or many.
@@ -119,7 +102,7 @@ def plan(
 
     source = source_of(frame, options)
     if not by:
-        if control is not None or exclude is not None:
+        if control is not None or options.get("exclude") is not None:
             raise InputError("`control=` and `exclude=` name arms, so they need `by=`.")
         source, given = source.mapped(OneArm()), given | {"by": OneArm.column}
     study = study_of(source, given)

@@ -39,13 +39,13 @@ def as_crosstab(source: Source, given: Mapping[str, Any]) -> tuple[Source, dict[
                 data = data.set_axis(list(map(str, data.columns)), axis=1)
                 source, by = replace(source, data=data.copy().rename_axis(name).reset_index()), name
     source = source.rereadable() if by else source
-    if not by or not is_crosstab(source, by, given["unit"], has_categories=noun != CATEGORY):
+    if not by or not is_crosstab(source, by, given.get("unit"), has_categories=noun != CATEGORY):
         return source, dict(given)
     return source, {**given, "by": by, "crosstab": noun}
 
 
 def shares_answer(source: Source, given: Mapping[str, Any], request: Request) -> "pc.CompareAnswer":
-    by, unit, sheet, noun = given["by"], given["unit"], given["samples"], given.get("crosstab")
+    by, unit, sheet, noun = given["by"], given.get("unit"), given["samples"], given.get("crosstab")
     if sheet is not None:
         if _names_a_metric(given):
             raise InputError("With `samples=`, the table's counts are the data. Name no metric.")

@@ -25,7 +25,7 @@ from pseudocount.classify.data.label_sets import (
     label_lists,
     labels_from_indicators,
 )
-from pseudocount.classify.data.labels import in_order
+from pseudocount.classify.data.labels import Label, in_order
 from pseudocount.classify.data.origin import Origin
 from pseudocount.classify.data.places import placed
 from pseudocount.classify.fitting.tuning import Finding, LeaveOneOut
@@ -49,6 +49,8 @@ from pseudocount.io.spelling import MIXED, spelled, spelling
 
 _MODEL_FILE = "model_file"
 """The key of a pickle's state that holds the model. Saved pickles depend on it."""
+_NEVER = -700.0
+"""The log probability of a matrix's label that no row had. Its exponential is still a float."""
 
 
 def one_column(values: Any, what: str) -> Any:
@@ -117,13 +119,21 @@ def _label_names(y: Any) -> list[str]:
     return names if len(names) > 1 and all(isinstance(name, str) for name in names) else []
 
 
-def _indicated(y: Any) -> pa.Array:
-    """Columns without names are numbered from 0, with zeros in front so that they sort in order."""
+def _matrix_columns(y: Any) -> list[str]:
+    """The labels of a matrix of indicators, and none for any other y.
+
+    Columns without names are numbered from 0, with zeros in front so that they sort in order.
+    """
+    shape: tuple[int, ...] = () if is_dask(y) else getattr(y, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
+        return []
+    return _label_names(y) or [str(at).zfill(len(str(shape[1] - 1))) for at in range(shape[1])]
+
+
+def _indicated(y: Any, names: list[str]) -> pa.Array:
     cells = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
-    rows, width = cells.shape
-    names = _label_names(y) or [str(at).zfill(len(str(width - 1))) for at in range(width)]
     columns = {name: as_column(own) for name, own in zip(names, cells.T, strict=True)}
-    lists = labels_from_indicators(Batch("y", columns, np.arange(1, rows + 1)), names)
+    lists = labels_from_indicators(Batch("y", columns, np.arange(1, len(cells) + 1)), names)
     if lists.null_count:
         raise InputError("A row's labels are missing. Give 0 for a label that it does not have.")
     return lists
@@ -131,9 +141,8 @@ def _indicated(y: Any) -> pa.Array:
 
 def labels_of(y: Any) -> pa.Array:
     """A label for each row, or a list of them. A matrix has a column of 0 and 1 for each label."""
-    shape: tuple[int, ...] = () if is_dask(y) else getattr(y, "shape", ())
-    if len(shape) == 2 and shape[1] > 1:
-        return _indicated(y)
+    if names := _matrix_columns(y):
+        return _indicated(y, names)
     if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
         y = column_or_1d(y, warn=True)
     if getattr(y, "dtype", None) == np.dtype(object) and np.ndim(y) == 1 and not is_dask(y):
@@ -158,6 +167,21 @@ def labels_of(y: Any) -> pa.Array:
 def _name_of(column: Any, otherwise: str) -> str:
     name = getattr(column, "name", None)
     return name if isinstance(name, str) and name else otherwise
+
+
+def _columns_of(model: Classifier[Any]) -> list[Label]:
+    """The labels in the order of `classes_`. A matrix's come first, even those with no rows."""
+    return list(dict.fromkeys([*model.origin.matrix_columns, *model.labels]))
+
+
+def by_column(model: Classifier[Any], values: NDArray[Any], otherwise: float) -> NDArray[Any]:
+    """Values whose last axis is by the model's labels, in the order of `classes_`."""
+    if not model.origin.matrix_columns:
+        return values.copy()
+    places = {label: at for at, label in enumerate(_columns_of(model))}
+    found = np.full((*values.shape[:-1], len(places)), otherwise, values.dtype)
+    found[..., [places[label] for label in model.labels]] = values
+    return found
 
 
 class Estimator(ScoringClassifier):
@@ -205,8 +229,8 @@ class Estimator(ScoringClassifier):
     def _become(self, model: Classifier[Any]) -> Self:
         self.model_ = model
         textual = any(isinstance(label, str) for label in model.classes[:1])
-        self.classes_: NDArray[Any] = np.array(model.labels, object if textual else None)
-        self.class_count_ = model.label_rows.copy()
+        self.classes_: NDArray[Any] = np.array(_columns_of(model), object if textual else None)
+        self.class_count_ = by_column(model, model.label_rows, 0)
         return self
 
     def _examples(
@@ -265,7 +289,7 @@ class Estimator(ScoringClassifier):
         origin = Origin(_name_of(y, "label"), self._input_names(X))
         origin = origin.labelled_by(_label_names(y))
         unit, over = (_name_of(each, "") or None for each in related)
-        origin = replace(origin, unit=unit, over=over)
+        origin = replace(origin, unit=unit, over=over, matrix_columns=tuple(_matrix_columns(y)))
         y = y if is_dask(y) else _Checked(labels_of(y), y)
         if labels_of(y.partitions[0].compute()[:100] if is_dask(y) else y).type == LISTS:
             settings = settings.with_label_sets()
@@ -413,15 +437,22 @@ class Estimator(ScoringClassifier):
     def _labelled(self, scores: Floats) -> NDArray[Any]:
         if not self._model.several:
             return np.asarray(self.classes_[self._model.costs.choose(scores, self._model.labels)])
+        if self._model.origin.matrix_columns:
+            return by_column(self._model, (scores >= 0).astype(np.int64), 0)
+        return self._label_lists(scores)
+
+    def _label_lists(self, scores: Floats) -> NDArray[Any]:
         lists = as_lists(pa.array(self._model.labels, pa.string()), scores >= 0, scores)
         return np.fromiter(lists.to_pylist(), object, len(lists))
 
     def _logs(self, scores: Floats) -> Floats:
-        return self._model.log_probabilities(scores)
+        logs = self._model.log_probabilities(scores)
+        return by_column(self._model, logs, _NEVER) if self._model.several else logs
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose label, or whole set of labels, is predicted right."""
         if not self._model.several:
             return float(super().score(X, y, sample_weight))
-        pairs = zip(self.predict(X), _label_sets(labels_of(y).to_pylist()).to_pylist(), strict=True)
+        predicted = self._label_lists(self._scores(X))
+        pairs = zip(predicted, _label_sets(labels_of(y).to_pylist()).to_pylist(), strict=True)
         return float(np.average([sorted(a) == b for a, b in pairs], weights=sample_weight))

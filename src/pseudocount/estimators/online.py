@@ -14,11 +14,11 @@ from pseudocount.classify.prediction.online import Online
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.concurrency import lock_of
 from pseudocount.errors import InputError
-from pseudocount.estimators.base import Estimator, labels_of
-from pseudocount.estimators.river import RiverProtocol
+from pseudocount.estimators.base import Estimator, by_column, labels_of
+from pseudocount.estimators.river import RiverClassifier
 
 
-class OnlineEstimator(Estimator, RiverProtocol):
+class OnlineEstimator(Estimator, RiverClassifier):
     _online: Online | None = None
     _is_stream = False
     """Whether it has learned a row by itself."""
@@ -85,7 +85,7 @@ class OnlineEstimator(Estimator, RiverProtocol):
             if online.scoring is not before:
                 super()._become(online.scoring)
                 self.model_ = online.flush()
-            self.class_count_ = online.rows[before.several :].copy()
+            self.class_count_ = by_column(online.scoring, online.rows[before.several :], 0)
 
     @staticmethod
     def _classes_of(y: Any, model: Classifier[Any]) -> list[Label]:

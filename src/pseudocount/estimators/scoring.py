@@ -55,7 +55,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's likeliest or least costly class, or its list of labels."""
+        """Each row's likeliest or least costly class, or its labels, in the form that y had."""
         now = self._snapshot()
         return now._labelled(now._scores(X))
 

@@ -159,7 +159,7 @@ class History:
 
     @cached_property
     def _stratum(self) -> Indices:
-        keys = (key for name, key in self.units.keys.items() if name != GROUP)
+        keys = (self.units.keys[name] for name in self.design.keys if name != GROUP)
         return jointly_numbered(np.asarray(key.indices, np.intp) for key in keys)
 
     def _weighted(self, rows: UnitRows) -> UnitRows:

@@ -44,19 +44,22 @@ def reading_of(design: Design, tallies: Tallies) -> TableReading:
     if undated > MOST_UNDATED or not sizes[is_shared].any(axis=0).all():
         return _pooled(daily)
     if are_totals and np.any(sizes[is_shared].sum(axis=0) >= sizes.sum(axis=0) / 2):
-        return daily
+        return _stratified(daily)
     if are_totals or not split_changes(sizes):
-        return replace(_pooled(daily), daily=daily if design.dates.is_entry else None)
+        if not design.dates.is_entry:
+            return _pooled(daily)
+        # Trends are only an aside, and not worth going over every user's rows again.
+        return replace(_pooled(daily), daily=daily if design.unit else _stratified(daily))
     # A treatment that brings users back more often may also bring their first row forward.
     if design.dates.is_entry and not any(each.spans_periods for each in tallies.histories):
-        return replace(daily, is_ramp=True)
+        return replace(_stratified(daily), is_ramp=True)
     column = design.dates.column
     doubt = (
         f"The split changes over column {column!r}, and day by day the answer is another. If users "
         "entered the test on those dates, name a column of their days with `over=`. If the "
         "treatment can move them, leave the column out, or give `independent=True`."
     )
-    return replace(_pooled(daily), rivals=[(daily, doubt)])
+    return replace(_pooled(daily), rivals=[(_stratified(daily), doubt)])
 
 
 def clustered(design: Design, unit: Unit, rows: Tallies) -> Design:
@@ -86,13 +89,22 @@ def doubt_about(unit: Unit) -> str:
 
 
 def _pooled(daily: TableReading) -> TableReading:
+    """Summed over the days."""
     design, tallies = replace(daily.design, dates=None), daily.tallies
-    if tallies.histories and tallies.histories[0].design.dates:  # their rows are weighted by day
-        return TableReading(design, tally_units(design, tallies.histories[0].units.without(PERIOD)))
-    bins = Bins(tallies.histories[0].units.keys) if tallies.histories else None
-    histories = [replace(each, bins=bins) for each in tallies.histories if bins]
     pooled = Tallies.of([each.without(PERIOD) for each in tallies.stats])
-    return TableReading(design, replace(pooled, histories=histories))
+    if tallies.histories:
+        bins = Bins(tallies.histories[0].units.without(PERIOD).keys)
+        pooled = replace(pooled, histories=[replace(each, bins=bins) for each in tallies.histories])
+    return TableReading(design, pooled)
+
+
+def _stratified(daily: TableReading) -> TableReading:
+    """Only percentiles and curves need their rows again to be compared day by day."""
+    design, tallies = daily.design, daily.tallies
+    if not design.needs_rows:
+        return daily
+    units = tallies.histories[0].units
+    return TableReading(design, tally_units(design, units, tallies.periods, weigh_dates=True))
 
 
 def _sizes(design: Design, tallies: Tallies) -> tuple[Floats, bool]:

@@ -15,7 +15,6 @@ from pseudocount.experiments.design import PERIOD, Design
 from pseudocount.experiments.endpoints import MetricRows
 from pseudocount.experiments.entry import MOST_PERIODS
 from pseudocount.experiments.history import History
-from pseudocount.experiments.split import split_changes
 from pseudocount.experiments.units import Units, gather, units_of
 from pseudocount.io.batch import Batch
 from pseudocount.io.periods import read_periods
@@ -78,15 +77,18 @@ def tally(design: Design, source: Source) -> Tallies:
     return tally_units(design, units_of(design, entries, periods), periods)
 
 
-def tally_units(design: Design, units: Units, periods: Sequence[str] = ()) -> Tallies:
-    """`periods` are the labels of `over`, in order of time."""
+def tally_units(
+    design: Design, units: Units, periods: Sequence[str] = (), *, weigh_dates: bool = False
+) -> Tallies:
+    """`periods` are the labels of `over`, in order of time.
+
+    Where dates were found, an arm's percentile or curve is of all its days as they came, so that
+    the days can be summed. With `weigh_dates`, the arms' are of the same mix of days.
+    """
     _check_keys(design, units.keys)
-    by_cell = Bins(units.keys)
-    if design.dates and design.unit and design.needs_rows and not _is_ramp(units):
-        # The users will be pooled, so one percentile of each arm serves all the days.
-        design, units = replace(design, dates=None), units.without(PERIOD)
+    by_cell, stratified = Bins(units.keys), design if weigh_dates else replace(design, dates=None)
     histories = [
-        History(design, endpoint.metric, endpoint.cap, units, rows, periods, by_cell)
+        History(stratified, endpoint.metric, endpoint.cap, units, rows, periods, by_cell)
         for endpoint, rows in zip(design.endpoints, units.rows, strict=True)
     ]
     parts, blanks, tallied = [], {}, in_threads(History.tallied, histories)
@@ -96,13 +98,6 @@ def tally_units(design: Design, units: Units, periods: Sequence[str] = ()) -> Ta
         blanks[endpoint.name] = _blanks(by_cell, rows.blank, rows.observed.weights)
     assigned = _assigned(by_cell, units.rows[0].observed)
     return Tallies(parts, assigned, by_cell.grouped(blanks), periods, histories)
-
-
-def _is_ramp(units: Units) -> bool:
-    period = np.asarray(units.keys[PERIOD].indices, np.intp)
-    shape = period.max() + 1, units.arm.max() + 1
-    sizes = np.bincount(period * shape[1] + units.arm, minlength=shape[0] * shape[1])
-    return split_changes(sizes.reshape(shape).astype(np.float64))
 
 
 def _in_time_order(

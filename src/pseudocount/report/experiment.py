@@ -56,9 +56,7 @@ class ExperimentReport(Report):
         named = [
             table.add_column(0, "metric", pa.repeat(name, len(table))) for name, table in pairs
         ]
-        stacked = pa.concat_tables(named, promote_options="permissive")
-        # Programs read the CSV by position, so the newest column comes after every metric's own.
-        return stacked.select(sorted(stacked.column_names, key="users".__eq__))
+        return pa.concat_tables(named, promote_options="permissive")
 
     def figure(self) -> Any:
         return draw_experiment(self.experiment)

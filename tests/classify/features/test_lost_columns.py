@@ -99,7 +99,7 @@ def test_y_may_be_a_frame_or_a_matrix_of_indicators(tickets):
     marks = tickets[["bug", "billing"]]
     for y, name in (marks, "bug"), (marks.to_numpy() == 1, "0"):
         model = pc.TextClassifier().fit(tickets["text"], y)
-        assert list(model.predict(["hello crash"])[0]) == [name]
+        assert (model.classes_[0], model.predict(["hello crash"]).tolist()) == (name, [[1, 0]])
 
 
 def test_an_indicator_that_is_not_0_or_1_is_refused(tickets):

@@ -22,6 +22,8 @@ class Origin:
     """If each label has a column of 0 and 1, those columns. The first is also the `label`."""
     unit: str | None = None
     over: str | None = None
+    matrix_columns: tuple[str, ...] = ()
+    """If `fit` was given a matrix of indicators, its labels in order. Predictions are like it."""
 
     @classmethod
     def from_saved(cls, saved: container.Saved) -> Self:
@@ -39,6 +41,7 @@ class Origin:
             indicators=tuple(map(str, where.get("indicators", ()))),
             unit=where.get("unit") and str(where["unit"]),
             over=where.get("over") and str(where["over"]),
+            matrix_columns=tuple(map(str, where.get("matrix_columns", ()))),
         )
 
     @property

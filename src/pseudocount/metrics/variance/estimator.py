@@ -30,7 +30,7 @@ from pseudocount.metrics.variance.skewness import (
     lognormal_quantile,
     studentised_quantile,
 )
-from pseudocount.metrics.variance.stratified import Contrast, StratifiedSums
+from pseudocount.metrics.variance.stratified import ByLookAndArm, Contrast, StratifiedSums
 from pseudocount.models.moments import Moments
 from pseudocount.numerics.arrays import Floats, Mask, divide
 
@@ -43,9 +43,7 @@ _LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class ArmEstimates:
-    """By look and arm."""
-
+class ArmEstimates(ByLookAndArm):
     mean: Floats
     variance_factor: Floats
     """The estimate's variance, over the variance function at its mean."""
@@ -55,9 +53,6 @@ class ArmEstimates:
     """The number of rows of equal size that would tell as much."""
     own_share: Floats
     """Of that factor, the share that the arm does not have in common with the others."""
-
-    def __getitem__(self, index: Any) -> Self:
-        return type(self)(*(each[index] for each in vars(self).values()))
 
     def widened(self, factor: Floats) -> Self:
         return replace(self, variance_factor=self.variance_factor * factor)

@@ -9,8 +9,15 @@ from pseudocount.metrics.variance.dispersion import Dispersion
 from pseudocount.numerics.arrays import Floats, divide
 
 
+class ByLookAndArm:
+    """A dataclass of arrays of one shape, which are indexed together."""
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(each[index] for each in vars(self).values()))
+
+
 @dataclass(frozen=True)
-class StratifiedSums:
+class StratifiedSums(ByLookAndArm):
     """Sums over cells, by look and arm.
 
     A cell is one arm in one stratum. Its values count with a weight, and so its variances with the
@@ -39,9 +46,6 @@ class StratifiedSums:
     @property
     def mean(self) -> Floats:
         return divide(self.total, self.size, np.nan)
-
-    def __getitem__(self, index: Any) -> Self:
-        return type(self)(*(each[index] for each in vars(self).values()))
 
 
 class Contrast(NamedTuple):
