@@ -76,8 +76,8 @@ def test_weights_that_can_be_matched_two_ways_are_refused():
 def tagged():
     """Texts, and a frame of their labels whose columns are not in alphabetical order."""
     rng = np.random.default_rng(0)
-    marks = pd.DataFrame(rng.integers(0, 2, (80, 3)), columns=["zed", "bee", "cat"])
-    noise = rng.integers(0, 30, (80, 2))
+    marks = pd.DataFrame(rng.integers(0, 2, (240, 3)), columns=["zed", "bee", "cat"])
+    noise = rng.integers(0, 30, (240, 2))
     texts = [
         " ".join([*marks.columns[row == 1], *(f"w{each}" for each in words)])
         for row, words in zip(marks.to_numpy(), noise, strict=True)

@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 
 import pseudocount as pc
+from pseudocount.ranking.likelihoods import NORMAL, Values
 
 COUNTS = {"by": "g", "successes": "k", "trials": "n", "sort": "input"}
 
@@ -36,3 +37,23 @@ def test_a_few_equal_values_do_not_pass_for_precise():
     rows = {"g": [*np.arange(400) // 20, 20, 20, 20], "y": [*rng.normal(0, 1, 400), 0.5, 0.5, 0.5]}
     found = pc.rates(rows, by="g", value="y", prior="uniform", sort="input")
     assert found["upper"][20] - 0.5 == pytest.approx(1.96 / np.sqrt(3), rel=0.1)
+
+
+def two_values_each(means, sd):
+    ones = np.ones(len(means))
+    return Values(2 * ones, np.array(means), sd**2 * ones, ones)
+
+
+def test_groups_of_one_mean_are_taken_as_normal_with_no_second_fit():
+    """All the likelihoods then fit alike."""
+    assert two_values_each([100.0] * 10, sd=1).likelihoods(lowest=97) == {NORMAL: 1}
+
+
+def test_values_that_vary_much_but_are_never_negative_are_not_normal():
+    assert two_values_each([1.0] * 20, sd=2).likelihoods(lowest=0.01).get(NORMAL, 0) < 0.01
+
+
+def test_the_normal_takes_over_evenly_as_a_value_falls_below_0():
+    values = two_values_each([1.0] * 20, sd=2)
+    weights = [values.likelihoods(lowest).get(NORMAL, 0) for lowest in (-1e-9, -0.1, -0.2)]
+    assert weights == pytest.approx([0, 0.5, 1], abs=0.01)
