@@ -5,7 +5,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 LOWEST := build/lowest
 EXTRAS := biom dask dna embed plot sql
 
-.PHONY: demo test lint lowest bench calibrate
+.PHONY: demo test lint lowest docs bench calibrate
 
 # Trains, evaluates and predicts on made-up messages.
 demo: .venv/with-plot
@@ -38,13 +38,17 @@ lowest: .venv/with-dev
 	PYTHONPATH=$(CURDIR)/src NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest \
 		tests/lowest.py tests/io/test_databases.py tests/io/test_mail.py tests/encoders
 
+# The generated reference, and the output of each example in the manual.
+docs: .venv/with-dev
+	$(BIN)/python -m docs.generate
+
 bench: .venv/with-bench
-	$(BIN)/python -m benchmarks $(ONLY)
+	$(BIN)/python -m benchmarks $(ONLY) --write docs/reference/benchmarks.md
 
 # Stated probabilities against simulation. ONLY picks commands or scenarios; SCALE multiplies the runs.
 # Without ONLY, the long tests follow.
 calibrate: .venv/with-dev
-	$(BIN)/python -m calibration $(ONLY) --scale $(SCALE) --write docs/calibration.md
+	$(BIN)/python -m calibration $(ONLY) --scale $(SCALE) --write docs/reference/calibration.md
 	$(if $(ONLY),,$(PYTEST) -m long)
 
 .venv/with-%: pyproject.toml

@@ -1,4 +1,11 @@
-"""Accuracy and calibration of the default text model, beside a linear SVM and fastText."""
+"""Accuracy and calibration of the default text model, beside a linear SVM and fastText.
+
+Every model has the same settings on every set, and is run once. The SVM is sublinear TF-IDF and
+`LinearSVC`, with a temperature fitted to three-fold held-out margins. fastText has 25 epochs, a
+rate of 1 and word pairs. Calibration error is that of the top label, in 15 bins. The sets have
+their usual splits; for SMS and the tweets every fifth row is tested, and for UDHR, articles 21 to
+30. The default model was developed on these sets, so expect slightly worse results on others.
+"""
 
 import re
 import time

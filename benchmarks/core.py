@@ -1,4 +1,4 @@
-"""The conjugate core against the tools people use now. Each figure is the best of several, warm."""
+"""The conjugate core against the tools people use now."""
 
 import numpy as np
 import pandas as pd

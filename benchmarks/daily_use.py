@@ -1,4 +1,12 @@
-"""Learning online, wrong labels, sets of labels and knowing when not to answer."""
+"""Learning online, wrong labels, sets of labels and knowing when not to answer.
+
+Online, each row of a shuffled stream is predicted and then learned, once. A probability counts as
+at least one in a million, and river's model is multinomial naive Bayes. The steps are on generated
+texts of 20 words. For wrong labels, 750 of CLINC150's training labels are changed at random, and
+each tool lists 750 suspects. Prediction sets are at `--coverage 0.95`. The ROC AUC says how well
+the top probability separates the test set from requests that fit no class. Of NLU++, every fifth
+row is tested.
+"""
 
 import time
 import warnings

@@ -1,4 +1,26 @@
-"""Reads against references of 16S and 12S, beside mothur and vsearch. Each runs as a command."""
+"""Reads against references of 16S and 12S, beside mothur and vsearch. Each runs as a command.
+
+**Real reads.** Every fifth sequence of the TAXXI 16S file is held out. The first three rows are
+against a reference cut to V4 with `--primers`, and the others against the whole one. Four in ten of
+the errors are substitutions and the rest insertions and deletions, and `--error-rate` is given. A
+call needs a confidence of 0.8. Few calls lie between 0.7 and 0.9, so that column has a sampling
+error of about 0.05.
+
+**Dirty references** use the 16S reads described below, in one draw each. A mislabelled reference
+takes the lineage of another at random. "Stated" is the mean confidence of the calls, and "wrong
+above genus" counts reads. Flagged reads are taken to be false alarms; the threshold for chimeras
+was chosen with these reads in view.
+
+**Mock communities** are 116 variants of known strains, against Greengenes 13_8 cut to V4. A call is
+right if it is the strain's own name. The weights for species were chosen on other species.
+
+**Beside peers,** every fifth record is held out, of FishCARD for 12S and of RDP training set 9 for
+16S. The 16S records of 750 bases or more are cut to bases 500 to 750, which gives 1,994 reads
+against 8,040 references. Our confidence is a probability and theirs a bootstrap, so the tools are
+compared at equal accuracy. "Called at 93%" is the largest share of reads that some cut-off calls to
+the last rank with 93% right, or 0 if no cut-off is that accurate. A new taxon is one that the
+reference lacks. Time includes training. mothur, and vsearch on 20,000 reads, are single runs.
+"""
 
 import re
 import warnings

@@ -1,4 +1,7 @@
-"""The speed of `compare`, and its answers on Hillstrom, beside tea-tasting."""
+"""The speed of `compare`, and its answers on Hillstrom, beside tea-tasting.
+
+The five metrics are two outcomes, events, a mean and a ratio, in a Parquet file.
+"""
 
 import sys
 import warnings

@@ -1,4 +1,10 @@
-"""The first labels: accuracy from a few rows a class, and which rows to label next."""
+"""The first labels: accuracy from a few rows a class, and which rows to label next.
+
+Each figure is a mean of six draws. The first table tests some of CLINC150's intents, beside
+logistic regression (C = 10) on the TF-IDF of words and of runs of 3 to 5 characters. The second is
+the accuracy after 30 labels that include every class, and six rounds of 20 more from a pool of up
+to 2,000 rows.
+"""
 
 import numpy as np
 import pandas as pd

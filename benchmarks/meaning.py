@@ -1,4 +1,9 @@
-"""The text classifier with a sentence encoder, beside logistic regression on the same vectors."""
+"""The text classifier with a sentence encoder, beside logistic regression on the same vectors.
+
+The encoder is `Xenova/all-MiniLM-L6-v2`. The peer's penalty is chosen by three-fold
+cross-validation. Each pair is accuracy and log loss, from a single run. The ROC AUC says how well
+the top probability separates the test set from requests that fit no class.
+"""
 
 import time
 

@@ -1,4 +1,8 @@
-"""Training within the default budget of memory, on terms that never stop coming."""
+"""Training within the default budget of memory, on terms that never stop coming.
+
+The budget is 2,000 MB. The small file is from 20 Newsgroups, and the large one is generated. Each
+is a single run.
+"""
 
 import pandas as pd
 

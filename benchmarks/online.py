@@ -1,6 +1,6 @@
 """The CPU time to predict and then learn one table row, beside river's adaptive tree.
 
-Our time includes every tuning on the way.
+Each pair is the time a row, with every tuning on the way, and the accuracy.
 """
 
 import time

@@ -1,4 +1,7 @@
-"""`rates` on a million groups, file to file, beside a pandas and SciPy script."""
+"""`rates` on a million groups, file to file, beside a pandas and SciPy script.
+
+The script is vectorised, and the two answers must match.
+"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Every streaming command at its usual size and at ten times that; and the cost of a merge."""
+"""Every streaming command at its usual size and at ten times that; and the cost of a merge.
+
+The larger input repeats the rows, so the vocabulary and the groups stay the same. Each is a single
+run.
+"""
 
 import pickle
 

@@ -1,4 +1,8 @@
-"""The default prior of `rates` beside `prior="bda"`, on a handful of groups."""
+"""The default prior of `rates` beside `prior="bda"`, on a handful of groups.
+
+Each row is 150 simulated tables of 3 to 10 groups, whose true rates are logit-normal, not beta.
+"Covered" is how often a 95% interval holds the true rate.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""A generated reference the size of SILVA: 400,000 sequences of 1,500 bases in 50,000 taxa."""
+"""A generated reference the size of SILVA: 400,000 sequences of 1,500 bases in 50,000 taxa.
+
+It is a single run, and does not test accuracy.
+"""
 
 import pandas as pd
 

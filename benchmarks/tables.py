@@ -1,4 +1,11 @@
-"""The table classifier beside logistic regression, boosted trees and, with text, an SVM."""
+"""The table classifier beside logistic regression, boosted trees and, with text, an SVM.
+
+Boosted trees are scikit-learn's, with early stopping. The six small tables are car, tic-tac-toe,
+credit-g, vehicle, segment and sick, of which every fifth row is tested. With text, the SVM has word
+pairs and one-hot categories. To predict a tweet's airline its handles are removed, so that the text
+and the columns each know something. Each is a single run, and the default model was developed on
+these sets.
+"""
 
 import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer

@@ -1,4 +1,11 @@
-"""The speed of the text classifier, on 20 Newsgroups and on a corpus whose vocabulary grows."""
+"""The speed of the text classifier, on 20 Newsgroups and on a corpus whose vocabulary grows.
+
+22 MB is the training set of 20 Newsgroups, and 220 MB is that ten times over. Repeats add no words,
+so "a growing vocabulary" is 120,000 generated texts with about a million distinct words. `auto`
+also counts word pairs and tunes itself; on the growing vocabulary it reaches the memory budget and
+drops rare pairs. A busy machine has one other process spinning on each core. The growing
+vocabulary, river and the SVM on 22 MB are single runs.
+"""
 
 import os
 import statistics

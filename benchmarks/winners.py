@@ -1,4 +1,8 @@
-"""Whether shrinking lifts removes the winner's curse, on Upworthy's tests of headlines."""
+"""Whether shrinking lifts removes the winner's curse, on Upworthy's tests of headlines.
+
+The traffic is split in half at random, and a winner is a headline B with z > 1.96 against A in the
+first half. Lifts are ratios of summed clicks.
+"""
 
 import numpy as np
 import pandas as pd

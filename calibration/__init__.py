@@ -1,1 +1,1 @@
-"""The product's audit of its own probabilities. See docs/calibration.md."""
+"""The product's audit of its own probabilities. See docs/reference/calibration.md."""

@@ -1,44 +1,34 @@
 """Every example in the manual is run, and must print what the page shows."""
 
 import doctest
-import inspect
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from commanding import commands
+from commanding import answer, commands
 
 import pseudocount as pc
+from docs import generate
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def printed(command):
-    """What a terminal 80 columns wide would show, but for the notice of a first compilation."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-    environment = os.environ | {"PATH": path, "COLUMNS": "80"}
-    shown = subprocess.run(command, shell=True, env=environment, **pipes).stdout
-    return re.sub(r"(?im)^.*compiling.*\n", "", shown)
+pytestmark = pytest.mark.usefixtures("beside_the_examples")
+pages = pytest.mark.parametrize(
+    "page", generate.PAGES, ids=lambda page: str(page.relative_to(generate.ROOT))
+)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples(page, tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
-    for block in re.findall(r"```console\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        for example in re.split(r"(?m)^\$ ", block)[1:]:
-            command, _, expected = example.partition("\n")
-            assert printed(command).strip() == expected.strip(), command
-            assert "Traceback" not in expected
+@pytest.fixture
+def beside_the_examples():
+    with generate.beside_the_examples():
+        yield
+
+
+@pages
+def test_examples(page):
+    text = page.read_text("utf-8")
+    assert generate.with_outputs(text) == text, "Run `make docs`, and read what changed."
     assert not doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pages
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
@@ -50,21 +40,65 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_the_commands_page_has_every_command_and_flag_and_no_other():
-    page = (ROOT / "docs/commands.md").read_text("utf-8")
-    assert [name for name in commands() if f"`{name} " not in page] == []
+@pages
+def test_a_page_names_only_flags_that_exist(page):
     flags = {flag for each in commands().values() for option in each.params for flag in option.opts}
-    flags = {flag for flag in flags if flag.startswith("--")} | {"--help"}
-    assert set(re.findall(r"--[a-z][-a-z]*", page)) == flags
+    of_other_programs = {"--help", "--data", "--seed", "--jobs"}
+    named = set(re.findall(r"(?<![-\w])--[a-z][-a-z]*", page.read_text("utf-8")))
+    assert named <= flags | of_other_programs
 
 
-def test_the_api_page_has_every_public_name_with_its_own_arguments():
-    page = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [name for name in pc.__all__ if not re.search(rf"`{name}[`(]", page)] == []
-    for name, arguments in re.findall(r"`(\w+)\(([^`]*)\)`", page):
-        if name in pc.__all__:
-            known = inspect.signature(getattr(pc, name)).parameters
-            assert set(re.findall(r"\w+", arguments)) <= known.keys(), name
-    kinds = pc.TextClassifier, pc.TableClassifier, pc.SequenceClassifier
-    fitted = {"classes_", "class_count_"}
-    assert set(re.findall(r"`\.(\w+)", page)) <= fitted.union(*map(dir, kinds))
+@pytest.mark.parametrize("name", generate.GENERATED)
+def test_the_reference_is_current(name):
+    assert (generate.REFERENCE / name).read_text("utf-8") == generate.GENERATED[name]()
+
+
+def test_the_reference_has_every_public_name():
+    page = (generate.REFERENCE / "python.md").read_text("utf-8")
+    missing = [name for name in pc.__all__ if not re.search(rf"`{name}[`(.]", page)]
+    assert missing == []
+
+
+def keys(found):
+    """At any depth, but for those that are users' words, keywords or a prior's parameters."""
+    if isinstance(found, dict):
+        opaque = "observed", "planned", "blank_values", "missing", "settings", "prior"
+        return set(found).union(*(keys(each) for key, each in found.items() if key not in opaque))
+    return set().union(*map(keys, found)) if isinstance(found, list) else set()
+
+
+ORDERS = "--successes orders --trials visits"
+LOANS = "train loans.csv --label repaid -o m"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"rates products.csv --by product {ORDERS} --above 0.1 --top-k 2 --ahead 9",
+        "rates ratings.csv --by cafe --value stars --count reviews",
+        "rates stays.csv --by hospital --outcome died --adjust age",
+        "rates yes=480 no=440",
+        "compare checkout.csv --by arm --outcome bought --within device --over day --split equal",
+        "compare assignments.csv --by arm --unit user --log events.csv --at time --take count",
+        "compare subscriptions.csv --by arm --duration days --observed cancelled",
+        "compare commutes.csv --by town",
+        "plan checkout.csv --value visits --lift 5%",
+        f"changes traffic.csv --over day {ORDERS} --within device --ahead 2",
+        f"changes traffic.csv --over day {ORDERS} --by device",
+        "curve harvest.csv --x fertiliser --y harvest",
+        "curve stays.csv --x age --x smoker --outcome died",
+        f"{LOANS}; inspect m",
+        f"{LOANS}; predict m loans.csv --coverage 0.9 --known --reasons 1 --positive no --top 2",
+        f"{LOANS}; evaluate m loans.csv --positive no --precision 0.5 --coverage 0.9 --cost no=2",
+        f"{LOANS}; explain m loans.csv",
+        f"{LOANS}; audit m loans.csv",
+        f"{LOANS}; drift m loans-later.csv",
+    ],
+)
+def test_the_reference_has_every_field(lines):
+    for line in re.sub(r"\w[-\w]*\.csv", r"examples/\g<0>", lines).split("; "):
+        found = answer(*line.split())
+    [kind] = [kind for title, kind in generate.ANSWERS.items() if line.split()[0] in title.split()]
+    entries = [*generate.fields_of(pc.Answer), *generate.fields_of(kind)]
+    described = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", str(entries)))))
+    assert keys(found) - described == set()

@@ -88,6 +88,22 @@ def predict(
     >>> predict(spam, {"text": ["Cash!", "Hello"]}, min_probability=0.51)["label"]
     ['spam', None]
 
+    Fields
+    ------
+    `label`, `probability`
+        After the `keep=` columns; one with such a name gains "input_". Below `min_probability=`,
+        the label is empty. With `top=`, `label_2`, `probability_2` and so on follow.
+    `labels`, `probabilities`
+        The set of `coverage=`; or, for several labels a row, those and their probabilities. In CSV,
+        a list is written as JSON.
+    `prob_positive`, `known`, `reasons`
+        With `positive=`, `known=` and `reasons=`.
+    `predicted`
+        With `doubtful=`: after the model's inputs, and its label column left empty.
+    `Feature ID`, `Taxon`, `Confidence`
+        For reads. With `ranks=`, there is each rank and its `RANK_confidence`. With `table=`, there
+        is `Taxon` and each sample.
+
     Parameters
     ----------
     classifier : MODEL

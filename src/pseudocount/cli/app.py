@@ -153,7 +153,7 @@ app = _Commands(
 click.version_option(__version__, message="pseudocount %(version)s", help="Show the version.")(app)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     terminal.say(f"note: {message}")
 
 
@@ -166,7 +166,7 @@ def main() -> None:
     # Unwinding, where the default would stop dead, removes half-written drafts.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     _STOPS.extend([signal.SIGINT, signal.SIGTERM])
-    warnings.showwarning = _show_warning
+    warnings.showwarning = show_warning
     warnings.simplefilter("default", PseudocountWarning)
     try:
         try:

@@ -21,9 +21,19 @@ if TYPE_CHECKING:
 class Explanation:
     """The log odds of `label` against `rival`, which is `baseline` plus all the `shares`.
 
-    The baseline is what no one term accounts for, chiefly how common the two classes are. The
-    shares, largest in size first, favour `label` where they are positive. A model of vectors
-    also gives the `nearest` training rows in its sample: `label`, `similarity` and `text`.
+    Fields
+    ------
+    `label`, `rival`, `probability`, `log_odds`
+        The label that is explained, the likeliest other, and how the two stand.
+    `baseline`
+        What no one term accounts for, chiefly how common the two classes are.
+    `shares`
+        Each `term` and its `share`, largest in size first. Positive ones favour the label.
+    `caveat`
+        What the shares leave out, if anything.
+    `nearest`
+        For a model of vectors, the nearest training rows in its sample: `label`, `similarity` and
+        `text`.
     """
 
     label: Label
