@@ -4,6 +4,6 @@ The stages, each of which imports only from those before it, are `data`, `statis
 `features`, `prediction` and `assessment`. `dna` builds on them all.
 
 The priors and thresholds here are constants whose comments say what each does. The default models
-were developed on the sets in docs/reference/benchmarks.md. Where a comment gives no derivation or source, no
-record says how that value was chosen.
+were developed on the sets in docs/reference/benchmarks.md. Where a comment gives no derivation or
+source, no record says how that value was chosen.
 """
