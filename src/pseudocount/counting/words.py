@@ -1,4 +1,9 @@
-"""Texts to words, and words to n-grams, without leaving the byte buffer."""
+"""Texts to words, and words to n-grams, without leaving the byte buffer.
+
+A word is a run of letters and digits in any script, with its combining marks. Case is folded, and
+composed and decomposed accents are alike. Scripts without spaces are split into characters. The
+rules are Unicode 14's on every version of Python, so that a saved model's words stay the same.
+"""
 
 from typing import Any, NamedTuple
 
