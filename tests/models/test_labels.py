@@ -179,6 +179,47 @@ def test_categories_taken_by_name_are_still_shares_of_one_whole():
     assert pc.prob_greater(poll["A"].decay(1), poll["B"].decay(1)) > 0.96
 
 
+def test_whole_numbers_index_a_posterior_where_they_can_mean_only_one_thing():
+    arms = FLAT.update(successes=[1, 0], by=[1, 0])
+    either = pc.MixtureModel(pc.BinomialModel, [0.5, pc.Beta(1, 1)]).update(successes=1, by=[1, 0])
+    for posterior in arms.posterior, either.posterior:
+        for index in 1, [0, 1]:
+            with pytest.raises(pc.InputError, match="name or a position"):
+                posterior[index]
+        assert len(list(posterior)) == 2
+    assert list(arms.posterior) == [arms[1].posterior, arms[0].posterior]
+    assert arms.with_prior(pc.Beta({0: 5, 1: 7}, 1))[1].posterior == pc.Beta(8, 1)
+    assert arms[[0, 1]].posterior[1] == pc.Beta(2, 1)
+    assert FLAT.update(successes=[1, 0], by=[2024, 2025]).posterior[0] == pc.Beta(2, 1)
+
+
+def test_a_mixture_of_distributions_matches_its_parts():
+    parts = {"one": pc.Beta({"a": 1, "b": 3}, 1), "other": pc.Beta({"b": 9, "a": 4}, 1)}
+    mixture = pc.Mixture(parts, np.log(pd.Series({"other": 0.8, "one": 0.2})))
+    assert_close(mixture.mean(), [0.2 * 1 / 2 + 0.8 * 4 / 5, 0.2 * 3 / 4 + 0.8 * 9 / 10])
+    assert_close(mixture["b"].summary()["P(other)"], [0.8])
+
+
+def test_the_points_of_a_curve_are_paired_by_label():
+    found = pc.fit_polynomials(POINTS.x, (3 * POINTS.x + POINTS.y / 99)[::-1], 1)
+    assert found.coefficients(1)[1] == pytest.approx(3, abs=0.1)
+
+
+def test_a_model_stands_for_its_posterior_in_a_simulation():
+    gap = pc.simulate(np.subtract, SHOPS["east"], SHOPS["north"], draws=4000)
+    assert gap.mean() == pytest.approx(9 / 12 - 4 / 22, abs=0.01)
+
+
+PRIOR = {"c": 20, "a": 1, "b": 10}
+
+
+@pytest.mark.parametrize("prior", [PRIOR, pd.Series(PRIOR), pc.Dirichlet(PRIOR), "c=20,a=1,b=10"])
+def test_the_prior_of_a_command_goes_by_label(prior):
+    table = pc.rates({"b": 3, "c": 1, "a": 5}, prior=prior)
+    found = dict(zip(table["group"], table["mean"], strict=True))
+    assert found == pytest.approx({"a": 6 / 40, "b": 13 / 40, "c": 21 / 40})
+
+
 A_B, B_A = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 1})
 
 
@@ -197,6 +238,8 @@ A_B, B_A = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 1})
         (lambda: FLAT.update(successes=A_B, trials=2, by=["b", "A"]), "'a'"),
         (lambda: FLAT.update(successes=pd.Series([1, 0]), trials=pd.Series([1, 1], [1, 2])), "2"),
         (lambda: SHOPS.with_prior(pc.Beta({"north": 1}, 1)), "no 'east'"),
+        (lambda: pc.rates({"a": 3, "b": 5, "d": 1}, prior=PRIOR), "'c'"),
+        (lambda: pc.rates("3/4", prior=B_A), "prior= takes"),
         (lambda: SHOPS["west"], "no group 'west'"),
         (lambda: SHOPS[0], "no group 0"),
         (lambda: pc.Beta(A_B, {"a": 1, "c": 1}), "'c'"),

@@ -47,6 +47,15 @@ def test_the_summary_converts_to_any_frame():
         assert np.asarray(convert(table)["group"]).tolist() == ["toaster", "blender"]
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_draws_go_into_arviz():
+    import arviz
+
+    table = arviz.summary(COINS.draws(rng=0)).astype(float)
+    assert table["mean"].to_dict() == pytest.approx({"toaster": 2 / 5, "blender": 72 / 414}, 0.03)
+    assert table["r_hat"].max() < 1.01
+
+
 def test_the_summary_of_a_variance():
     joint = pc.NormalInverseGamma(0, 1, 3, 5).summary().to_pandas().loc["variance"]
     wanted = stats.invgamma(3, scale=5)

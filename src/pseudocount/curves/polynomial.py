@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev, polynomial, polyutils
 from numpy.typing import ArrayLike
 
+from pseudocount.distributions.labels import Axis, matched
 from pseudocount.distributions.mixture import MixtureArray
 from pseudocount.distributions.normal import Normal, StudentT
 from pseudocount.errors import InputError
@@ -135,7 +136,9 @@ def fit_polynomials(
     >>> fit_polynomials(x, x**2 + np.cos(9 * x)).best_degree
     2
     """
-    x, y = column(checks.finite, "x", x), column(checks.finite, "y", y)
+    rows = Axis("rows")
+    x = column(checks.finite, "x", matched("x", x, rows))
+    y = column(checks.finite, "y", matched("y", y, rows))
     if len(x) != len(y):
         raise InputError(f"x has {len(x)} rows and y has {len(y)}.")
     max_degree = int(checks.whole.one("max_degree", max_degree))

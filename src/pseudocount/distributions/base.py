@@ -142,17 +142,36 @@ class Distribution(Described):
     def _position(self, index: Any) -> Any:
         """Whole numbers and slices are positions in an array. Anything else is a label."""
         if _is_positional(index):
+            self._check_is_no_label(index)
             return index
         if not self.labels or self.labels[0] is None:
             raise InputError(f"There is no label {index!r}, since this has none.")
         return find("label", self.labels[0], index)
 
+    def _check_is_no_label(self, index: Any) -> None:
+        """Groups named 1 and 0, in that order, would make ``posterior[1]`` mean either."""
+        keys = self.labels[0] if self.labels else None
+        if keys is None or keys.dtype.kind not in "iub" or _is_slicing(index):
+            return
+        wanted = np.ravel(index)
+        if is_numbering(keys) or (wanted.dtype.kind == "b" and np.ndim(index)):
+            return
+        for each in wanted[np.isin(wanted, keys)].tolist():
+            if not 0 <= each < len(keys) or keys[int(each)] != each:
+                raise InputError(
+                    f"{each} could be a name or a position. Take a group by name from its model, "
+                    f"as in model[{each}].posterior, or by position from list(posterior)."
+                )
+
     def __getitem__(self, index: Any) -> Self:
         is_entry = self._entry and not self.batch_shape and not _is_slicing(index)
         if is_entry and self.labels and hasattr(self, "marginals"):
             place = find(self._entry, cast(Keys, self.labels[0]), index)
-            return cast(Self, self.marginals()[place])
-        index = self._position(index)
+            return cast(Self, self.marginals()._part(place))
+        return self._part(self._position(index))
+
+    def _part(self, index: Any) -> Self:
+        """What lies at these positions, with its labels."""
         part = self._at(index)
         if not self.labels:
             return part
@@ -169,7 +188,7 @@ class Distribution(Described):
     def __iter__(self) -> Iterator[Self]:
         if not self.batch_shape:
             raise TypeError(f"{self!r} is one distribution, not an array of them.")
-        return (self[i] for i in range(self.batch_shape[0]))
+        return (self._part(i) for i in range(self.batch_shape[0]))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"A {type(self).__name__} cannot be changed. Make a new one.")

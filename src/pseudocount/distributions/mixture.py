@@ -1,6 +1,6 @@
 """One of several distributions, each with its probability; and many such mixtures at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +18,13 @@ from pseudocount.distributions.base import (
 )
 from pseudocount.distributions.described import Described
 from pseudocount.distributions.discrete import Discrete, likeliest_runs, shortest_run
-from pseudocount.distributions.labels import Axis, Labels, matched
+from pseudocount.distributions.labels import (
+    Axis,
+    Labels,
+    distinct_keys,
+    is_labelled_vector,
+    matched,
+)
 from pseudocount.distributions.point import point_of
 from pseudocount.distributions.region import level_set
 from pseudocount.errors import InputError
@@ -38,8 +44,8 @@ _GRID_LEVELS = np.concatenate([[0], special.ndtr(np.linspace(-8, 8, 201)), [1]])
 class Mixture(Described):
     """One of several distributions, each with its probability. It answers what they do.
 
-    `log_weights` has the components along its last axis, and `names` may name them. A
-    `MixtureModel` gives its prior, posterior and predictions as mixtures.
+    `log_weights` has the components along its last axis, and a dict or `names` may name them.
+    A `MixtureModel` gives its prior, posterior and predictions as mixtures.
 
     >>> from pseudocount import Beta
     >>> either = Mixture([Beta(20, 80), Beta(80, 20)], np.log([0.5, 0.5]))
@@ -50,6 +56,27 @@ class Mixture(Described):
     components: Sequence[Any]
     log_weights: Floats
     names: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        """Match the weights with the names, and the components' labels with each other."""
+        parts: Any = self.components
+        names = self.names
+        if is_labelled_vector(parts):
+            names, parts = zip(*parts.items(), strict=True)
+        if is_labelled_vector(self.log_weights):
+            axis = Axis("components", names and distinct_keys("components", list(names)))
+            logs = checks.number("log_weights", matched("log_weights", self.log_weights, axis))
+            vars(self)["log_weights"] = logs
+        groups, entries = Axis("labels"), Axis("labels")
+        ordered = (
+            each._matched(f"component {at}", groups, *[entries] * bool(each._entry))
+            if each.labels
+            else each
+            for at, each in enumerate(parts)
+        )
+        vars(self).update(
+            components=list(ordered) if isinstance(parts, list) else tuple(ordered), names=names
+        )
 
     @property
     def batch_shape(self) -> tuple[int, ...]:  # type: ignore[override]
@@ -225,14 +252,22 @@ class Mixture(Described):
         """Some of an array of mixtures, by position or by label; or a category of one."""
         if not self.batch_shape:
             return replace(self, components=[each[index] for each in self.components])
+        labelled = (c for c in self.components if c.labels and c.batch_shape == self.batch_shape)
+        return self._part(next(labelled, self.components[0])._position(index))
+
+    def __iter__(self) -> Iterator["Mixture"]:
+        if not self.batch_shape:
+            raise TypeError(f"{self!r} is one mixture, not an array of them.")
+        return map(self._part, range(self.batch_shape[0]))
+
+    def _part(self, index: Any) -> "Mixture":
         shape = self.batch_shape
         spread = [
             each if each.batch_shape == shape else type(each)(*each._spread(shape))
             for each in self.components
         ]
-        index = next((each for each in spread if each.labels), spread[0])._position(index)
         weights = np.broadcast_to(self.log_weights, (*shape, len(spread)))[index]
-        return Mixture([each[index] for each in spread], weights, self.names)
+        return Mixture([each._part(index) for each in spread], weights, self.names)
 
     def _matched(self, name: str, *axes: Axis) -> "Mixture":
         """As a distribution's."""
@@ -241,7 +276,7 @@ class Mixture(Described):
             last = len(self.batch_shape) - 1
             groups = axes[-1 - bool(self._entry)]
             if (order := groups.order(name, self.labels[last], self.batch_shape[last])) is not None:
-                result = self[order]
+                result = self._part(order)
         return replace(result, components=[c._matched(name, *axes) for c in result.components])
 
     def _quantities(self) -> dict[str, Any]:

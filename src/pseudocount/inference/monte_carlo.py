@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.base import Distribution, Interval, Seed, brief
+from pseudocount.distributions.base import Interval, Seed, brief
+from pseudocount.distributions.described import Described
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.errors import InputError, warn
 from pseudocount.inference.named import in_one_order
 from pseudocount.models.base import Model
+from pseudocount.models.presented import Presented
 from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, floats
 
@@ -83,11 +85,14 @@ class Reweighted(Draws):
 
 
 def simulate(
-    function: Callable[..., ArrayLike], *beliefs: Distribution, draws: int = 100_000, rng: Seed = 0
+    function: Callable[..., ArrayLike],
+    *beliefs: Described | Presented,
+    draws: int = 100_000,
+    rng: Seed = 0,
 ) -> Draws:
     """The distribution of a function of independent variables. It is given arrays of draws.
 
-    Labelled beliefs are put in the order of the first.
+    A model stands for its posterior. Labelled beliefs are put in the order of the first.
 
     >>> from pseudocount import Beta
     >>> both = simulate(lambda p, q: p * q, Beta(1, 1), Beta(1, 1))
@@ -95,7 +100,8 @@ def simulate(
     True
     """
     draws, rng = _checked_draws(draws), np.random.default_rng(rng)
-    ordered = in_one_order(**{f"belief {at}": each for at, each in enumerate(beliefs)})
+    posteriors = (each.posterior if isinstance(each, Presented) else each for each in beliefs)
+    ordered = in_one_order(**{f"belief {at}": each for at, each in enumerate(posteriors)})
     values = function(*(belief.sample(draws, rng) for belief in ordered))
     if draws < ENOUGH:
         warn(f"{draws} draws are too few to trust. Ask for more.")

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pseudocount.distributions.base import Distribution
+from pseudocount.distributions.labels import is_labelled_vector
 from pseudocount.errors import InputError
 
 PriorChoice: TypeAlias = str | float | Sequence[float] | Distribution | None
@@ -48,7 +49,9 @@ def given_numbers(choice: PriorChoice, family: str, sizes: Sequence[int], hint: 
     parts: Any = choice.split(",") if isinstance(choice, str) else choice
     if isinstance(choice, Distribution):
         right = type(choice).__name__.lower() == family
-        parts = list(choice.parameters.values()) if right else []
+        parts = list(choice.parameters.values()) if right and not choice.labels else []
+    elif is_labelled_vector(choice):  # these numbers go by position
+        parts = []
     try:
         numbers = [float(part) for part in np.ravel(parts)]
     except (TypeError, ValueError):

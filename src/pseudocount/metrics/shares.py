@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pyarrow as pa
 
 from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.dirichlet import Dirichlet
+from pseudocount.distributions.keys import Keys
+from pseudocount.distributions.labels import Axis, distinct_keys, is_labelled_vector, matched
 from pseudocount.errors import InputError
 from pseudocount.formats import parameter, shortened
 from pseudocount.io.batch import Batch
@@ -105,17 +107,33 @@ def shares_model(counts: Floats, alpha: Sequence[float]) -> MultinomialModel:
 
 
 def fixed_pseudocounts(categories: Sequence[str], choice: PriorChoice, method: str) -> Floats:
-    """A named or given Dirichlet prior: one number for all, or one each in alphabetical order."""
+    """A named or given Dirichlet prior: one number for all, or one each, by label or in order."""
     if method in NAMED:
         return np.full(len(categories), NAMED[method])
+    if named := _by_category(choice):
+        axis = Axis("categories", distinct_keys("categories", sorted(categories)))
+        choice = matched("`prior=`", named, axis).tolist()
     hint = (
-        f"one pseudocount, one for each of the {len(categories)} categories in sorted order, "
-        "or a name such as uniform or jeffreys"
+        f"one pseudocount, one for each of the {len(categories)} categories by name or in sorted "
+        "order, or a name such as uniform or jeffreys"
     )
     numbers = given_numbers(choice, "dirichlet", [1, len(categories)], hint)
     positive("`prior=`", *numbers)
     places = np.argsort(sorted(range(len(categories)), key=categories.__getitem__))
     return np.resize(numbers, len(categories))[places]
+
+
+def _by_category(choice: Any) -> dict[str, Any]:
+    """The pseudocounts of a dict, a Series, a labelled Dirichlet or ``NAME=X,NAME=X``."""
+    pairs: list[Any] = []
+    if isinstance(choice, Dirichlet) and choice.labels and not choice.batch_shape:
+        pairs = list(zip(cast(Keys, choice.labels[0]), choice.alpha, strict=True))
+    elif is_labelled_vector(choice):
+        pairs = list(choice.items())
+    elif isinstance(choice, str) and "=" in choice:
+        pairs = [part.strip().rpartition("=")[::2] for part in choice.split(",")]
+    distinct_keys("`prior=`", [str(name) for name, _ in pairs])
+    return {str(name): number for name, number in pairs}
 
 
 def dirichlet_prior(

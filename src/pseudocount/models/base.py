@@ -138,7 +138,7 @@ class Model(Presented, Generic[P, S]):
 
     def _rows_of(self, places: Any) -> Self:
         assert self.groups is not None
-        prior = self.prior[places] if self._has_prior_by_group() else self.prior
+        prior = self.prior._part(places) if self._has_prior_by_group() else self.prior
         if isinstance(places, int):
             return self._unchecked(_table=self._table[[places]], prior=prior, groups=None)
         return self._unchecked(_table=self._table[places], prior=prior, groups=self.groups[places])

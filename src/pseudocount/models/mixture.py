@@ -121,7 +121,7 @@ class MixtureModel(Presented):
     def _rows_of(self, places: Any) -> Self:
         twin = self._holding(self._model._rows_of(places))
         priors = [
-            each.prior[places] if each._has_prior_by_group() else prior
+            each.prior._part(places) if each._has_prior_by_group() else prior
             for each, prior in zip(self.components, self.prior.components, strict=True)
         ]
         twin.prior = replace(self.prior, components=tuple(priors))
