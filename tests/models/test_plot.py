@@ -88,6 +88,7 @@ def legend_of(figure):
 def test_a_distribution_draws_each_label_under_its_name():
     figure = pc.Dirichlet({"a": 2, "b": 5, "c": 3}).plot()
     assert legend_of(figure) == ["a", "b", "c", "95% interval"]
+    assert figure.axes[0].get_xlabel() == "share"
     x, density = curves(figure.axes[0])["b"]
     np.testing.assert_allclose(density, stats.beta.pdf(x, 5, 5), atol=1e-12)
     counts, chances = pc.Binomial(10, 0.3).plot().axes[0].lines[0].get_data()

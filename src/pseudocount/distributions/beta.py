@@ -27,6 +27,7 @@ class Beta(Continuous):
     domains: ClassVar = {"a": checks.positive, "b": checks.positive}
     a: Floats
     b: Floats
+    _subject = "probability"
     _whole: tuple[Any, Any] | None = None
     """The Dirichlet whose marginals these are, and each one's place in its flat `alpha`."""
 

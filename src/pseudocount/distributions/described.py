@@ -32,6 +32,8 @@ class Described(ABC):
     """The labels of each axis of the array, and then of the categories or variables, if any."""
     _entry: str = ""
     """For a distribution of vectors, what one entry of a vector is."""
+    _subject: str = "value"
+    """What it is a distribution of, as an axis names it."""
 
     @abstractmethod
     def sample(self, n: int, rng: Seed = None) -> NDArray[Any]: ...
@@ -56,7 +58,7 @@ class Described(ABC):
 
         Several groups or categories share a panel. Of more than seven, it draws the intervals.
         """
-        return self._drawn()
+        return self._drawn(self._subject)
 
     def draws(self, n: int = 1000, rng: Seed = None) -> dict[str, NDArray[Any]]:
         """Independent draws of each quantity, by name, as ArviZ takes them: four chains of n."""
@@ -108,7 +110,7 @@ class Described(ABC):
             table[name] = np.stack([np.broadcast_to(f[name], shape) for f in found], -1).ravel()
         return table
 
-    def _drawn(self, name: str = "", groups: int | None = None) -> "Figure":
+    def _drawn(self, name: str, groups: int | None = None) -> "Figure":
         """`groups` is their number, if these are only the first of them."""
         titles = list(islice(self._titles(), MOST_INTERVALS))
         if not titles:

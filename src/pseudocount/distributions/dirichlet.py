@@ -28,6 +28,7 @@ class Dirichlet(Distribution):
     domains: ClassVar = {"alpha": checks.positive}
     event_axes: ClassVar = {"alpha": 1}
     _entry = "category"
+    _subject = "share"
     alpha: Floats
 
     def __init__(self, alpha: Numbers) -> None:

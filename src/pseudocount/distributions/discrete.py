@@ -16,6 +16,8 @@ _TIE = 1e-13  # masses this close are equal but for rounding
 class Discrete(Univariate):
     """A distribution on 0, 1, 2, ... Its intervals include both ends and hold at least the mass."""
 
+    _subject = "count"
+
     @abstractmethod
     def _largest(self) -> Floats:
         """The greatest possible count."""

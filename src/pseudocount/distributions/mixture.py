@@ -94,6 +94,10 @@ class Mixture(Described):
         return str(self.components[0]._entry)
 
     @property
+    def _subject(self) -> str:  # type: ignore[override]
+        return str(self.components[0]._subject)
+
+    @property
     def weights(self) -> Floats:
         """The probability of each component."""
         return floats(np.exp(self.log_weights))

@@ -37,6 +37,7 @@ class Categorical(Discrete):
     domains: ClassVar = {"p": checks.probability}
     event_axes: ClassVar = {"p": 1}
     _entry = "category"
+    _subject = "count"
     p: Floats
 
     def __init__(self, p: Numbers) -> None:
@@ -72,7 +73,7 @@ class Categorical(Discrete):
     def _by_quantity(self, draws: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(draws[..., None] == self._positions(), int)[..., None]
 
-    def _drawn(self, name: str = "", groups: int | None = None) -> "Figure":
+    def _drawn(self, name: str, groups: int | None = None) -> "Figure":
         titles = [title for title, _ in islice(self._titles(), MOST_INTERVALS)]
         return draw_bars(titles, self.p.ravel()[: len(titles)], self.p.size)
 
@@ -130,6 +131,7 @@ class _Tally(Distribution):
     """A vector of counts that add up to `trials`. Summaries are for each count alone."""
 
     _entry = "category"
+    _subject = "count"
     trials: Floats
 
     @abstractmethod

@@ -51,6 +51,7 @@ class LinearModel(VariablesModel[Flat | Normal | NormalInverseGamma, Triangle]):
     """
 
     kind = "linear"
+    parameter = "coefficient"
     prior_types = (Flat, Normal, NormalInverseGamma)
     stats_type = Triangle
     noise_sd: float | None
