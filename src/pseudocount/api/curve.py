@@ -30,6 +30,7 @@ def curve(
     noise_precision: float | None = None,
     mass: float = 0.95,
     categorical: Several = None,
+    independent: bool = False,
     **options: Unpack[Pictured],
 ) -> "pc.CurveAnswer":
     """The log evidence and probability of each polynomial degree, as a frame like `frame`.
@@ -54,6 +55,8 @@ def curve(
         What a blank outcome or count stands for: 0; or skip, to leave its row out.
     categorical : COL
         A column of `x=` whose numbers are labels. Can be repeated.
+    independent
+        Take the rows as independent, even if those of one user or city are alike.
     max_degree : N
         The highest degree, up to 30.
     weight_precision : X
@@ -64,12 +67,14 @@ def curve(
     from pseudocount.api.metric_flags import metric_for
     from pseudocount.curves.counts import CountCurve, CountModel, holds_outcomes
     from pseudocount.curves.curve import CurveModel
+    from pseudocount.curves.independence import refuse_related_rows
     from pseudocount.curves.selection import SelectionModel
     from pseudocount.io.frames import coded_columns
     from pseudocount.metrics.blanks import SKIP, fill_for
     from pseudocount.metrics.conversions import Trials
     from pseudocount.metrics.counted import Rate
     from pseudocount.metrics.coverage import Coverage
+    from pseudocount.metrics.means import Means
     from pseudocount.metrics.survey import Survey
     from pseudocount.regression.predictors import find_categories
     from pseudocount.report.count_curve import CountCurveReport, CountSelectionReport
@@ -104,7 +109,15 @@ def curve(
         if weight_precision is not None:
             raise InputError("The precisions are for `y=`, and not for counts.")
         counts = CountModel(metric, fill_for(metric, fill), names, labelled, max_degree)
-    batches = source.batches((counts or linear).wanted)
+    wanted = (counts or linear).wanted
+    if not independent:
+        source = source.rereadable()
+        measured = counts.metric if counts else Means(str(y))
+        blanks = counts.fill if counts else SKIP
+        refuse_related_rows(source, wanted, measured, blanks, names, labelled)
+        if source.replay:
+            source.replay.expect_one_more()
+    batches = source.batches(wanted)
     if y is not None and weight_precision is None:
         is_outcome, batches = holds_outcomes(batches, str(y))
         if is_outcome:

@@ -94,14 +94,19 @@ class ValueSample:
         """Whether no further rows could make it a unit."""
         return self.is_mixed and bool(self._crossers > 1)
 
+    @property
+    def keeps_to_arms(self) -> bool:
+        """Whether most rows are of values that stay in one arm, far more than by chance."""
+        if self.is_mixed or self.evidence < DECISIVE:
+            return False
+        rows = self.rows[self._filled]
+        return bool(rows[self._is_pure].sum() >= rows.sum() / 2)
+
     def shows_units(self, *, in_every_arm: bool) -> bool:
         """A copy of the arm's name has one value an arm. What only a treatment has is blank, or the
         same, throughout the control. Units are several in each arm, or among many groups, in most.
         """
-        if self.is_mixed or self.evidence < DECISIVE:
-            return False
-        rows = self.rows[self._filled]
-        if rows[self._is_pure].sum() < rows.sum() / 2:
+        if not self.keeps_to_arms:
             return False
         sizes = np.bincount(self._arm, self.rows * np.where(self._filled, 1, self.fraction))
         several = self._values_by_arm > 1
