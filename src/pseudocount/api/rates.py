@@ -62,7 +62,8 @@ def rates(
         What a blank outcome, count or value stands for, such as 0; or skip, to leave its row out.
     prior : NAME|A,B
         auto (the default with three groups or more), bda, evidence, uniform, jeffreys, or two
-        pseudocounts; for values, MEAN,SD. Python also takes a distribution.
+        pseudocounts; for values, MEAN,SD; for categories, NAME=X,NAME=X. Python also takes a
+        distribution.
     prior_by : COL
         Numbers that the prior's mean follows.
     within : COL
