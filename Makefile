@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SCALE ?= 1
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 LOWEST := build/lowest
 EXTRAS := biom dask dna embed plot sql
 

@@ -10,10 +10,10 @@ import shlex
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Self
 
 # Users' text is quoted in messages, and is matched first so that it is left alone.
 _OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|`([a-z_]+)=([^`]*)`")
@@ -32,6 +32,34 @@ EXTRAS = {
 """The packages of each. A hint names these, since no index has this one."""
 
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+
+class Remark(str):
+    """A finding, and then advice on what to type. A page shows only the `findings`.
+
+    >>> remark = Remark.joined(["Choose b.", Remark("Rows repeat.", "Give `unit=`.")])
+    >>> remark, remark.findings
+    ('Choose b. Rows repeat. Give `unit=`.', ('Choose b.', 'Rows repeat.'))
+    """
+
+    findings: tuple[str, ...]
+
+    def __new__(cls, finding: str = "", advice: str = "") -> Self:
+        remark = super().__new__(cls, " ".join(filter(None, [finding, advice])))
+        remark.findings = (finding,) if finding else ()
+        return remark
+
+    @classmethod
+    def joined(cls, sentences: Iterable[str]) -> Self:
+        sentences = list(filter(None, sentences))
+        remark = cls(" ".join(sentences))
+        remark.findings = tuple(each for text in sentences for each in findings_of(text))
+        return remark
+
+
+def findings_of(text: str) -> tuple[str, ...]:
+    """Plain text is one finding."""
+    return text.findings if isinstance(text, Remark) else (text,)
 
 
 def without_passwords(text: str) -> str:
@@ -67,7 +95,11 @@ def spelled(message: str, *, flags: bool | None = None) -> str:
             return f"--{name.replace('_', '-')} {value.removeprefix('True')}".rstrip()
         return f"{name}={value!r}" if re.match("[a-z.,]", value) else f"{name}={value}"
 
-    return _OPTION.sub(spell, message)
+    text = _OPTION.sub(spell, message)
+    if isinstance(message, Remark):
+        text = Remark(text)
+        text.findings = tuple(spelled(each, flags=flags) for each in message.findings)
+    return text
 
 
 class _Message(Exception):

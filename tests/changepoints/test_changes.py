@@ -222,7 +222,7 @@ def test_a_change_that_is_sure_but_small_can_be_hidden():
     assert len(daily(values).changes["period"]) == 2
     found = daily(values, min_change="5%")
     assert found.changes["period"] == ["2025-05-21"]
-    assert "hides 1 smaller change" in found.notes[-1]
+    assert "1 smaller change is not shown" in found.notes[-1]
 
 
 def test_independent_takes_extra_variance_for_changes():

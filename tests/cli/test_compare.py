@@ -118,7 +118,7 @@ def test_a_sample_ratio_mismatch_leads_and_withholds_the_decision():
     assert found["sentence"].startswith("Do not trust")
     assert found["arms"][1]["decision"] == "undecided"
     assert not answer("compare", *arms, "--split", "B=106,A=100")["split"]["mismatch"]
-    with pytest.warns(pc.PseudocountWarning, match="--split was read as"):
+    with pytest.warns(pc.PseudocountWarning, match="split was read as.*--split"):
         assert answer("compare", "B=5/100", "A=47/900", "--split", "9,1")["split"]["mismatch"]
 
 

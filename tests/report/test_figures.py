@@ -53,7 +53,9 @@ def test_the_report_has_the_answer_and_the_prior(tmp_path):
     found = pc.compare(frame, by="arm", successes="k", trials="n", prior=(2, 20), details=True)
     found.save_report(tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text("utf-8")
-    assert all(part in page for part in (found.sentence, "Beta(2, 20), as given.", "30/210"))
+    text = " ".join(re.sub("<[^>]*>", " ", page).split())
+    assert all(part in text for part in (found.sentence, "Beta(2, 20), as given.", "30/210"))
+    assert type(found.sentence) is str
 
 
 @pytest.mark.parametrize("options", [{"outcome": "won"}, {"value": "y", "paired_by": "unit"}])
@@ -67,3 +69,24 @@ def test_the_drawn_lift_holds_its_interval(options):
     ends *= 100 if "outcome" in options else 1
     tails = np.interp(ends, x + (x[1] - x[0]) / 2, np.cumsum(height))
     assert tails == pytest.approx([0.025, 0.975], abs=2e-3)
+
+
+def test_a_funnel_names_the_groups_beyond_its_outer_limits():
+    """Of 1,000 visits at 10%, 99.8% give from 72 to 130 orders."""
+    orders = dict.fromkeys("abcdefghijklmnopqrst", 100) | {"$high$": 145, "low": 60}
+    orders |= {"highish": 122, "lowish": 78}
+    frame = {"shop": list(orders), "orders": list(orders.values()), "visits": [1000] * len(orders)}
+    for name, few in ("none of 12", (0, 12)), ("one of 1", (1, 1)):
+        for cells, cell in zip(frame.values(), (name, *few), strict=True):
+            cells.append(cell)
+    figure = pc.rates(frame, by="shop", successes="orders", trials="visits", details=True).figure()
+    estimates, funnel = figure.axes
+    assert {each.get_text(): each.xy[1] for each in funnel.texts} == {
+        r"\$high\$": 0.145,
+        "low": 0.06,
+    }
+    assert estimates.get_xlabel() == funnel.get_ylabel() == "orders / visits"
+    assert funnel.yaxis.get_major_formatter()(0.145) == "14.5%"
+    assert funnel.get_legend() is None
+    drawn = [each.get_ydata() for each in funnel.lines if each.get_linestyle() == ":"]
+    assert drawn[0][0] == 0, "the line should leave inside it the unnamed group with no orders"

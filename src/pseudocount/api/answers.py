@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pseudocount import __version__
 from pseudocount.api.tables import table_like
-from pseudocount.errors import InputError, MissingExtraError
+from pseudocount.errors import InputError, MissingExtraError, Remark
 from pseudocount.io.atomic import StrPath
 from pseudocount.io.frames import as_column, frame_batch
 from pseudocount.io.options import ReadOptions, Wanted
@@ -68,7 +68,9 @@ class Answer:
                 return table_like(_typed(value, template, labels or {}), template)
             if isinstance(value, list) and value and isinstance(value[0], dict):
                 return [{name: framed(each) for name, each in item.items()} for item in value]
-            return value
+            if isinstance(value, list):
+                return list(map(framed, value))
+            return str(value) if isinstance(value, Remark) else value
 
         main = report.table
         self._report: Any = report
@@ -90,9 +92,9 @@ class Answer:
         """The same as `plot`."""
         return self.plot()
 
-    def save_report(self, path: StrPath) -> None:
+    def save_report(self, path: StrPath, *, title: str | None = None) -> None:
         """Write one self-contained page to share. Needs the ``plot`` extra."""
-        save_pictures(self._required_report(), None, path)
+        save_pictures(self._required_report(), None, path, title)
 
     def _required_report(self) -> Report:
         if not isinstance(self._report, Report):

@@ -27,6 +27,7 @@ def evaluate(
     novel_share: float | None = None,
     plot: File | None = None,
     report: File | None = None,
+    title: str | None = None,
     **options: Unpack[Training],
 ) -> "pc.Evaluation":
     """A classifier's accuracy and the honesty of its probabilities, on labelled rows.

@@ -79,7 +79,7 @@ def _published(function: Any, present: Any, returned: Any, *extra: Parameter) ->
     def call(**given: Any) -> Any:
         kinds = signature.parameters
         given = {n: keywords.checked(n, kinds[n].annotation, value) for n, value in given.items()}
-        if any(pictures := [given.get("plot"), given.get("report")]):
+        if any(pictures := [given.get(name) for name in ("plot", "report", "title")]):
             from pseudocount.report.page import check_pictures, save_pictures
 
             check_pictures(*pictures)

@@ -199,6 +199,8 @@ plot : FILE
     Draw the figure: PNG, SVG or PDF.
 report : FILE.html
     Write a self-contained page to share.
+title : TEXT
+    The heading of the page, or of the figure.
 scheduler : ADDRESS
     Share the files among a Dask cluster's workers.
 details
@@ -241,6 +243,7 @@ class Reading(TypedDict, total=False):
 class Pictured(Reading, total=False):
     plot: File | None
     report: File | None
+    title: str | None
 
 
 class Counting(Pictured, total=False):

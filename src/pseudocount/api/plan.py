@@ -6,11 +6,12 @@ from typing import Any, Unpack
 
 import pseudocount as pc
 from pseudocount.api.functions import public
-from pseudocount.api.keywords import Column, Data, Measured
+from pseudocount.api.keywords import Column, Data, File, Measured
 from pseudocount.api.reading import source_of
 from pseudocount.errors import InputError
 
 _OF_THE_TEST = {"lift", "users", "scaled", "arms", "split", "goals", "power", "per_day", "mass"}
+_OF_THE_TEST |= {"report", "title"}
 """The other keywords are about the past data, or stand in for them."""
 
 
@@ -30,6 +31,8 @@ def plan(
     mass: float = 0.95,
     by: Column = None,
     control: object = None,
+    report: File | None = None,
+    title: str | None = None,
     **options: Unpack[Measured],
 ) -> "pc.PlanAnswer":
     """The users and days that a test needs, or the lift it can find, for one look or many.

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, Remark, warn
 from pseudocount.experiments.design import Design
 from pseudocount.experiments.standings import Rules
 from pseudocount.formats import shortened
@@ -36,8 +36,10 @@ def control_among(arms: Sequence[str], given: object) -> str:
         likely = [name for name in arms if name.casefold() in _CONTROLS]
         if likely and arms[0] not in likely:
             warn(
-                f"Lifts are against {shortened(arms[0])!r}, the first arm. "
-                f"To measure them from {likely[0]!r}, give `control={likely[0]}`."
+                Remark(
+                    f"Lifts are against {shortened(arms[0])!r}, the first arm.",
+                    f"To measure them from {likely[0]!r}, give `control={likely[0]}`.",
+                )
             )
         return arms[0]
     if (control := label_of(given)) not in arms:
@@ -81,9 +83,9 @@ def naming_a_stray_control(users: Floats, rules: Rules) -> Iterator[None]:
     if not users[rules.control] == 1 < users[rules.variants].max():
         yield
         return
-    fault = (
-        f"The control, arm {shortened(control)!r}, has only one row. If it is a stray, give "
-        f"`exclude={control}`; or name another with `control=`."
+    fault = Remark(
+        f"The control, arm {shortened(control)!r}, has only one row.",
+        f"If it is a stray, give `exclude={control}`; or name another with `control=`.",
     )
     try:
         yield

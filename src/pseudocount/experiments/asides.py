@@ -1,6 +1,6 @@
 """Saying so where another way to take a user's rows would tell a different story."""
 
-from pseudocount.errors import InputError, noted
+from pseudocount.errors import InputError, Remark, noted
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.arms import only
 from pseudocount.experiments.history import History
@@ -25,9 +25,9 @@ def aside_of(analysis: Analysis, findings: Findings, history: History) -> str | 
         if decision in (BETTER, WORSE) and decision != findings.standings["decision"][at]:
             own, base = other.mean[at], other.mean[rules.control]
             size = f"{number(100 * abs(own / base - 1), 2)}% " if min(own, base) > 0 else ""
-            return (
+            return Remark(
                 f"But {metric.described(analysis.design.unit)} is {size}"
-                f"{'higher' if own > base else 'lower'} in {shortened(rules.arms[at])}; "
-                f"to decide by that, give `take={take}`."
+                f"{'higher' if own > base else 'lower'} in {shortened(rules.arms[at])}.",
+                f"To decide by that, give `take={take}`.",
             )
     return None

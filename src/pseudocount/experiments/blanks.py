@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pseudocount.errors import warn
+from pseudocount.errors import Remark, warn
 from pseudocount.experiments.arms import by_arm
 from pseudocount.experiments.conditional import mid_p_below
 from pseudocount.experiments.endpoints import Endpoint
@@ -37,7 +37,7 @@ def doubts_about_blanks(
         # A summary is no single user, so the number of blank ones tests nothing.
         if endpoint.fill is None and blank.hits.any() and not endpoint.metric.IS_SUMMARY:
             found[endpoint] = blank
-    controls, doubts = np.full(len(rules.arms) - 1, rules.control), []
+    controls, doubts = np.full(len(rules.arms) - 1, rules.control), list[str]()
     for endpoint, blank in found.items():
         are_expected = in_log and endpoint.where is None
         below = mid_p_below(BINOMIAL, blank[rules.variants], blank[controls])
@@ -51,11 +51,17 @@ def doubts_about_blanks(
         if is_uneven and not (are_expected and np.ptp(shares) < _WORTH_SAYING):
             places = rules.control, int(np.flatnonzero(rules.variants)[p_values.argmin()])
             seen = " and ".join(f"{shares[at]:.1%} of {shortened(rules.arms[at])}" for at in places)
-            doubt = f"Column {column!r} is blank in {seen}, so what is left is not alike. {advice}"
+            doubt = Remark(
+                f"Column {column!r} is blank in {seen}, so what is left is not alike.", advice
+            )
             if endpoint.role == SECONDARY:
                 warn(doubt)
             else:
                 doubts.append(doubt)
         elif not are_expected and (share := blank.hits.sum() / blank.size.sum()) >= _WORTH_SAYING:
-            warn(f"Column {column!r} is {share:.0%} blank, and the rest was compared. {advice}")
+            warn(
+                Remark(
+                    f"Column {column!r} is {share:.0%} blank, and the rest was compared.", advice
+                )
+            )
     return doubts

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pseudocount.errors import warn
+from pseudocount.errors import Remark, warn
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.standings import Findings
 from pseudocount.formats import compact, counted, number
@@ -51,20 +51,26 @@ def caution(analysis: Analysis, findings: Findings) -> None:
             if score > _IMBALANCED:
                 warn(
                     f"{name} differs between the arms by more than chance. If the test "
-                    "could affect it, `adjust=` hides part of the lift."
+                    "could affect it, adjusting for it hides part of the lift."
                 )
     if np.isnan(findings.standings["relative_lift"].astype(float)).any():
         for option, fate in ("min_lift", "is ignored"), ("margin", "cannot be met"):
             if getattr(analysis.rules, option):
                 warn(
-                    f"`{option}=` {fate} for {subject!r}: its control's mean is not clearly above "
-                    "0, so it has no lift in per cent."
+                    Remark(
+                        f"The control's mean of {subject!r} is not clearly above 0, so it has no "
+                        "lift in per cent.",
+                        f"`{option}=` {fate} for it.",
+                    )
                 )
     if _few_decide(analysis, findings):
         advice = "A lower `cap=`" if analysis.rules.cap else "`cap=99.9%`"
         warn(
-            f"A few large values of {subject!r}, up to {compact(analysis.stats.highest.max())}, "
-            f"decide much of the answer. {advice} would limit them."
+            Remark(
+                f"A few large values of {subject!r}, up to "
+                f"{compact(analysis.stats.highest.max())}, decide much of the answer.",
+                f"{advice} would limit them.",
+            )
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, noted, warn
+from pseudocount.errors import InputError, Remark, noted, warn
 from pseudocount.experiments.design import SEGMENT, Design
 from pseudocount.experiments.endpoints import Endpoint
 from pseudocount.experiments.tallies import Tallies, add_up, tally
@@ -145,9 +145,12 @@ def doubts_about_totals(rows: HeldRows) -> list[str]:
         if _seem_totals(rows, endpoint):
             flags = "`cumulative=True`" if rows.design.over else "`over=` and `cumulative=True`"
             return [
-                f"The counts of {endpoint.metric.subject!r} only rise, like running totals, which "
-                f"would count the same users many times. If they are, give {flags}; if each row "
-                "has only what is new, give `per_period=True`."
+                Remark(
+                    f"The counts of {endpoint.metric.subject!r} only rise, like running totals, "
+                    "which would count the same users many times.",
+                    f"If they are, give {flags}; if each row has only what is new, give "
+                    "`per_period=True`.",
+                )
             ]
     return []
 
@@ -253,10 +256,13 @@ def _in_full_periods(rows: HeldRows, dated: Indices, period: Indices) -> Mask:
         fault = f"Arm {shortened(name)!r} has no total for {shortened(when)!r}"
         if (unmatched | blank).all():
             raise InputError(f"{fault}, and no period has the totals of all the arms.")
-        advice = f" If it was stopped, give `exclude={name}`." if arm.max() > 1 else ""
+        advice = f"If it was stopped, give `exclude={name}`." if arm.max() > 1 else ""
         warn(
-            f"{fault}. Arms are compared only where all have one, which passes over "
-            f"{counted(unmatched.sum(), 'row')}.{advice}"
+            Remark(
+                f"{fault}. Arms are compared only where all have one, which passes over "
+                f"{counted(unmatched.sum(), 'row')}.",
+                advice,
+            )
         )
     return np.asarray(~(unmatched | blank))
 
@@ -275,6 +281,8 @@ def _doubts_about_the_split(looks: Sequence[Tallies]) -> list[str]:
     if not np.any(gaps > _OUT_OF_STEP + chance):
         return []
     return [
-        "The split between the arms changed over time, and running totals mix the periods. Give "
-        "each period's new users with their outcomes, without `cumulative=True`."
+        Remark(
+            "The split between the arms changed over time, and running totals mix the periods.",
+            "Give each period's new users with their outcomes, without `cumulative=True`.",
+        )
     ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pseudocount.errors import InputError, noted, warn
+from pseudocount.errors import InputError, Remark, noted, warn
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.arms import only
 from pseudocount.experiments.design import PERIOD
@@ -26,8 +26,11 @@ def looks_of(
     """
     if history and history.metric.HAS_CURVE and history.rows.entered is None:
         warn(
-            f"Early looks count the whole {history.metric.subject!r} of users who had joined, "
-            "though it was known only later. With `log=`, each look censors it afresh."
+            Remark(
+                f"Early looks count the whole {history.metric.subject!r} of users who had joined, "
+                "though it was known only later.",
+                "With `log=`, each look censors it afresh.",
+            )
         )
     known = history.looks() if history and history.changes_later else _prefixes(whole, uncapped)
     look, grouped = next(known)

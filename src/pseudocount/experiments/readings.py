@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, Remark
 from pseudocount.experiments.arms import TOTALS_A_ROW
 from pseudocount.experiments.binning import Bins
 from pseudocount.experiments.caps import Capped
@@ -54,10 +54,10 @@ def reading_of(design: Design, tallies: Tallies) -> TableReading:
     if design.dates.is_entry and not any(each.spans_periods for each in tallies.histories):
         return replace(_stratified(daily), is_ramp=True)
     column = design.dates.column
-    doubt = (
-        f"The split changes over column {column!r}, and day by day the answer is another. If users "
-        "entered the test on those dates, name a column of their days with `over=`. If the "
-        "treatment can move them, leave the column out, or give `independent=True`."
+    doubt = Remark(
+        f"The split changes over column {column!r}, and day by day the answer is another.",
+        "If users entered the test on those dates, name a column of their days with `over=`. If "
+        "the treatment can move them, leave the column out, or give `independent=True`.",
     )
     return replace(_pooled(daily), rivals=[(_stratified(daily), doubt)])
 
@@ -81,10 +81,11 @@ def clustered(design: Design, unit: Unit, rows: Tallies) -> Design:
 
 def doubt_about(unit: Unit) -> str:
     column = unit.columns[0]
-    return (
+    return Remark(
         f"Each value of {unit.name!r} keeps to one arm, and they are too few to tell why. If they "
-        f"were what was assigned, the answer is another: give `unit={column}`. If they are parts "
-        "of the treatments, give `independent=True`."
+        "were what was assigned, the answer is another.",
+        f"In that case, give `unit={column}`. If they are parts of the treatments, give "
+        "`independent=True`.",
     )
 
 

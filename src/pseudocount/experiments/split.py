@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, Remark, warn
 from pseudocount.io.labelled import by_label
 from pseudocount.io.spelling import label_of
 from pseudocount.metrics.percentages import number_of
@@ -92,7 +92,12 @@ def checked_split(
     split = Split(arms, seen, weights / weights.sum(), counted)
     if split.mismatch and not named and np.ptp(weights):
         read = ",".join(f"{arm}={weight:g}" for arm, weight in zip(arms, weights, strict=True))
-        warn(f"`split=` was read as {read!r}, with the control first. If not, name the arms.")
+        warn(
+            Remark(
+                f"The split was read as {read!r}, with the control first.",
+                "If not, name the arms in `split=`.",
+            )
+        )
     return split
 
 

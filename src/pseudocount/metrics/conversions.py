@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from pseudocount.distributions.beta import Beta
-from pseudocount.errors import warn
+from pseudocount.errors import Remark, warn
 from pseudocount.formats import counted
 from pseudocount.io.batch import Batch
 from pseudocount.io.spelling import label_of
@@ -154,5 +154,9 @@ class Trials(Conversions):
 
     def validated(self, grouped: Grouped) -> Grouped:
         if self.success is not None and not grouped.stats[METRIC].hits.any():
-            warn(f"No row has {self.success!r} in column {self.outcome!r}. Check `success=`.")
+            warn(
+                Remark(
+                    f"No row has {self.success!r} in column {self.outcome!r}.", "Check `success=`."
+                )
+            )
         return grouped

@@ -47,7 +47,7 @@ class Measurements(Estimand[Moments]):
         return self.noise_sd
 
     def described(self, unit: str | None = None) -> str:
-        return f"the mean of {self.subject}"
+        return "the mean" if self.subject.casefold() == "mean" else f"the mean of {self.subject}"
 
     def stats(self, batch: Batch) -> Moments:
         rows, none = self.observations(batch), np.zeros(len(batch))

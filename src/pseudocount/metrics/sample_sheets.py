@@ -45,7 +45,7 @@ def with_sample_sheet(
     depths, has_group = table.counts.sum(axis=0), np.asarray(rows.labels(by).is_valid())
     is_counted = np.array([name in column and depths[column[name]] > 0 for name in names])
     _note_left_out(
-        sorted(column.keys() - set(names)), "that the chosen rows of `samples=` do not list"
+        sorted(column.keys() - set(names)), "that the chosen rows of the sample sheet do not list"
     )
     _note_left_out([names[at] for at in np.flatnonzero(~is_counted)], "with no counts in the table")
     _note_left_out([names[at] for at in np.flatnonzero(is_counted & ~has_group)], f"with no {by!r}")

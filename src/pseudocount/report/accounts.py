@@ -53,7 +53,7 @@ def account_sentences(accounts: Accounts) -> list[str]:
 def _window(accounts: Accounts) -> str:
     (usual, _), *others = sorted(accounts.windows.items(), key=lambda pair: -len(pair[1]))
     if usual.end is None:
-        rule = "With no `window=`, all events after assignment count, so early users had longer."
+        rule = "With no window, all events after assignment count, so early users had longer."
     else:
         rule = f"Events count {_span(usual)}."
     for window, names in others:

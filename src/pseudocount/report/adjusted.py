@@ -26,20 +26,12 @@ class AdjustedReport(RatesReport):
             return table.set_column(table.column_names.index(name), name, column)
 
         everything = replaced(result.everything, "raw", result.everything["adjusted"])
-        figure = draw_rates(
-            replace(
-                result,
-                everything=replaced(everything, size, pa.array(result.worth)),
-                table=replaced(result.table, "raw", result.table["adjusted"]),
-            )
+        adjusted = replace(
+            result,
+            everything=replaced(everything, size, pa.array(result.worth)),
+            table=replaced(result.table, "raw", result.table["adjusted"]),
         )
-        estimates, funnel = figure.axes
-        estimates.set_xlabel(f"adjusted {estimates.get_xlabel()}")
-        funnel.set(xlabel=f"effective {size}", ylabel=f"adjusted {funnel.get_ylabel()}")
-        for text in figure.legends[0].get_texts():
-            if text.get_text() == "raw":
-                text.set_text("adjusted, not shrunk")
-        return figure
+        return draw_rates(adjusted, is_adjusted=True)
 
     @property
     def sentence(self) -> str:
@@ -62,26 +54,28 @@ class AdjustedReport(RatesReport):
             if each.max() > 0
         }
 
-    def summary(self, most_rows: int) -> Summary:
-        plain, result = super().summary(most_rows), self.result
-        main, shown = plain.tables[0], self.table[: result.top or most_rows].to_pydict()
-        is_mean = result.grouping.metric.FAMILY is GAUSSIAN
-        show = formats.style_for(shown["lower"], shown["upper"]) if is_mean else number
+    @property
+    def _is_mean(self) -> bool:
+        return self.result.grouping.metric.FAMILY is GAUSSIAN
+
+    def _arranged(self, table: Table, shown: dict[str, list[Any]]) -> Table:
+        show = formats.style_for(shown["lower"], shown["upper"]) if self._is_mean else number
         columns = {}
-        for heading, cells in main.columns.items():
-            if heading != "shrunk" and (heading != "raw" or is_mean):
+        for heading, cells in table.columns.items():
+            if heading != "shrunk" and (heading != "raw" or self._is_mean):
                 columns[heading] = cells
             if heading == "raw":
                 columns["expected"] = list(map(show, shown["expected"]))
         columns["was"] = [f"{rank:,}" for rank in shown["unadjusted_rank"]]
-        noun = "mean" if is_mean else "count"
+        return Table(columns, table.text)
+
+    def summary(self, most_rows: int) -> Summary:
+        plain, result = super().summary(most_rows), self.result
+        noun = "mean" if self._is_mean else "count"
         notes = [
             f"Estimates are at the whole table's mix of cases. expected is the {noun} that a "
             "group's own cases would give an average group, and was is its rank before adjusting.",
-            *(
-                each.replace(" shrunk is the prior's weight in the estimate.", "")
-                for each in plain.notes
-            ),
+            *plain.notes,
         ]
         if result.of_groups:
             notes.append(
@@ -90,7 +84,7 @@ class AdjustedReport(RatesReport):
             )
         if gaps := [f"{count:,} in {shortened(n, 30)}" for n, count in result.missing.items()]:
             notes.append(f"Blanks count as a kind of case of their own: {listed(gaps, most=21)}.")
-        return replace(plain, tables=[Table(columns, main.text)], notes=notes)
+        return replace(plain, tables=plain.tables[:1], notes=notes)
 
     def fields(self) -> dict[str, Any]:
         result = self.result

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from pseudocount.classify.assessment.audit import AuditFindings
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import counted, probability, shortened
 from pseudocount.io.bars import draw_bars
 from pseudocount.report.base import Report, Summary, Table
@@ -44,10 +44,10 @@ class AuditReport(Report):
     def summary(self, most_rows: int) -> Summary:
         shown = self.table[:most_rows].drop_columns("suggested_probability").to_pydict()
         columns = {name: [_cell(name, each) for each in cells] for name, cells in shown.items()}
-        tables = [Table(columns, ["label", "suggested", "text", "id"])] * bool(self.table)
+        tables = [Table(columns, ["label", "suggested", "text", "id"])] if self.table else []
         notes = [_PROBABILITY_NOTE] if tables else []
         if self.found.disputed > most_rows:
-            notes.append(spelled("Use `top=N` to list more."))
+            notes.append(spelled(Remark(advice="Use `top=N` to list more.")))
         return Summary("Audit", self.fields()["sentence"], tables, notes=notes)
 
 

@@ -1,14 +1,16 @@
 """What every report is: a sentence and tables for a person, fields for a program, and a figure."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import pyarrow as pa
 
-from pseudocount.formats import compact, rows_note, shortened
+from pseudocount.formats import compact, rows_note, shortened, style_for
 from pseudocount.metrics.base import Estimand, Result
+from pseudocount.report.quantities import Style, is_proportion, percent_style
+from pseudocount.report.signals import Signal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,6 +73,8 @@ class Summary:
     notes: Sequence[str] = ()
     cautions: Sequence[str] = ()
     """Warnings that were already given, which a page repeats for those who did not see them."""
+    signals: Sequence[Signal] = ()
+    """With any, the first finding of the sentence is the decision."""
 
     def __str__(self) -> str:
         notes = [f"Prior: {self.prior}", *self.notes] if self.prior else self.notes
@@ -78,7 +82,18 @@ class Summary:
         return "\n\n".join(filter(None, parts))
 
 
+@dataclass(frozen=True)
 class Report(ABC):
+    in_percent: bool = field(default=False, kw_only=True)
+    """Whether proportions are written in per cent, as they are on a page."""
+
+    def style(
+        self, metric: Estimand[Any] | None, lower: Iterable[float], upper: Iterable[float]
+    ) -> Style:
+        """A format for the metric's estimates, which have these intervals."""
+        in_percent = self.in_percent and is_proportion(metric)
+        return (percent_style if in_percent else style_for)(lower, upper)
+
     @abstractmethod
     def summary(self, most_rows: int) -> Summary:
         """The answer for a person, with long tables cut short."""

@@ -1,6 +1,6 @@
 """What happened to one series, in a few sentences. The most urgent comes first."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,8 +12,9 @@ from pseudocount.changepoints.findings import Question, SeriesFindings
 from pseudocount.changepoints.kinds import LEVEL, PATTERN, ROWS, SLOPE, Change
 from pseudocount.changepoints.mix import Attribution
 from pseudocount.changepoints.panel import Panel
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import capitalised, counted, listed, probability, shortened
+from pseudocount.report.quantities import Style, as_percent, percent_style
 
 _NEARLY_ALL = 0.8
 """A share from the mix that, where no segment has clearly moved, is called all."""
@@ -22,19 +23,21 @@ _LOST = 0.01
 SIDES = "before", "after"
 
 
-def style_of(lower: float, upper: float) -> Callable[[float], str]:
+def style_of(lower: float, upper: float, in_percent: bool = False) -> Style:
     """Fine enough for an interval, and with no more digits than an exact value has."""
+    if in_percent:
+        return as_percent(style_of(100 * lower, 100 * upper))
     exact = upper - lower < 1e-3 * abs(upper)
     return (
         (lambda value: formats.compact(value, 6)) if exact else formats.style_for([lower], [upper])
     )
 
 
-def before_and_after(row: Mapping[str, Any]) -> tuple[str, str]:
+def before_and_after(row: Mapping[str, Any], in_percent: bool) -> tuple[str, str]:
     """A change's two values, with the digits that the wider of their intervals deserves."""
     sides = [(row[side], row[f"{side}_lower"], row[f"{side}_upper"]) for side in SIDES]
     _, lower, upper = max(sides, key=lambda side: side[2] - side[1])
-    show = style_of(lower, upper)
+    show = style_of(lower, upper, in_percent)
     if row["kind"] == ROWS:
         show = partial(formats.compact, digits=3)
     before, after = (
@@ -56,9 +59,15 @@ class ChangeSentences:
     panel: Panel
     question: Question
     found: SeriesFindings
+    in_percent: bool = False
+    """Whether the series is a proportion, to be written in per cent."""
+
+    @property
+    def number(self) -> Style:
+        return as_percent(formats.number) if self.in_percent else formats.number
 
     def headline(self) -> str:
-        return " ".join([*self.alarms(), *self._history(), *self._reassurance()])
+        return Remark.joined([*self.alarms(), *self._history(), *self._reassurance()])
 
     def period(self, place: int) -> str:
         return self._named(self.found.series.periods[place].as_py())
@@ -79,12 +88,16 @@ class ChangeSentences:
             )
         if loss := self.found.loss:
             sentences.append(
-                f"Since {self._named(loss.since)}, {loss.of} has been at {loss.share_left:.0%} of "
-                f"what was usual. {spelled('If that is the new normal, give `accept=`')} "
-                f"with {loss.since}."
+                Remark(
+                    f"Since {self._named(loss.since)}, {loss.of} has been at {loss.share_left:.0%} "
+                    "of what was usual.",
+                    f"{spelled('If that is the new normal, give `accept=`')} with {loss.since}.",
+                )
             )
         if latest.unusual:
-            show = formats.style_for([latest.lower], [latest.upper])
+            show = (percent_style if self.in_percent else formats.style_for)(
+                [latest.lower], [latest.upper]
+            )
             sentences.append(
                 f"{opening} is unusually {'low' if latest.raw < latest.mean else 'high'}: "
                 f"{self._measure} was {show(latest.raw)}, where {show(latest.lower)} to "
@@ -104,7 +117,7 @@ class ChangeSentences:
         if (part := self.found.unfinished) and part.unusual:
             sentences.append(
                 f"{capitalised(self._named(part.period))} is not over, but {self._measure} is "
-                f"already unusual, at {formats.number(part.raw)}."
+                f"already unusual, at {self.number(part.raw)}."
             )
         return sentences
 
@@ -166,22 +179,33 @@ class ChangeSentences:
         if found.trend is not None:
             return f"follows a steady trend, {self._trend()}"
         level, lower, upper = found.level.mean(axis=1)
-        return f"shows no change from about {style_of(lower, upper)(level)}"
+        return f"shows no change from about {style_of(lower, upper, self.in_percent)(level)}"
 
     def _trend(self) -> str:
         assert self.found.trend is not None
         slope, *ends = self.found.trend
-        lower, upper = (formats.number(each) for each in sorted(np.abs(ends)))
+        lower, upper = map(self._step, sorted(np.abs(ends)))
         way = "rising" if slope > 0 else "falling"
-        return f"{way} by {formats.number(abs(slope))} ({lower} to {upper}) per {self._unit}"
+        return f"{way} by {self._step(slope)} ({lower} to {upper}) per {self._unit}"
+
+    def _step(self, slope: float) -> str:
+        size = abs(slope)
+        return f"{formats.number(100 * size)} points" if self.in_percent else formats.number(size)
+
+    def _course(self, estimate: Iterable[float], other: float) -> str:
+        """It is flat if it may be 0, and is the gentler of a change's two slopes."""
+        slope, lower, upper = estimate
+        if lower <= 0 <= upper and abs(slope) < abs(other):
+            return "flat"
+        return f"{'rising' if slope > 0 else 'falling'} by {self._step(slope)} per {self._unit}"
 
     def _event(self, change: Change) -> str:
         cut, before, after = change.cut, change.before[0], change.after[0]
-        was, became = before_and_after(estimates_of(change))
+        was, became = before_and_after(estimates_of(change), self.in_percent)
         moved = f"{'rose' if after > before else 'fell'} from {was} to {became}"
         if change.kind == SLOPE:
-            slopes = f"from {formats.signed(before)} to {formats.signed(after)} per {self._unit}"
-            what = f"the trend in {self._measure} went {slopes}"
+            was, became = self._course(change.before, after), self._course(change.after, before)
+            what = f"the trend in {self._measure} went from {was} to {became}"
         elif change.kind == PATTERN:
             cycle = self.found.parts.cycle
             what = f"the {cycle and cycle.name} pattern changed: "

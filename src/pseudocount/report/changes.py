@@ -12,7 +12,7 @@ from pseudocount.changepoints.kinds import Change
 from pseudocount.changepoints.panel import Panel
 from pseudocount.changepoints.segments import LEVEL_SD
 from pseudocount.concurrency import cached_property
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import counted, listed, probability
 from pseudocount.metrics.priors import Prior
 from pseudocount.report.base import Report, Summary, Table
@@ -23,6 +23,8 @@ from pseudocount.report.change_sentences import (
     estimates_of,
 )
 from pseudocount.report.plots.changes import draw_changes
+from pseudocount.report.quantities import is_proportion, metric_label
+from pseudocount.report.signals import Signal
 
 _DISPERSED, _CORRELATED, _HEAVY_TAILED = 1.5, 0.3, 10.0
 """Less than these is not worth a note."""
@@ -56,13 +58,18 @@ def shared_fields(panel: Panel, question: Question) -> dict[str, Any]:
     }
 
 
-def change_cells(rows: list[dict[str, Any]]) -> dict[str, list[str]]:
+def change_cells(rows: list[dict[str, Any]], in_percent: bool) -> dict[str, list[str]]:
     cells = {name: [row[name] for row in rows] for name in ("period", "earliest", "latest", "kind")}
     cells["probability"] = [probability(row["probability"]) for row in rows]
-    shown = [before_and_after(row) for row in rows]
+    shown = [before_and_after(row, in_percent) for row in rows]
     for at, side in enumerate(SIDES):
         cells[side] = [pair[at] for pair in shown]
     return cells
+
+
+def hidden_note(count: int) -> str:
+    finding = f"{counted(count, 'smaller change is', 'smaller changes are')} not shown."
+    return spelled(Remark(finding, "`min_change=` sets the limit."))
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,8 @@ class ChangesReport(Report):
 
     @cached_property
     def words(self) -> ChangeSentences:
-        return ChangeSentences(self.panel, self.question, self.found)
+        in_percent = self.in_percent and is_proportion(self.panel.watch.metric)
+        return ChangeSentences(self.panel, self.question, self.found, in_percent)
 
     @property
     def sentence(self) -> str:
@@ -143,18 +151,23 @@ class ChangesReport(Report):
             notes.insert(0, f"These are the first {most_rows} of {len(rows):,} changes.")
         if rows:
             tables.append(
-                Table(change_cells(rows[:most_rows]), ["period", "earliest", "latest", "kind"])
+                Table(
+                    change_cells(rows[:most_rows], self.words.in_percent),
+                    ["period", "earliest", "latest", "kind"],
+                )
             )
         if self.panel.watch.within and (segments := self._segments()):
             tables.append(self._segments_shown(segments.to_pylist(), most_rows))
         if self.question.ahead:
             ahead = self._forecast()[:most_rows].to_pydict()
-            show = formats.style_for(ahead["lower"], ahead["upper"])
+            show = self.style(self.panel.watch.metric, ahead["lower"], ahead["upper"])
             cells = {"period": ahead["period"]} | {n: list(map(show, ahead[n])) for n in _BOUNDS}
             mass = formats.mass_label(self.question.mass)
             caption = f"Forecast, with {mass} intervals, if nothing changes:"
             tables.append(Table(cells, ["period"], caption))
-        return Summary(f"Changes in {self.panel.watch.subject}", self.sentence, tables, notes=notes)
+        title = f"Changes in {metric_label(self.panel.watch.metric, self.panel.watch.subject)}"
+        signals = [Signal.ALARM] if self.alarms else []
+        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
 
     @cached_property
     def prior(self) -> Prior:
@@ -214,7 +227,7 @@ class ChangesReport(Report):
     def _segments_shown(self, rows: list[dict[str, Any]], most: int) -> Table:
         if len(rows) > most:
             rows = sorted(rows, key=lambda row: not row["moved"])[:most]
-        cells = {name: [formats.number(row[name]) for row in rows] for name in ("before", "after")}
+        cells = {name: [self.words.number(row[name]) for row in rows] for name in SIDES}
         for name in "before", "after":
             cells[f"share {name}"] = [f"{row[f'share_{name}']:.0%}" for row in rows]
         cells["moved"] = ["yes" if row["moved"] else "no" for row in rows]
@@ -247,5 +260,5 @@ class ChangesReport(Report):
         if len(earlier):
             notes.append(f"Set aside as outliers: {listed(list(map(self.words.period, earlier)))}.")
         if found.hidden:
-            notes.append(spelled(f"`min_change=` hides {counted(found.hidden, 'smaller change')}."))
+            notes.append(hidden_note(found.hidden))
         return notes

@@ -10,6 +10,7 @@ from pseudocount.metrics.priors import AVERAGED
 from pseudocount.models.plot import MOST_PANELS, Updating, draw_updating
 from pseudocount.report.base import Summary, Table
 from pseudocount.report.bayes_factors import factor_fields, graded
+from pseudocount.report.plots.figures import percent_axis
 from pseudocount.report.rates import RatesReport
 
 _NOT_SHOWN = ("rank", "ranks", "shrunk", "raw", "group", "count")
@@ -41,7 +42,7 @@ class CoinReport(RatesReport):
         if len(self.result.everything) > 1:
             return super().sentence
         (row,) = self.result.everything.to_pylist()
-        show = formats.style_for([row["lower"]], [row["upper"]])
+        show = self._style([row["lower"]], [row["upper"]])
         seen = f"{counted(row['successes'], 'success', 'successes')} in "
         seen += counted(row["trials"], "trial")
         mle = f"the maximum-likelihood estimate is {show(row['raw'] or 0)}"
@@ -67,8 +68,9 @@ class CoinReport(RatesReport):
 
     def _fairness(self) -> str:
         factor = self._log_factor_fair
+        half = "50%" if self.in_percent else "0.5"
         return (
-            "The Bayes factor for a fair coin, whose rate is exactly 0.5, is "
+            f"The Bayes factor for a fair coin, whose rate is exactly {half}, is "
             f"{formats.from_log(factor)}, {graded(factor, 'that it is fair', 'that it is not')}."
         )
 
@@ -81,7 +83,7 @@ class CoinReport(RatesReport):
         usual, result = super().summary(most_rows), self.result
         rows = self.table[: result.top or most_rows].to_pylist()
         cells = usual.tables[0].columns
-        show = formats.style_for([row["lower"] for row in rows], [row["upper"] for row in rows])
+        show = self._style([row["lower"] for row in rows], [row["upper"] for row in rows])
         numbers = {
             "count": cells["count"],
             "MLE": [show(row["raw"]) if row["trials"] else "-" for row in rows],
@@ -109,7 +111,10 @@ class CoinReport(RatesReport):
         label = "probability of success"
         if not self._is_conjugate:
             label += "\n(under the stated prior alone)"
-        return draw_updating(groups, label, len(self.result.everything))
+        figure = draw_updating(groups, label, len(self.result.everything))
+        for panel in figure.axes:
+            percent_axis(panel.xaxis)
+        return figure
 
     def _updating(self, row: dict[str, Any]) -> Updating:
         successes, trials = row["successes"], row["trials"]

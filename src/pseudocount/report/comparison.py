@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount import formats
+from pseudocount.errors import Remark
 from pseudocount.experiments.compare import Comparison
 from pseudocount.experiments.standings import BETTER, ENDS, UNDECIDED, WORSE
 from pseudocount.formats import change, compact, counted, from_log, number, probability
@@ -16,7 +17,8 @@ from pseudocount.metrics.metric import GUARDRAIL
 from pseudocount.metrics.priors import GIVEN
 from pseudocount.report.base import ResultReport, Summary, Table, count_cells
 from pseudocount.report.bayes_factors import factor_fields, graded
-from pseudocount.report.phrases import Row, variants
+from pseudocount.report.phrases import Row, subject_of, variants
+from pseudocount.report.quantities import is_proportion
 from pseudocount.report.verdicts import standings
 
 _BRIEF_ROWS = 6
@@ -52,11 +54,15 @@ class ComparisonReport(ResultReport[Comparison]):
         notes = [self.interval_note(), *([] if self._has_stricter_test else [loss])]
         notes += self.notes()
         return Summary(
-            f"Comparison of {result.endpoint.subject}, by {result.design.by}",
+            f"Comparison of {subject_of(result)}, by {result.design.by}",
             self.sentence,
             [self._estimates(), self._lifts(), *self.further_tables(most_rows)],
             self.stated_prior,
-            [*self._evidence(), " ".join(notes), formats.rows_note(result.rows, result.left_out)],
+            [
+                *self._evidence(),
+                Remark.joined(notes),
+                formats.rows_note(result.rows, result.left_out),
+            ],
         )
 
     def fields(self) -> dict[str, Any]:
@@ -88,25 +94,20 @@ class ComparisonReport(ResultReport[Comparison]):
 
     def interval_note(self) -> str:
         result = self.result
-        note = f"Intervals are {formats.mass_label(result.coverage.mass)}"
-        note += (
-            ": the shortest for arms, and equal-tailed for lifts." if result.coverage.hdi else "."
-        )
+        kind = ": the shortest for arms, and equal-tailed for lifts" if result.coverage.hdi else ""
+        notes = [f"Intervals are {formats.mass_label(result.coverage.mass)}{kind}."]
         if result.trace is not None:
-            note += " Those of lifts, and the decisions, stay valid however often you check."
-        elif result.design.own_model:
-            note += " Decisions assume one check, at a planned size."
+            notes.append("Those of lifts, and the decisions, stay valid however often you check.")
         else:
-            note += (
-                " Decisions assume one check, at a planned size; for repeated checks, use `over=`."
-            )
+            advice = "" if result.design.own_model else "For repeated checks, use `over=`."
+            notes.append(Remark("Decisions assume one check, at a planned size.", advice))
         shared = {"variants": len(result.variants), "goals": result.design.goals}
         if several := [f"{count} {name}" for name, count in shared.items() if count > 1]:
-            note += f" Lifts' intervals are widened for comparing {' on '.join(several)}."
+            notes.append(f"Lifts' intervals are widened for comparing {' on '.join(several)}.")
         if result.rules.lift_prior:
             mean, sd = (compact(100 * each) for each in result.rules.lift_prior.fields.values())
-            note += f" Lifts are shrunk under a prior of mean {mean}% and SD {sd}%."
-        return note
+            notes.append(f"Lifts are shrunk under a prior of mean {mean}% and SD {sd}%.")
+        return Remark.joined(notes)
 
     def notes(self) -> list[str]:
         """Those that are about this metric alone."""
@@ -118,8 +119,10 @@ class ComparisonReport(ResultReport[Comparison]):
         if result.learned_prior:
             mean, sd = (f"{each:.2g}" for each in result.learned_prior.fields.values())
             notes.append(
-                f"Across segments, the log of the ratio has mean {mean} and SD {sd}. To use that "
-                f"spread as a new test's prior, give `lift_prior={sd}`."
+                Remark(
+                    f"Across segments, the log of the ratio has mean {mean} and SD {sd}.",
+                    f"To use that spread as a new test's prior, give `lift_prior={sd}`.",
+                )
             )
         return notes
 
@@ -160,14 +163,15 @@ class ComparisonReport(ResultReport[Comparison]):
 
     def _estimates(self) -> Table:
         arms, rows = self.table.to_pydict(), self.table.to_pylist()
-        show = formats.style_for(arms["lower"], arms["upper"])
+        show = self.style(self.result.metric, arms["lower"], arms["upper"])
         cells = {
             "count": count_cells(self.result.metric, arms),
             **{name: list(map(show, arms[name])) for name in ("mean", "lower", "upper")},
         }
         if not self._has_stricter_test:
             cells["P(best)"] = list(map(probability, arms["prob_best"]))
-            cells["exp. loss"] = list(map(_loss, rows))
+            in_percent = self.in_percent and is_proportion(self.result.metric)
+            cells["exp. loss"] = [_loss(row, in_percent) for row in rows]
         return Table.of(cells, labels=self._labels(rows))
 
     def _lifts(self) -> Table:
@@ -232,6 +236,10 @@ def _milestones(trace: pa.Table, width: int, most: int) -> list[Row]:
     return [row for at, row in enumerate(rows) if at // width in {*firsts, *spaced}]
 
 
-def _loss(row: Row) -> str:
-    negligible = row["expected_loss"] < 1e-9 * (row["upper"] - row["lower"])
-    return "~0" if negligible else number(row["expected_loss"])
+def _loss(row: Row, in_percent: bool) -> str:
+    loss = row["expected_loss"]
+    if loss < 1e-9 * (row["upper"] - row["lower"]):
+        return "~0"
+    if in_percent:
+        return f"{number(100 * loss, 2)}%" if loss >= 1e-6 else "<0.0001%"
+    return number(loss)

@@ -6,19 +6,15 @@ import numpy as np
 
 from pseudocount import formats
 from pseudocount.curves.counts import CountCurve, CountFit, CountSelection
+from pseudocount.errors import Remark
 from pseudocount.formats import compact, number, probability, shortened
 from pseudocount.metrics.families import BINOMIAL
 from pseudocount.metrics.variance.dispersion import dispersion_note
 from pseudocount.report.base import ResultReport, Summary, Table
 from pseudocount.report.curve import degree_sentence, degree_table
 from pseudocount.report.plots.count_curve import draw_count_curve, draw_count_selection
-from pseudocount.report.selection import (
-    SHOWN_SUBSETS,
-    column_cautions,
-    column_notes,
-    names_of,
-    subset_sentence,
-)
+from pseudocount.report.quantities import as_percent, is_proportion, metric_label
+from pseudocount.report.selection import Candidates, SubsetsReport
 
 F = TypeVar("F", bound=CountFit)
 
@@ -34,7 +30,7 @@ class _CountReport(ResultReport[F]):
 
     @property
     def _subject(self) -> str:
-        return shortened(self.result.metric.subject)
+        return shortened(metric_label(self.result.metric, self.result.metric.subject))
 
     def _effect(self, term: dict[str, Any], step: float) -> str:
         """A number's effect is told for a power of ten that is within its usual range."""
@@ -74,15 +70,19 @@ class CountCurveReport(_CountReport[CountCurve]):
             chances, x, f"the log {self._noun} of {self._subject}", result.max_degree
         )
         if degree == 1:
-            return f"{text} {self._effect(result.terms.to_pylist()[0], result.cases.steps[0])}"
+            effect = self._effect(result.terms.to_pylist()[0], result.cases.steps[0])
+            return Remark.joined([text, effect])
         if degree > 1:
             # By the bounds, since beyond most of the data a polynomial may swing anywhere.
             places, rates, lower, upper = map(np.asarray, result.band.columns)
+            show = (
+                as_percent(number) if self.in_percent and is_proportion(result.metric) else number
+            )
             low, high = (
-                f"{number(rates[at])} where {x} is {compact(places[at], 3)}"
+                f"{show(rates[at])} where {x} is {compact(places[at], 3)}"
                 for at in (upper.argmin(), lower.argmax())
             )
-            return f"{text} The rate runs from about {low}, to {high}."
+            return Remark.joined([text, f"The rate runs from about {low}, to {high}."])
         return text
 
     def summary(self, most_rows: int) -> Summary:
@@ -99,7 +99,7 @@ class CountCurveReport(_CountReport[CountCurve]):
         mass = formats.mass_label(result.coverage.mass)
         caption = f"The log {self._noun} at degree {best['degree']}, with {mass} intervals:"
         return Summary(
-            f"Curve of {result.metric.subject} against {x}",
+            f"Curve of {self._subject} against {x}",
             self.sentence,
             [degree_table(self.table), Table(terms, ["term"], caption)],
             str(result.prior),
@@ -111,16 +111,27 @@ class CountCurveReport(_CountReport[CountCurve]):
         return super().fields() | {"degrees": self.table, "best": result.best, "band": result.band}
 
 
-class CountSelectionReport(_CountReport[CountSelection]):
+class CountSelectionReport(SubsetsReport[CountSelection], _CountReport[CountSelection]):
     def figure(self) -> Any:
         return draw_count_selection(self.result)
 
     @property
-    def sentence(self) -> str:
+    def candidates(self) -> Candidates:
         result = self.result
-        text = subset_sentence(
-            self._subject, result.predictors, result.inclusion, result.subsets[0]
+        return Candidates(
+            self._subject,
+            result.predictors,
+            result.inclusion,
+            result.subsets,
+            result.constant,
+            result.unvarying,
+            result.overlaps,
+            result.cases.missing,
         )
+
+    @property
+    def sentence(self) -> str:
+        result, text = self.result, super().sentence
         steps = [
             step
             for place in result.cases.places
@@ -136,11 +147,8 @@ class CountSelectionReport(_CountReport[CountSelection]):
         clearest = max(likely, key=lambda t: abs(t[0]["mean"]) / (t[0]["upper"] - t[0]["lower"]))
         return f"{text} {self._effect(*clearest)}"
 
-    def cautions(self) -> list[str]:
-        return column_cautions(self.result.predictors, self.result.unvarying, self.result.overlaps)
-
-    def summary(self, most_rows: int) -> Summary:
-        result, rows = self.result, self.result.terms.to_pydict()
+    def terms(self) -> Table:
+        rows = self.result.terms.to_pydict()
         ratios = list(zip(*(rows[field] for field in _RATIOS), strict=True))
         cells = [list(map(formats.style_for([row[1]], [row[2]]), row)) for row in ratios]
         headings = f"{self._noun} ratio", "lower", "upper"
@@ -149,33 +157,12 @@ class CountSelectionReport(_CountReport[CountSelection]):
             "probability": list(map(probability, rows["probability"])),
             **{heading: [row[at] for row in cells] for at, heading in enumerate(headings)},
         }
-        likeliest = result.subsets[:SHOWN_SUBSETS]
-        subsets = {
-            "columns": [names_of(each["columns"] or ["(none)"]) for each in likeliest],
-            "probability": [probability(each["probability"]) for each in likeliest],
-        }
-        notes = [
+        return Table(terms, ["term"])
+
+    def term_notes(self) -> list[str]:
+        return [
             f"A ratio is what a label, or one more of a number, multiplies the {self._noun} by, "
             "with all the other columns held fixed. Intervals are "
-            f"{formats.mass_label(result.coverage.mass)}.",
+            f"{formats.mass_label(self.result.coverage.mass)}.",
             *self._dispersion_notes(),
-            *column_notes(result, result.predictors, result.cases.missing),
         ]
-        return Summary(
-            f"Columns that predict {result.metric.subject}",
-            self.sentence,
-            [Table(terms, ["term"]), Table(subsets, ["columns"], "The likeliest subsets:")],
-            str(result.prior),
-            notes,
-            self.cautions(),
-        )
-
-    def fields(self) -> dict[str, Any]:
-        result = self.result
-        return super().fields() | {
-            "constant": result.constant,
-            "subsets": result.subsets,
-            "duplicates": [each._asdict() for each in result.overlaps],
-            "missing": result.cases.missing,
-            "cautions": self.cautions(),
-        }

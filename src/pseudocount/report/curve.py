@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.curves.curve import Curve
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import number, probability
 from pseudocount.numerics.arrays import Floats
 from pseudocount.report.base import ResultReport, Summary, Table
@@ -88,7 +88,8 @@ def degree_sentence(chances: Floats, x: str, y: str, max_degree: int) -> str:
     if chances[best] < _CLEAR:
         text += f" Degree {second} comes next, with {probability(chances[second])}."
     if best == max_degree:
-        text += spelled(" A higher degree may fit better; raise `max_degree=` to try one.")
+        advice = spelled("Raise `max_degree=` to try one.")
+        return Remark(f"{text} A higher degree may fit better.", advice)
     return text
 
 

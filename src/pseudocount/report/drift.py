@@ -11,9 +11,12 @@ from pseudocount.classify.assessment.drift.findings import ColumnDrift, WordDrif
 from pseudocount.classify.assessment.drift.monitor import DriftFindings
 from pseudocount.classify.assessment.drift.two_samples import FALSE_ALARMS
 from pseudocount.concurrency import cached_property
+from pseudocount.errors import Remark
 from pseudocount.formats import counted, listed, number, shortened
+from pseudocount.numerics.arrays import Floats
 from pseudocount.report.base import Report, Summary, Table
 from pseudocount.report.plots.drift import draw_drift
+from pseudocount.report.signals import Signal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,29 +42,33 @@ class DriftReport(Report):
         moved = [repr(shortened(each.column, 30)) for each in found.columns if each.drifted]
         rows = counted(found.rows, "new row")
         if not moved:
-            sentence = f"No drift was found in {rows}."
+            opening = f"No drift was found in {rows}."
         elif len(found.columns) == 1:
-            sentence = f"In {rows}, {moved[0]} has drifted."
+            opening = f"In {rows}, {moved[0]} has drifted."
         else:
             verb = "has" if len(moved) == 1 else "have"
-            sentence = (
+            opening = (
                 f"In {rows}, {len(moved):,} of {len(found.columns):,} columns {verb} drifted: "
                 f"{listed(moved)}."
             )
+        sentences = [opening]
         if found.words:
             names = listed([repr(shortened(each.word, 30)) for each in found.words])
-            sentence += f" {counted(len(found.words), 'word')} moved: {names}."
+            sentences.append(f"{counted(len(found.words), 'word')} moved: {names}.")
         if beyond := sum(each.out_of_range for each in found.columns):
             verb = "is" if beyond == 1 else "are"
-            sentence += f" {counted(beyond, 'value')} {verb} outside the training range."
-        return sentence
+            sentences.append(f"{counted(beyond, 'value')} {verb} outside the training range.")
+        if moved and found.shares is not None:
+            sentences.append("A new mix of the classes would account for the drift.")
+        return Remark.joined(sentences)
 
     def asides(self) -> list[str]:
         return [self.sentence]
 
     def fields(self) -> dict[str, Any]:
         found = self.found
-        shares = {"trained_share": found.trained_shares, "share": found.shares}
+        now = pa.nulls(len(found.labels), pa.float64()) if found.shares is None else found.shares
+        shares = {"trained_share": found.trained_shares, "share": now}
         return {
             "sentence": self.sentence,
             "drifted": any(each.drifted for each in found.columns),
@@ -92,22 +99,35 @@ class DriftReport(Report):
             before, after = zip(*((each.before, each.after) for each in words), strict=True)
             shares = {"trained": list(map(_share, before)), "now": list(map(_share, after))}
             tables.append(Table.of(shares, labels=labels, caption="Texts that have each word"))
-        order = np.argsort(-np.abs(found.shares - found.trained_shares), kind="stable")[:most_rows]
-        order.sort()
-        shares = {
-            "trained": list(map(_share, found.trained_shares[order])),
-            "now": list(map(_share, found.shares[order])),
-        }
-        labels = {"label": [str(found.labels[at]) for at in order]}
-        tables.append(Table.of(shares, labels=labels, caption="Estimated shares of the classes"))
-        notes = [
+        note = (
             f"Distance runs from 0 to 1, and under {found.min_distance:g} is ignored. Independent "
             f"rows like the training ones raise a false alarm at most {FALSE_ALARMS:.0%} of the "
-            "time. The shares assume that each class still looks as it did."
-        ]
+            "time."
+        )
+        if found.shares is None:
+            notes = [
+                note,
+                "The classes' shares are not estimated, because no mix of the classes, each as it "
+                "was in training, was found to account for the drift.",
+            ]
+        else:
+            tables.append(self._class_shares(found.shares, most_rows))
+            notes = [f"{note} The shares assume that each class still looks as it did."]
         if max(len(found.columns), len(found.words), len(found.labels)) > most_rows:
-            notes.append(f"Each table has the {most_rows} that moved most. JSON has them all.")
-        return Summary("Drift", self.sentence, tables, notes=notes)
+            part = f"Each table has the {most_rows} that moved most."
+            notes.append(Remark(part, "JSON has them all."))
+        signal = Signal.ALARM if any(each.drifted for each in found.columns) else Signal.STEADY
+        return Summary("Drift", self.sentence, tables, notes=notes, signals=[signal])
+
+    def _class_shares(self, now: Floats, most_rows: int) -> Table:
+        trained = self.found.trained_shares
+        order = np.sort(np.argsort(-np.abs(now - trained), kind="stable")[:most_rows])
+        shares = {
+            "trained": list(map(_share, trained[order])),
+            "now": list(map(_share, now[order])),
+        }
+        labels = {"label": [str(self.found.labels[at]) for at in order]}
+        return Table.of(shares, labels=labels, caption="Estimated shares of the classes")
 
     def figure(self) -> "Figure":
         return draw_drift(self.found)

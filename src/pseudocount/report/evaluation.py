@@ -14,7 +14,7 @@ from pseudocount.classify.dna.evaluation import RankScores, shared_ranks
 from pseudocount.classify.prediction.model import Classifier
 from pseudocount.classify.prediction.prediction_sets import SetCoverage
 from pseudocount.concurrency import cached_property
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import compact, mass_label, shortened
 from pseudocount.report.base import Report, Summary, Table
 from pseudocount.report.model import name_of
@@ -86,9 +86,9 @@ class EvaluationReport(Report):
         if chances.min() < _SHORTFALL_CHANCE / len(known):
             worst = known[chances.argmin()]
             label = shortened(worst["label"])
-            yield (
-                f"They contain {label} in only {worst['covered']:.1%} of its rows. "
-                + spelled("`each_class=True` gives the coverage in every class.")
+            yield Remark(
+                f"They contain {label} in only {worst['covered']:.1%} of its rows.",
+                spelled("`each_class=True` gives the coverage in every class."),
             )
 
     def doubts(self) -> list[str]:
@@ -97,32 +97,33 @@ class EvaluationReport(Report):
 
     def summary(self, most_rows: int) -> Summary:
         fields, alpha = self.fields(), self.model.alpha
-        sentence = " ".join(
-            [
-                self._on_accuracy(fields),
-                *_on_measures(fields),
-                *self._on_least_covered(fields["classes"]),
-            ]
-        )
+        sentences = [
+            self._on_accuracy(fields),
+            *_on_measures(fields),
+            *self._on_least_covered(fields["classes"]),
+        ]
         notes, main = [], fields.get("ranks", fields["classes"])
         mistakes = fields["confusions"][:_MOST_CONFUSIONS]
         if "ranks" in fields:
-            sentence += (
-                f" At a confidence of {fields['confidence']:g}, it names {fields['called']:.1%} of "
+            sentences.append(
+                f"At a confidence of {fields['confidence']:g}, it names {fields['called']:.1%} of "
                 "the reads down to the last rank, and "
-                f"{_share(100 * fields['right_when_called'], 1)}% of those are right."
+                f"{_decimal(100 * fields['right_when_called'], 1)}% of those are right."
             )
             mistakes = _from_fork(mistakes)
         elif len(main) > _MOST_CLASSES:
-            note = f"The table has the {_MOST_CLASSES} classes of lowest F1; `format=json` has all"
-            notes, main = [spelled(f"{note} {len(main):,}.")], main.sort_by("f1")[:_MOST_CLASSES]
-        tables = [_table(main), _table(mistakes, "The commonest mistakes:")][: 1 + bool(mistakes)]
+            note = f"The table has the {_MOST_CLASSES} classes of lowest F1."
+            notes = [spelled(Remark(note, f"`format=json` has all {len(main):,}."))]
+            main = main.sort_by("f1")[:_MOST_CLASSES]
+        tables = [_table(main, in_percent=self.in_percent)]
+        if mistakes:
+            tables.append(_table(mistakes, "The commonest mistakes:"))
         prior = f"a pseudocount of {compact(alpha)}." if alpha else _TUNED_PRIOR
-        return Summary("Evaluation", sentence, tables, prior, notes)
+        return Summary("Evaluation", Remark.joined(sentences), tables, prior, notes)
 
     def _on_accuracy(self, fields: dict[str, Any]) -> str:
         subject = f"In {self.folds}-fold cross-validation the" if self.folds else "The"
-        scores = f"macro F1 {fields['macro_f1']:.3f}, log loss {_share(fields['log_loss'])}"
+        scores = f"macro F1 {fields['macro_f1']:.3f}, log loss {_decimal(fields['log_loss'])}"
         verb = "is right"
         if "micro_f1" in fields:
             verb, scores = "gets every label right", f"micro F1 {fields['micro_f1']:.3f}, {scores}"
@@ -151,9 +152,9 @@ def _on_measures(found: dict[str, Any]) -> Iterator[str]:
             for name in ("precision", "recall")
         )
         yield (
-            f"At a threshold of {_down(found['threshold'])}, precision is {found['precision']:.1%} "
-            f"(95% interval {precision_interval}) and recall is {found['recall']:.1%} "
-            f"({recall_interval})."
+            f"At a threshold of {_rounded_down(found['threshold'])}, precision is "
+            f"{found['precision']:.1%} (95% interval {precision_interval}) and recall is "
+            f"{found['recall']:.1%} ({recall_interval})."
         )
         target = mass_label(found["target_precision"])
         if found["safe_threshold"] is None:
@@ -163,7 +164,8 @@ def _on_measures(found: dict[str, Any]) -> Iterator[str]:
         else:
             yield (
                 f"To keep the whole interval above {target}, use a threshold of "
-                f"{_down(found['safe_threshold'])}, where recall is {found['safe_recall']:.1%}."
+                f"{_rounded_down(found['safe_threshold'])}, where recall is "
+                f"{found['safe_recall']:.1%}."
             )
     if "coverage" in found:
         yield (
@@ -172,7 +174,7 @@ def _on_measures(found: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _down(threshold: float) -> str:
+def _rounded_down(threshold: float) -> str:
     """Rounded so that the row at the threshold still reaches it, however near 0 or 1."""
     digits = 3 - math.floor(math.log10(max(min(threshold, 1 - threshold), 1e-12)))
     return f"{math.floor(threshold * 10**digits) / 10**digits:.{digits}f}"
@@ -188,18 +190,23 @@ def _from_fork(mistakes: pa.Table) -> pa.Table:
     return pa.Table.from_pylist(rows)
 
 
-def _share(value: float, decimals: int = 3) -> str:
+def _decimal(value: float, decimals: int = 3) -> str:
     return f"{value:.{decimals}f}" if value == value else "-"
 
 
-def _table(table: pa.Table, caption: str = "") -> Table:
-    def cell(value: str | float) -> str:
+def _table(table: pa.Table, caption: str = "", in_percent: bool = False) -> Table:
+    """Its fractions are all proportions, but for F1 and weighted counts of rows."""
+
+    def cell(heading: str, value: str | float) -> str:
         if isinstance(value, str):
             return shortened(value)
-        return f"{value:,}" if isinstance(value, int) else _share(value)
+        if isinstance(value, int):
+            return f"{value:,}"
+        is_proportion = heading not in ("f1", "rows", "set_size") and value == value
+        return f"{value:.1%}" if in_percent and is_proportion else _decimal(value)
 
     columns = {
-        heading.replace("_", " "): list(map(cell, cells))
+        heading.replace("_", " "): [cell(heading, each) for each in cells]
         for heading, cells in table.to_pydict().items()
     }
     return Table(columns, ["label", "predicted"], caption)

@@ -7,18 +7,28 @@ from typing import Any
 import pyarrow as pa
 
 from pseudocount import formats
-from pseudocount.errors import InputError, spelled
+from pseudocount.errors import InputError, Remark, spelled
+from pseudocount.experiments.choice import Outcome
 from pseudocount.experiments.design import Design
 from pseudocount.experiments.experiment import Experiment
+from pseudocount.metrics.metric import GUARDRAIL
 from pseudocount.report.accounts import account_fields, account_sentences
 from pseudocount.report.base import Report, Summary
 from pseudocount.report.comparison import ComparisonReport
+from pseudocount.report.phrases import subject_of
 from pseudocount.report.plots.experiment import draw_experiment
 from pseudocount.report.scorecard import legend, scorecard_table
+from pseudocount.report.signals import Signal
 from pseudocount.report.verdicts import doubts_of, verdict
 
 _TABLES = {"arms": None, "segments": "within", "trace": "over", "curves": None}
 _SHARED = ("control", "mass", "interval")
+_OF_OUTCOME = {
+    Outcome.CHOOSE: Signal.WIN,
+    Outcome.KEEP: Signal.WORSE,
+    Outcome.ANY_WILL_DO: Signal.ALIKE,
+    Outcome.TRADE_OFF: Signal.TRADE_OFF,
+}
 
 
 def check_table(name: str, design: Design) -> None:
@@ -37,7 +47,8 @@ class ExperimentReport(Report):
     @property
     def reports(self) -> list[ComparisonReport]:
         results = self.experiment.comparisons
-        return [ComparisonReport(each, self.sentence * (len(results) == 1)) for each in results]
+        headline = self.sentence if len(results) == 1 else ""
+        return [ComparisonReport(each, headline, in_percent=self.in_percent) for each in results]
 
     @cached_property
     def sentence(self) -> str:
@@ -91,10 +102,16 @@ class ExperimentReport(Report):
         first, *others = self.reports
         summary = self._scorecard(most_rows) if others else first.summary(most_rows)
         *notes, last = summary.notes
-        last = " ".join(self._accounts()) or last
+        last = Remark.joined(self._accounts()) or last
         if (split := self.experiment.split) and not split.mismatch:
-            last += f" The arms' sizes fit the planned split (p = {split.p_value:.2g})."
-        return replace(summary, notes=list(map(spelled, [*notes, last])), cautions=self._cautions())
+            fit = f"The arms' sizes fit the planned split (p = {split.p_value:.2g})."
+            last = Remark.joined([last, fit])
+        return replace(
+            summary,
+            notes=list(map(spelled, [*notes, last])),
+            cautions=self._cautions(),
+            signals=_signals(self.experiment),
+        )
 
     def _accounts(self) -> list[str]:
         return account_sentences(self.experiment.accounts) if self.experiment.accounts else []
@@ -106,21 +123,32 @@ class ExperimentReport(Report):
         design, reports = self.experiment.design, self.reports
         tables, notes = [], []
         for report in reports:
-            result, name = report.result, formats.shortened(report.result.endpoint.subject)
+            result, name = report.result, formats.shortened(subject_of(report.result))
             tables += report.further_tables(most_rows, f" of {name}")
             said = report.notes()
             if result.left_out:
                 said.append(formats.rows_note(result.rows, result.left_out))
             if said:
-                notes.append(f"{name}: {' '.join(said)}")
+                notes.append(Remark.joined([f"{name}:", *said]))
         first = reports[0].result
         return Summary(
             f"Scorecard of {formats.counted(len(reports), 'metric')}, by {design.by}",
             self.sentence,
-            [scorecard_table(self.experiment), *tables],
+            [scorecard_table(self.experiment, self.style), *tables],
             notes=[
-                " ".join([*legend(self.experiment), reports[0].interval_note()]),
+                Remark.joined([*legend(self.experiment), reports[0].interval_note()]),
                 *notes,
                 f"Read {formats.counted(first.rows + first.left_out, 'row')}.",
             ],
         )
+
+
+def _signals(experiment: Experiment) -> list[Signal]:
+    """A harmed guardrail comes first, unless another arm has won."""
+    if (choice := experiment.choice) is None:
+        return [Signal.DOUBT]
+    signals = [_OF_OUTCOME.get(choice.outcome, Signal.UNDECIDED)]
+    if any(each.endpoint.role == GUARDRAIL for case in choice.cases for each in case.harms):
+        won = signals if choice.outcome is Outcome.CHOOSE else []
+        signals = [*won, Signal.GUARDRAIL_HARMED]
+    return [*signals, Signal.CAVEAT] if doubts_of(experiment) else signals

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from pseudocount.classify.prediction.model import Classifier
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import compact, counted, listed
 from pseudocount.io.bars import MOST_BARS, draw_bars
 from pseudocount.report.base import Report, Summary, Table
@@ -79,7 +79,7 @@ class ModelReport(Report):
         return draw_bars(bars, "rise in the class's log odds")
 
     def summary(self, most_rows: int) -> Summary:
-        fields, tables, notes = self.fields(), [], []
+        fields, tables, notes = self.fields(), [], list[str]()
         sizes = [
             counted(
                 len(fields["classes"]), *("label",) if self.model.several else ("class", "classes")
@@ -93,12 +93,14 @@ class ModelReport(Report):
             missing = {"missing": [f"{count:,}" for count in shown["missing"]]}
             tables.append(Table(shown | missing, ["column", "type"]))
             if (more := len(columns) - _MOST_COLUMNS) > 0:
-                notes.append(f"And {more:,} more columns; `format=json` has them all.")
+                notes.append(Remark(f"And {more:,} more columns.", "`format=json` has them all."))
         if self.terms is not None:
-            tables.append(self._telling(fields["classes"], self.terms))
+            tables.append(self._top_terms(fields["classes"], self.terms))
             if len(fields["classes"]) > _MOST_CLASSES:
                 notes.append(
-                    f"These are the {_MOST_CLASSES} largest classes; `format=csv` has all."
+                    Remark(
+                        f"These are the {_MOST_CLASSES} largest classes.", "`format=csv` has all."
+                    )
                 )
         if fields["alpha"]:
             learned = ", learned from the data" if self.model.settings.alpha == "evidence" else ""
@@ -129,7 +131,7 @@ class ModelReport(Report):
         sentence = " ".join([sentence, *self.asides()])
         return Summary("Model", sentence, tables, notes=list(map(spelled, notes)))
 
-    def _telling(self, classes: pa.Table, terms: pa.Table) -> Table:
+    def _top_terms(self, classes: pa.Table, terms: pa.Table) -> Table:
         largest = classes.sort_by([("rows", "descending")])[:_MOST_CLASSES].to_pydict()
         by_class: dict[object, list[str]] = {}
         for label, term in zip(terms["label"].to_pylist(), terms["term"].to_pylist(), strict=True):

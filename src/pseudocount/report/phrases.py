@@ -6,6 +6,7 @@ from typing import Any
 from pseudocount import formats
 from pseudocount.experiments.compare import Comparison
 from pseudocount.experiments.standings import ENDS
+from pseudocount.report.quantities import metric_label
 
 Row = dict[str, Any]
 
@@ -16,6 +17,10 @@ def variants(result: Comparison) -> list[Row]:
 
 def name_of(result: Comparison, group: str) -> str:
     return formats.named(group, result.design.by)
+
+
+def subject_of(result: Comparison) -> str:
+    return metric_label(result.metric, result.endpoint.subject)
 
 
 def measure_of(result: Comparison) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pseudocount.errors import InputError, spelled
+from pseudocount.errors import InputError, Remark, spelled
 from pseudocount.experiments.plan import Plan, Size
 from pseudocount.experiments.plan_baselines import Baseline
 from pseudocount.formats import compact, counted, mass_label, shortened
@@ -184,9 +184,11 @@ class PlanReport(Report):
     def _notes(self) -> list[str]:
         plan = self.plan
         shared = f", for all {plan.goals} goals together" if plan.goals > 1 else ""
-        notes = [
-            f"The false positive rate is at most {mass_label(1 - plan.mass)}{shared}. To check "
-            "repeatedly, use compare with `over=`; such tests often stop early."
+        notes: list[str] = [
+            Remark(
+                f"The false positive rate is at most {mass_label(1 - plan.mass)}{shared}.",
+                "To check repeatedly, use compare with `over=`; such tests often stop early.",
+            )
         ]
         if len(set(plan.weights[1:])) > 1:
             notes.append("The power is that of the smallest variant; the others have more.")
@@ -199,8 +201,11 @@ class PlanReport(Report):
             notes.append(f"Add {described(max(ends))} for the last user's window to close.")
         if any(each.sd and not each.scaled for each in self.plans):
             notes.append(
-                "Every arm is taken to have this SD. If the lift multiplies each value, as it "
-                "often does with spend or time, the SD changes too: add `scaled=True`."
+                Remark(
+                    "Every arm is taken to have this SD.",
+                    "If the lift multiplies each value, as it often does with spend or time, the "
+                    "SD changes too: add `scaled=True`.",
+                )
             )
         return notes
 

@@ -1,5 +1,6 @@
 """What `rates` says of the groups as a whole: their likelihood, their spread, and the next one."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from pseudocount import formats
+from pseudocount.errors import Remark
 from pseudocount.metrics.families import ConjugateFamily
 from pseudocount.metrics.variance.dispersion import dispersion_note
 from pseudocount.ranking.likelihoods import GAMMA, POISSON
 from pseudocount.ranking.mixture import Estimates
 from pseudocount.ranking.rates import Rates
 from pseudocount.report.base import Table
+from pseudocount.report.quantities import Style
 
 _ENDS = ("mean", "lower", "upper")
 _GROWTH = {GAMMA: "SD", POISSON: "variance"}
@@ -21,6 +24,8 @@ _GROWTH = {GAMMA: "SD", POISSON: "variance"}
 @dataclass(frozen=True)
 class PopulationReport:
     result: Rates
+    style: Callable[[Iterable[float], Iterable[float]], Style]
+    """A format for estimates with these lower and upper bounds."""
 
     @cached_property
     def fields(self) -> dict[str, Any]:
@@ -43,7 +48,7 @@ class PopulationReport:
     def stated(self, name: str) -> str:
         """A field's mean and interval."""
         mean, lower, upper = (self.fields[name][end] for end in _ENDS)
-        show = formats.style_for([lower], [upper])
+        show = self.style([lower], [upper])
         return f"{show(mean)} ({show(lower)} to {show(upper)})"
 
     def model_notes(self) -> list[str]:
@@ -56,11 +61,9 @@ class PopulationReport:
         if fit.dispersions is None or not isinstance(family, ConjugateFamily):
             return []
         if self.result.grouping.category:
-            return [
-                dispersion_note("The units' shares", fit.dispersion or 1, "draws")
-                + " If rows are only parts of one count, give `independent=True`."
-                * (not self.result.grouping.unit)
-            ]
+            note = dispersion_note("The units' shares", fit.dispersion or 1, "draws")
+            advice = "If rows are only parts of one count, give `independent=True`."
+            return [note if self.result.grouping.unit else Remark(note, advice)]
         if fit.dispersion == 1:
             rough = formats.counted(int((fit.dispersions > 1).sum()), "group")
             return [f"In {rough}, rows vary more than they should, so the interval is widened."]
@@ -72,7 +75,7 @@ class PopulationReport:
         if within := self.result.grouping.within:
             where, new = f" within one {formats.shortened(within)}", "one of a new kind"
         else:
-            where, new = " about the line" * bool(self.result.grouping.prior_by), "a new one"
+            where, new = " about the line" if self.result.grouping.prior_by else "", "a new one"
         return [
             f"Groups truly differ{where} with an SD of {self.stated('spread')}; expect "
             f"{self.stated('new_group')} of {new}."
@@ -82,8 +85,8 @@ class PopulationReport:
         if (kinds := self.fields.get("categories")) is None:
             return []
         shown = kinds.sort_by([("mean", "descending")])[:most_rows].to_pydict()
-        show = formats.style_for(shown["lower"], shown["upper"])
-        part = f", the highest of {len(kinds):,}" * (len(kinds) > most_rows)
+        show = self.style(shown["lower"], shown["upper"])
+        part = f", the highest of {len(kinds):,}" if len(kinds) > most_rows else ""
         return [
             Table.of(
                 {name: list(map(show, shown[name])) for name in _ENDS},

@@ -1,6 +1,7 @@
 """The answer of `rates`, in words."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow.compute as arrow
 
 from pseudocount import formats
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import capitalised, compact, counted, shortened
 from pseudocount.metrics.studies import Studies
 from pseudocount.ranking.rates import Rates
@@ -16,6 +17,7 @@ from pseudocount.report.base import ResultReport, Summary, Table, count_cells
 from pseudocount.report.plots.forest import draw_forest
 from pseudocount.report.plots.rates import draw_rates
 from pseudocount.report.population import PopulationReport
+from pseudocount.report.quantities import Style, is_proportion, metric_label
 
 _MOSTLY_PRIOR = 0.5
 """A group that is shrunk further than this is not called the leader."""
@@ -33,7 +35,10 @@ class RatesReport(ResultReport[Rates]):
 
     @cached_property
     def _population(self) -> PopulationReport:
-        return PopulationReport(self.result)
+        return PopulationReport(self.result, self._style)
+
+    def _style(self, lower: Iterable[float], upper: Iterable[float]) -> Style:
+        return self.style(self.result.grouping.metric, lower, upper)
 
     @property
     def _category(self) -> str | None:
@@ -66,7 +71,7 @@ class RatesReport(ResultReport[Rates]):
             return f"{capitalised(measure)} is about {self._estimate(everything.to_pylist()[0])}."
         opening = f"Of {len(everything):,} groups"
         if not (enough := np.asarray(everything["shrinkage"]) <= _MOSTLY_PRIOR).any():
-            show = formats.style_for(
+            show = self._style(
                 np.asarray(everything["lower"])[:100], np.asarray(everything["upper"])[:100]
             )
             return (
@@ -112,7 +117,7 @@ class RatesReport(ResultReport[Rates]):
     def summary(self, most_rows: int) -> Summary:
         result, metric, by = self.result, self.result.grouping.metric, self.result.grouping.by
         shown = self.table[: result.top or most_rows].to_pydict()
-        show = formats.style_for(shown["lower"], shown["upper"])
+        show = self._style(shown["lower"], shown["upper"])
         labels = {by or self._category or "group": shown["group"]}
         if "category" in shown:
             labels[str(self._category)] = shown["category"]
@@ -130,7 +135,9 @@ class RatesReport(ResultReport[Rates]):
         if result.top_k:
             numbers[f"top {result.top_k}"] = list(map(formats.probability, shown["prob_top_k"]))
         if result.above is not None:
-            numbers[f"P>{result.above:g}"] = list(map(formats.probability, shown["prob_above"]))
+            in_percent = self.in_percent and is_proportion(metric)
+            threshold = formats.mass_label(result.above) if in_percent else f"{result.above:g}"
+            numbers[f"P>{threshold}"] = list(map(formats.probability, shown["prob_above"]))
         if "forecast" in shown:
             ends = zip(*(shown[f"forecast{end}"] for end in ("", "_lower", "_upper")), strict=True)
             numbers["next"] = ["{} ({}–{})".format(*(compact(x, 3) for x in row)) for row in ends]
@@ -139,33 +146,43 @@ class RatesReport(ResultReport[Rates]):
                 name: each for name, each in numbers.items() if name not in ("raw", "shrunk")
             }
         ranks = {} if "category" in shown else {"rank": [f"{rank:,}" for rank in shown["rank"]]}
-        kind = "the shortest of " if result.coverage.hdi else ""
-        also = ", for both the estimate (mean) and its rank" if "ranks" in numbers else ""
-        notes = [
-            f"Intervals are {kind}{formats.mass_label(result.coverage.mass)}{also}."
-            + " shrunk is the prior's weight in the estimate." * ("shrunk" in numbers)
-        ]
-        if "forecast" in shown:
-            coming = result.grouping.ahead or f"{compact(shown['ahead'][0])} more"
-            notes[0] += f" next is the count to expect in {shortened(coming)}."
-        if (listed := len(shown["group"])) < len(result.everything):
-            notes[0] += (
-                f" Showing {listed:,} of {len(result.everything):,}; see `top=` and `sort=`."
-            )
+        table = self._arranged(Table.of(numbers, labels=labels, before=ranks), shown)
+        notes = [self._legend(table, shown)]
         about_all = [*self._population.model_notes(), *self._population.spread_notes()]
-        if said := " ".join(each for each in about_all if each not in self.sentence):
+        if said := Remark.joined(each for each in about_all if each not in self.sentence):
             notes.append(said)
         notes.append(formats.rows_note(result.rows, result.left_out))
         if len(result.everything) == 1 < result.rows and not by:
-            notes[-1] += " They form one group; `by=` gives each group a rate."
-        title = f"{metric.NOUN.capitalize()}s of {metric.subject}"
+            advice = "`by=` gives each group a rate."
+            notes[-1] = Remark(f"{notes[-1]} They form one group.", advice)
+        title = f"{metric.NOUN.capitalize()}s of {metric_label(metric, metric.subject)}"
         return Summary(
             f"{title}, by {by}" if by else title,
             self.sentence,
-            [Table.of(numbers, labels=labels, before=ranks), *self._population.tables(most_rows)],
+            [table, *self._population.tables(most_rows)],
             str(result.prior),
             list(map(spelled, notes)),
         )
+
+    def _arranged(self, table: Table, shown: dict[str, list[Any]]) -> Table:
+        """The table with any columns that a kind of report adds or drops."""
+        return table
+
+    def _legend(self, table: Table, shown: dict[str, list[Any]]) -> str:
+        """What the table's columns are, and how many of the groups it has."""
+        result = self.result
+        kind = "the shortest of " if result.coverage.hdi else ""
+        also = ", for both the estimate (mean) and its rank" if "ranks" in table.columns else ""
+        said = [f"Intervals are {kind}{formats.mass_label(result.coverage.mass)}{also}."]
+        if "shrunk" in table.columns:
+            said.append("shrunk is the prior's weight in the estimate.")
+        if "forecast" in shown:
+            coming = result.grouping.ahead or f"{compact(shown['ahead'][0])} more"
+            said.append(f"next is the count to expect in {shortened(coming)}.")
+        if (listed := len(shown["group"])) < len(result.everything):
+            part = f"Showing {listed:,} of {len(result.everything):,}."
+            said.append(Remark(part, "See `top=` and `sort=`."))
+        return Remark.joined(said)
 
     def asides(self) -> list[str]:
         return [*super().asides(), *map(spelled, self._population.model_notes())]
@@ -182,7 +199,7 @@ class RatesReport(ResultReport[Rates]):
         return formats.named(row["group"], self.result.grouping.by or self._category)
 
     def _estimate(self, row: dict[str, Any]) -> str:
-        show = formats.style_for([row["lower"]], [row["upper"]])
+        show = self._style([row["lower"]], [row["upper"]])
         mean, lower, upper = (show(row[name]) for name in ("mean", "lower", "upper"))
         return f"{mean} ({self.result.coverage} {lower} to {upper})"
 

@@ -1,12 +1,15 @@
 """Several metrics side by side: each arm's users and mean, beside its lift."""
 
+from collections.abc import Callable
+
 from pseudocount import formats
 from pseudocount.experiments.compare import Comparison
 from pseudocount.experiments.experiment import Experiment
 from pseudocount.metrics.metric import GUARDRAIL, SECONDARY
 from pseudocount.report.base import Table
 from pseudocount.report.comparison import lift_cells
-from pseudocount.report.phrases import variants
+from pseudocount.report.phrases import subject_of, variants
+from pseudocount.report.quantities import Style
 
 _MARKS = {GUARDRAIL: "*", SECONDARY: "†"}
 _LEGEND = {
@@ -16,13 +19,13 @@ _LEGEND = {
 }
 
 
-def scorecard_table(experiment: Experiment) -> Table:
-    """A row for each metric and arm, the control first."""
+def scorecard_table(experiment: Experiment, style: Callable[..., Style]) -> Table:
+    """A row for each metric and arm, the control first. `style` is `Report.style`."""
     by, names, rows = experiment.design.by, [], []
     cells: dict[str, list[str]] = {}
     for result in experiment.comparisons:
         own = [result.row(result.control), *variants(result)]
-        show = formats.style_for(*([row[end] for row in own] for end in ("lower", "upper")))
+        show = style(result.metric, *([row[end] for row in own] for end in ("lower", "upper")))
         lifts = _lifts(result)
         columns = {
             "users": [
@@ -33,7 +36,7 @@ def scorecard_table(experiment: Experiment) -> Table:
         }
         for heading, each in columns.items():
             cells.setdefault(heading, []).extend(each)
-        name = f"{formats.shortened(result.endpoint.subject, 24)} {_marks(result)}".rstrip()
+        name = f"{formats.shortened(subject_of(result), 24)} {_marks(result)}".rstrip()
         names += [name] + [""] * (len(own) - 1)
         rows += own
     labels = {"metric": names, f"'{by}'" if by == "metric" else by: [row["group"] for row in rows]}
@@ -57,4 +60,4 @@ def legend(experiment: Experiment) -> list[str]:
 
 
 def _marks(result: Comparison) -> str:
-    return _MARKS.get(result.endpoint.role, "") + "↓" * result.rules.lower_is_better
+    return _MARKS.get(result.endpoint.role, "") + ("↓" if result.rules.lower_is_better else "")

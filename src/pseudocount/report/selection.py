@@ -1,7 +1,8 @@
 """The answer of `curve` on several columns, in words."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -10,37 +11,138 @@ from pseudocount.curves.collinearity import Overlap
 from pseudocount.curves.selection import Selection
 from pseudocount.formats import listed, number, probability, shortened
 from pseudocount.io.lookalikes import lookalikes
-from pseudocount.metrics.base import Result
 from pseudocount.numerics.arrays import Floats
 from pseudocount.regression.predictors import Predictor
-from pseudocount.report.base import ResultReport, Summary, Table
+from pseudocount.report.base import R, ResultReport, Summary, Table
 from pseudocount.report.plots.curve import draw_selection
 
-SHOWN_SUBSETS = 5
+_SHOWN_SUBSETS = 5
 _CLEAR = 0.95
 
 
-def names_of(columns: list[str], most: int = 6) -> str:
+def _names_of(columns: list[str], most: int = 6) -> str:
     return listed([shortened(name, 30) for name in columns], most=most)
 
 
-class SelectionReport(ResultReport[Selection]):
+class Candidates(NamedTuple):
+    """The columns that were weighed, whatever the likelihood."""
+
+    y: str
+    predictors: Sequence[Predictor]
+    inclusion: Floats
+    subsets: list[dict[str, Any]]
+    constant: dict[str, float]
+    unvarying: list[str]
+    overlaps: list[Overlap]
+    missing: dict[str, int]
+
+
+class SubsetsReport(ResultReport[R]):
+    """Which columns belong. Each likelihood adds its table of terms, and what that means."""
+
+    @property
+    @abstractmethod
+    def candidates(self) -> Candidates: ...
+
+    @abstractmethod
+    def terms(self) -> Table: ...
+
+    @abstractmethod
+    def term_notes(self) -> list[str]: ...
+
+    @property
+    def sentence(self) -> str:
+        found = self.candidates
+        y, best = shortened(found.y), found.subsets[0]
+        if len(found.predictors) == 1:
+            name, chance = shortened(found.predictors[0].name), probability(found.inclusion[0])
+            return f"The probability that {y} differs by {name} is {chance}."
+        described = _names_of(best["columns"]) if best["columns"] else "none of the columns"
+        chance = probability(best["probability"])
+        text = f"The likeliest model of {y} uses {described}, with probability {chance}."
+        doubtful = [
+            f"{shortened(each.name, 30)} ({probability(share)})"
+            for each, share in zip(found.predictors, found.inclusion, strict=True)
+            if 1 - _CLEAR < share < _CLEAR
+        ]
+        if doubtful:
+            verb = "belongs" if len(doubtful) == 1 else "belong"
+            text += f" It is not settled whether {listed(doubtful)} {verb}."
+        return text
+
+    def cautions(self) -> list[str]:
+        found, cautions = self.candidates, []
+        if found.unvarying:
+            names = _names_of(found.unvarying, 20)
+            cautions.append(f"A constant column can explain nothing: {names}.")
+        for columns, exact in found.overlaps:
+            how = "duplicate" if exact else "nearly duplicate"
+            cautions.append(
+                f"Columns {_names_of(columns, 20)} {how} each other, wholly or in part, so the "
+                "data may not tell their effects apart. Consider leaving one out."
+            )
+        for each in found.predictors:
+            if each.labels and (remark := lookalikes(pa.array([each.baseline, *each.labels]))):
+                cautions.append(f"In column {each.name!r}, {remark}. They were kept apart.")
+        return cautions
+
+    def summary(self, most_rows: int) -> Summary:
+        found, notes = self.candidates, self.term_notes()
+        likeliest = found.subsets[:_SHOWN_SUBSETS]
+        subsets = {"columns": [_names_of(each["columns"] or ["(none)"]) for each in likeliest]}
+        if "r_squared" in likeliest[0]:
+            subsets["R²"] = [f"{each['r_squared']:.3f}" for each in likeliest]
+        subsets["probability"] = [probability(each["probability"]) for each in likeliest]
+        if baselines := [f"{p.name}={p.baseline}" for p in found.predictors if p.labels]:
+            notes.append(f"Labels are compared with {_names_of(baselines, 20)}.")
+        notes.append(formats.rows_note(self.result.rows, self.result.left_out))
+        if gaps := [f"{count:,} in {shortened(n, 30)}" for n, count in found.missing.items()]:
+            notes.append(f"Missing cells: {listed(gaps, most=21)}.")
+        return Summary(
+            f"Columns that predict {found.y}",
+            self.sentence,
+            [self.terms(), Table(subsets, ["columns"], "The likeliest subsets:")],
+            str(self.result.prior),
+            notes,
+            self.cautions(),
+        )
+
+    def fields(self) -> dict[str, Any]:
+        found = self.candidates
+        return super().fields() | {
+            "terms": self.table,
+            "constant": found.constant,
+            "subsets": found.subsets,
+            "duplicates": [each._asdict() for each in found.overlaps],
+            "missing": found.missing,
+            "cautions": self.cautions(),
+        }
+
+
+class SelectionReport(SubsetsReport[Selection]):
     def figure(self) -> Any:
         return draw_selection(self.result)
 
     @property
-    def sentence(self) -> str:
+    def candidates(self) -> Candidates:
         result = self.result
-        y = shortened(result.y)
-        return subset_sentence(y, result.predictors, result.inclusion, result.subsets[0])
+        return Candidates(
+            result.y,
+            result.predictors,
+            result.inclusion,
+            result.subsets,
+            result.constant,
+            result.unvarying,
+            result.overlaps,
+            result.missing,
+        )
 
     def cautions(self) -> list[str]:
-        result = self.result
-        found = column_cautions(result.predictors, result.unvarying, result.overlaps)
+        result, found = self.result, super().cautions()
         if result.is_exact:
             found.append(
                 f"{shortened(result.y)} is explained exactly by "
-                f"{names_of(result.subsets[0]['columns'], 20)}. Was one computed from the other?"
+                f"{_names_of(result.subsets[0]['columns'], 20)}. Was one computed from the other?"
             )
         if sum(each.width for each in result.predictors) > result.rows - 2:
             found.append(
@@ -49,92 +151,18 @@ class SelectionReport(ResultReport[Selection]):
             )
         return found
 
-    def summary(self, most_rows: int) -> Summary:
-        result = self.result
-        rows = result.table.to_pylist()
-        estimates = [*rows, result.constant]
+    def terms(self) -> Table:
+        rows = self.table.to_pylist()
+        estimates = [*rows, self.result.constant]
         terms = {
             "term": [*(shortened(row["term"], 30) for row in rows), "constant"],
             "probability": [*(probability(row["probability"]) for row in rows), ""],
             **{f: [number(row[f], 4) for row in estimates] for f in ("mean", "lower", "upper")},
         }
-        likeliest = result.subsets[:SHOWN_SUBSETS]
-        subsets = {
-            "columns": [names_of(each["columns"] or ["(none)"]) for each in likeliest],
-            "R²": [f"{each['r_squared']:.3f}" for each in likeliest],
-            "probability": [probability(each["probability"]) for each in likeliest],
-        }
-        notes = [
-            f"Coefficients and their {formats.mass_label(result.coverage.mass)} intervals are "
+        return Table(terms, ["term"])
+
+    def term_notes(self) -> list[str]:
+        return [
+            f"Coefficients and their {formats.mass_label(self.result.coverage.mass)} intervals are "
             "averaged over the subsets, as 0 where a column is left out."
         ]
-        notes += column_notes(result, result.predictors, result.missing)
-        return Summary(
-            f"Columns that predict {result.y}",
-            self.sentence,
-            [Table(terms, ["term"]), Table(subsets, ["columns"], "The likeliest subsets:")],
-            str(result.prior),
-            notes,
-            self.cautions(),
-        )
-
-    def fields(self) -> dict[str, Any]:
-        result = self.result
-        return super().fields() | {
-            "terms": self.table,
-            "constant": result.constant,
-            "subsets": result.subsets,
-            "duplicates": [each._asdict() for each in result.overlaps],
-            "missing": result.missing,
-            "cautions": self.cautions(),
-        }
-
-
-def subset_sentence(
-    y: str, predictors: Sequence[Predictor], inclusion: Floats, best: dict[str, Any]
-) -> str:
-    chance = probability(best["probability"])
-    if len(predictors) == 1:
-        name, chance = shortened(predictors[0].name), probability(inclusion[0])
-        return f"The probability that {y} differs by {name} is {chance}."
-    described = names_of(best["columns"]) if best["columns"] else "none of the columns"
-    text = f"The likeliest model of {y} uses {described}, with probability {chance}."
-    doubtful = [
-        f"{shortened(each.name, 30)} ({probability(share)})"
-        for each, share in zip(predictors, inclusion, strict=True)
-        if 1 - _CLEAR < share < _CLEAR
-    ]
-    if doubtful:
-        verb = "belongs" if len(doubtful) == 1 else "belong"
-        text += f" It is not settled whether {listed(doubtful)} {verb}."
-    return text
-
-
-def column_cautions(
-    predictors: Sequence[Predictor], unvarying: list[str], overlaps: list[Overlap]
-) -> list[str]:
-    found = []
-    if unvarying:
-        found.append(f"A constant column can explain nothing: {names_of(unvarying, 20)}.")
-    for columns, exact in overlaps:
-        how = "duplicate" if exact else "nearly duplicate"
-        found.append(
-            f"Columns {names_of(columns, 20)} {how} each other, wholly or in part, so the data "
-            "may not tell their effects apart. Consider leaving one out."
-        )
-    for each in predictors:
-        if each.labels and (remark := lookalikes(pa.array([each.baseline, *each.labels]))):
-            found.append(f"In column {each.name!r}, {remark}. They were kept apart.")
-    return found
-
-
-def column_notes(
-    result: Result, predictors: Sequence[Predictor], missing: dict[str, int]
-) -> list[str]:
-    notes = []
-    if baselines := [f"{p.name}={p.baseline}" for p in predictors if p.labels]:
-        notes.append(f"Labels are compared with {names_of(baselines, 20)}.")
-    notes.append(formats.rows_note(result.rows, result.left_out))
-    if gaps := [f"{count:,} in {shortened(n, 30)}" for n, count in missing.items()]:
-        notes.append(f"Missing cells: {listed(gaps, most=21)}.")
-    return notes

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pseudocount import formats
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.experiments.shares.compare import SharesComparison
 from pseudocount.experiments.standings import ENDS, HIGHER, LOWER
 from pseudocount.formats import from_log, listed, shortened
@@ -19,6 +19,7 @@ from pseudocount.report.base import ResultReport, Summary, Table
 from pseudocount.report.bayes_factors import factor_fields, graded
 from pseudocount.report.phrases import Row
 from pseudocount.report.plots.shares import category_labels, draw_shares
+from pseudocount.report.signals import Signal
 from pseudocount.report.verdicts import mismatch
 
 _STRONG = math.log(10)
@@ -53,7 +54,9 @@ class SharesReport(ResultReport[SharesComparison]):
         if result.split and result.split.mismatch:
             return spelled(mismatch(result.split))
         if result.doubts:
-            return spelled(" ".join(["No call: the data can be read two ways.", *result.doubts]))
+            return spelled(
+                Remark.joined(["No call: the data can be read two ways.", *result.doubts])
+            )
         shares, odds = self._subject, from_log(abs(self._log_factor))
         if self._log_factor <= -_STRONG:
             opening = f"The {shares} differ by {by}, with a Bayes factor of {odds} to 1."
@@ -63,7 +66,7 @@ class SharesReport(ResultReport[SharesComparison]):
             opening = f"The {shares} look alike by {by}, with a Bayes factor of {odds} to 1."
         else:
             opening = f"Undecided: the {shares} do not clearly differ by {by}."
-        return " ".join([opening, *self._drivers(), *self._units()])
+        return Remark.joined([opening, *self._drivers(), *self._units()])
 
     @property
     def _subject(self) -> str:
@@ -134,9 +137,22 @@ class SharesReport(ResultReport[SharesComparison]):
             self.sentence,
             [Table.of(cells, labels=labels, caption=f"{caption}:")],
             "" if result.community.has_units else str(result.prior),
-            [spelled(" ".join(self._notes())), formats.rows_note(result.rows, result.left_out)],
+            [
+                spelled(Remark.joined(self._notes())),
+                formats.rows_note(result.rows, result.left_out),
+            ],
             list(map(spelled, self.cautions)),
+            [self._signal],
         )
+
+    @property
+    def _signal(self) -> Signal:
+        result = self.result
+        if result.doubts or (result.split and result.split.mismatch):
+            return Signal.DOUBT
+        if self._calls or self._log_factor <= -_STRONG:
+            return Signal.DIFFERENT
+        return Signal.ALIKE if self._log_factor >= _STRONG else Signal.UNDECIDED
 
     def _notes(self) -> list[str]:
         result = self.result
@@ -153,7 +169,9 @@ class SharesReport(ResultReport[SharesComparison]):
         if not result.community.has_units:
             notes.append("Every count is taken for an independent draw.")
         elif not result.community.unit:
-            notes.append("If the rows are only parts of one count, give `independent=True`.")
+            notes.append(
+                Remark(advice="If the rows are only parts of one count, give `independent=True`.")
+            )
         return notes
 
     def doubts(self) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from pseudocount import formats
+from pseudocount.errors import Remark
 from pseudocount.experiments.choice import Case, Choice, Outcome
 from pseudocount.experiments.compare import Comparison
 from pseudocount.experiments.experiment import Experiment
@@ -20,6 +21,7 @@ from pseudocount.report.phrases import (
     measure_of,
     movement,
     name_of,
+    subject_of,
     variants,
     with_interval,
 )
@@ -45,7 +47,7 @@ def verdict(experiment: Experiment) -> str:
             *(_possible_harms(experiment, arm) if choice.outcome is Outcome.CHOOSE else []),
             *_harmed_segments(experiment, choice),
         ]
-    return " ".join(sentences)
+    return Remark.joined(sentences)
 
 
 def doubts_of(experiment: Experiment) -> list[str]:
@@ -107,7 +109,9 @@ def _outcome(choice: Choice, experiment: Experiment) -> str:
     if choice.outcome in settled:
         return settled[choice.outcome]
     if choice.outcome is Outcome.TRADE_OFF:
-        return f"There is a trade-off in {listed(named(Outcome.TRADE_OFF))}."
+        arms = named(Outcome.TRADE_OFF)
+        subject = "it" if len(arms) == 1 else "each"
+        return f"Do not ship {listed(arms, 'or')} yet: {subject} both gains and loses."
     if len(experiment.comparisons) > 1:
         return "Undecided: no arm is clearly better."
     if len(choice.cases) > 1:
@@ -121,11 +125,14 @@ def _cases(choice: Choice, experiment: Experiment) -> list[str]:
     first = experiment.comparisons[0]
     control = name_of(first, choice.control)
     sentences = [
-        f"Against {control}, {name_of(first, case.arm)} {'. It '.join(said)}."
+        Remark(
+            f"Against {control}, {name_of(first, case.arm)} {'. It '.join(said)}.",
+            "Say which way is better, with `minimise=` or `maximise=`." if case.moved else "",
+        )
         for case in choice.cases
         if (said := list(_findings(case)))
     ]
-    more = [f"The table has {len(sentences) - _TOLD} more."] * (len(sentences) > _TOLD)
+    more = [f"The table has {len(sentences) - _TOLD} more."] if len(sentences) > _TOLD else []
     return [*sentences[:_TOLD], *more]
 
 
@@ -141,10 +148,7 @@ def _findings(case: Case) -> Iterator[str]:
         margin = compact(100 * (each.rules.margin or 0))
         yield f"must rule out {margin}% of harm, and {_worst(each, case.arm)}"
     if case.moved:
-        yield (
-            f"moves a guardrail: {moves(case.moved)}. Say which way is better, with `minimise=` "
-            "or `maximise=`"
-        )
+        yield f"moves a guardrail: {moves(case.moved)}"
 
 
 def _design(experiment: Experiment) -> list[str]:
@@ -188,7 +192,7 @@ def _close_rivals(choice: Choice, experiment: Experiment) -> list[str]:
     if (chance := goal.row(winners[0])["prob_best"]) >= goal.rules.mass:
         return []
     leader, *rivals = (name_of(goal, arm) for arm in winners)
-    where = f" on {_subject(goal)}" * (len(experiment.comparisons) > 1)
+    where = f" on {_subject(goal)}" if len(experiment.comparisons) > 1 else ""
     return [
         f"{listed(rivals, 'or')} may be as good: {leader} is best{where} with probability "
         f"{probability(chance)}."
@@ -202,7 +206,8 @@ def _possible_harms(experiment: Experiment, arm: str) -> list[str]:
         for each in experiment.comparisons
         if each.endpoint.role == GUARDRAIL and each.row(arm)["decision"] == UNDECIDED
     ]
-    return [f"But {listed(harms)}; `margin=` says how much harm to rule out."] if harms else []
+    advice = "`margin=` says how much harm to rule out."
+    return [Remark(f"But {listed(harms)}.", advice)] if harms else []
 
 
 def _worst(result: Comparison, arm: str) -> str:
@@ -211,7 +216,7 @@ def _worst(result: Comparison, arm: str) -> str:
         ends = f"from {directed(lower, relative)} to {directed(upper, relative)}"
     else:
         worst = upper if result.rules.lower_is_better else lower
-        ends = "up to " * math.isfinite(worst) + directed(worst, relative)
+        ends = ("up to " if math.isfinite(worst) else "") + directed(worst, relative)
     return f"{_subject(result)} may be {ends}"
 
 
@@ -233,13 +238,13 @@ def _harmed_segments(experiment: Experiment, choice: Choice) -> list[str]:
         + with_interval(*(row[f"relative_lift{end}"] for end in ENDS))
         for _, result, row in harmed[:_TOLD]
     ]
-    more = [f"{len(harmed) - _TOLD} more"] * (len(harmed) > _TOLD)
+    more = [f"{len(harmed) - _TOLD} more"] if len(harmed) > _TOLD else []
     name = name_of(experiment.comparisons[0], arm)
     return [f"But {name} does harm in {'; and in '.join(told + more)}."] if told else []
 
 
 def _subject(result: Comparison) -> str:
-    return shortened(result.endpoint.subject, 30)
+    return shortened(subject_of(result), 30)
 
 
 def mismatch(split: Split) -> str:
@@ -247,12 +252,10 @@ def mismatch(split: Split) -> str:
     planned = listed([compact(each) for each in (split.planned * split.seen.sum()).round()])
     chance = f"p = {split.p_value:.1g}" if split.p_value > 1e-300 else "p < 1e-300"
     which = "an even split" if split.is_assumed else "the split"
-    advice = " If no even split was planned, give `split=any`." if split.is_assumed else ""
-    return (
-        f"Do not trust this test: there is a sample ratio mismatch. The arms have {seen} "
-        f"{split.counted}, where {which} would give {planned} ({chance}). Find the cause first."
-        f"{advice}"
-    )
+    advice = "If no even split was planned, give `split=any`." if split.is_assumed else ""
+    counts = f"The arms have {seen} {split.counted}, where {which} would give {planned} ({chance})."
+    decision = "Do not trust this test: there is a sample ratio mismatch."
+    return Remark.joined([decision, counts, Remark("Find the cause first.", advice)])
 
 
 def _standing(result: Comparison, row: Row, first: bool) -> str:

@@ -10,11 +10,19 @@ from pseudocount import formats
 from pseudocount.changepoints.findings import Question, SeriesFindings
 from pseudocount.changepoints.panel import Panel
 from pseudocount.concurrency import cached_property
-from pseudocount.errors import spelled
+from pseudocount.errors import Remark, spelled
 from pseudocount.formats import listed
 from pseudocount.report.base import Report, Summary, Table
-from pseudocount.report.changes import ChangesReport, change_cells, change_fields, shared_fields
+from pseudocount.report.changes import (
+    ChangesReport,
+    change_cells,
+    change_fields,
+    hidden_note,
+    shared_fields,
+)
 from pseudocount.report.plots.changes import draw_watchlist
+from pseudocount.report.quantities import metric_label
+from pseudocount.report.signals import Signal
 
 _SURE = 0.99
 """Changes that are more probable than this are ordered by their size alone."""
@@ -28,7 +36,10 @@ class WatchlistReport(Report):
 
     @cached_property
     def _reports(self) -> list[ChangesReport]:
-        return [ChangesReport(self.panel, self.question, each) for each in self.found]
+        return [
+            ChangesReport(self.panel, self.question, each, in_percent=self.in_percent)
+            for each in self.found
+        ]
 
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
@@ -88,7 +99,7 @@ class WatchlistReport(Report):
         if not self._urgent:
             which = "that have it" if any(each.is_late for each in self.found) else "of them"
             sentences.append(f"The latest {unit} is as expected in all {which}.")
-        return " ".join(sentences)
+        return Remark.joined(sentences)
 
     def figure(self) -> Any:
         by_group = {each.group: each for each in self.found}
@@ -115,26 +126,31 @@ class WatchlistReport(Report):
 
     def summary(self, most_rows: int) -> Summary:
         by, tables, notes = str(self.panel.watch.by), [], self._notes()
+        words = self._reports[0].words
         if urgent := self._urgent[:most_rows]:
             labels = {by: [str(each.group) for each in urgent]}
             cells: dict[str, list[str]] = {"period": [each.latest.period for each in urgent]}
             for heading, name in ("value", "raw"), ("expected from", "lower"), ("to", "upper"):
-                cells[heading] = [formats.number(getattr(each.latest, name)) for each in urgent]
+                cells[heading] = [words.number(getattr(each.latest, name)) for each in urgent]
             cells["why"] = list(map(_why, urgent))
             tables.append(Table.of(cells, labels=labels, caption="Needs a look now:"))
         if rows := self._rows[:most_rows]:
-            cells = change_cells(rows)
+            cells = change_cells(rows, words.in_percent)
             del cells["earliest"], cells["latest"]
             labels = {by: [row["group"] for row in rows]}
             caption = "Changes, the surest and largest first:"
             tables.append(Table.of(cells, labels=labels, caption=caption))
         if max(len(self._rows), len(self._urgent)) > most_rows:
-            notes.insert(0, spelled(f"A table shows {most_rows} rows; `format=json` has them all."))
+            note = Remark(f"A table shows {most_rows} rows.", "`format=json` has them all.")
+            notes.insert(0, spelled(note))
         if self.question.ahead:
-            notes.append(spelled("Each series' forecast is in the plot, and in `format=json`."))
+            note = Remark("Each series' forecast is in the plot.", "`format=json` has its numbers.")
+            notes.append(spelled(note))
         notes.append(formats.rows_note(self.panel.rows_used, self.panel.left_out))
-        title = f"Changes in {self.panel.watch.subject}, by {by}"
-        return Summary(title, self.sentence, tables, notes=notes)
+        subject = metric_label(self.panel.watch.metric, self.panel.watch.subject)
+        signals = [Signal.ALARM] if self._alarms() else []
+        title = f"Changes in {subject}, by {by}"
+        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
 
     def _name(self, group: str | None) -> str:
         return formats.named(str(group), self.panel.watch.by)
@@ -158,9 +174,7 @@ class WatchlistReport(Report):
             period = self.panel.unfinished.periods[0].as_py()
             notes.append(f"{period} is not over, so it is judged only by what it shows so far.")
         if hidden := sum(each.hidden for each in self.found):
-            notes.append(
-                spelled(f"`min_change=` hides {formats.counted(hidden, 'smaller change')}.")
-            )
+            notes.append(hidden_note(hidden))
         return notes
 
 

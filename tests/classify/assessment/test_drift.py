@@ -93,6 +93,49 @@ def test_the_shares_follow_a_new_mix_further_than_the_mean_prediction(rng):
     assert found.classes["share"] == pytest.approx([0.1, 0.9], abs=0.03)
 
 
+def test_no_shares_are_given_if_no_mix_of_classes_explains_the_drift(rng):
+    new = loans(rng, 1000, high=0.1)
+    new["income"] += 10
+    found = pc.drift(pc.train(loans(rng, 1000), model="plain"), new)
+    assert found.classes["share"] == [None, None]
+    assert "shares are not estimated" in found._repr_html_()
+    assert "Estimated shares" not in found._repr_html_()
+    titles = [panel.get_title("left") for panel in found.figure().axes]
+    assert sorted(titles[1:]) == ["income", "score"]
+
+
+def test_words_that_move_with_the_mix_of_classes_keep_the_shares(rng):
+    def rows(share, extra=""):
+        labels = np.where(rng.random(1000) < share, "refund", "parcel").tolist()
+        texts = [f"{each if rng.random() < 0.8 else ''} w{rng.integers(30)}" for each in labels]
+        return {"text": [f"{each} {extra}" for each in texts], "label": labels}
+
+    model = pc.train(rows(0.5), text="text", model="multinomial")
+    found = pc.drift(model, rows(0.85))
+    assert found.drifted
+    assert found.classes["share"] == pytest.approx([0.15, 0.85], abs=0.04)
+    assert pc.drift(model, rows(0.85, "outage")).classes["share"] == [None, None]
+
+
+def test_a_moved_column_is_drawn_before_and_after():
+    def rows(age, day):
+        days = [f"2026-{day}-{1 + at % 28:02}" for at in range(200)]
+        return {"age": age, "day": days, "label": ["a", "b"] * 100}
+
+    before, after = np.arange(200.0) % 100, np.append(np.arange(150.0) % 75 + 60, [np.nan] * 50)
+    found = pc.drift(pc.train(rows(before, "01"), model="plain", numeric="age"), rows(after, "03"))
+    bars = {}
+    for panel in found.figure().axes[1:]:
+        names = [each.get_text() for each in panel.get_yticklabels()]
+        widths = np.reshape([each.get_width() for each in panel.patches], (2, -1))
+        assert widths.sum(axis=1) == pytest.approx([1, 1])
+        bars |= zip(names, widths.T.tolist(), strict=True)
+    assert bars["59 to 79"] == [np.mean((each > 59) & (each <= 79)) for each in (before, after)]
+    assert bars["over 98"] == [np.mean(each > 98) for each in (before, after)]
+    assert bars["(missing)"] == [0, 0.25]
+    assert bars["after 2026-01-28"] == [0, 1]
+
+
 def test_a_new_word_is_named_and_one_long_burst_is_not(rng, tmp_path):
     model = pc.train(bursty_texts(rng, 400), text="text", model="multinomial")
     texts = bursty_texts(rng, 400)["text"]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 from scipy.special import stdtr
 
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, Remark, warn
 from pseudocount.experiments.logs.accounts import Accounts, Fate
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY, dated
 from pseudocount.experiments.logs.join import Joined
@@ -72,8 +72,11 @@ def _check_ids(joined: Joined, accounts: Accounts) -> None:
     # A log of the whole site has many strays, and one of purchases has few of the users.
     if 2 * strays > known and 2 * np.count_nonzero(joined.active) < accounts.users[Fate.USED]:
         warn(
-            f"Few ids match: {strays:,} of {known:,} events are of unassigned users, and most "
-            f"assigned users have no event. {advice}"
+            Remark(
+                f"Few ids match: {strays:,} of {known:,} events are of unassigned users, and most "
+                f"assigned users have no event.",
+                advice,
+            )
         )
 
 
@@ -92,21 +95,27 @@ def doubts_about_case(joined: Joined) -> list[str]:
     theirs = joined.strays.filter(twins.is_valid())[0].as_py()
     ours = ids[twins.drop_null()[0].as_py()].as_py()
     return [
-        f"Some ids differ only in case, such as {shortened(ours)!r} in the assignments and "
-        f"{shortened(theirs)!r} in the log, so their events are lost. If they are the same users, "
-        "write them alike, as with lower() in `query=` and `log_query=`."
+        Remark(
+            f"Some ids differ only in case, such as {shortened(ours)!r} in the assignments and "
+            f"{shortened(theirs)!r} in the log, so their events are lost.",
+            "If they are the same users, write them alike, as with lower() in `query=` and "
+            "`log_query=`.",
+        )
     ]
 
 
 def doubts_about_coverage(joined: Joined, measures: Sequence[EventMeasure]) -> list[str]:
     """Whether the log lacks times that are in users' windows."""
-    doubts, starts = [], joined.users.starts[joined.kept]
+    doubts, starts = list[str](), joined.users.starts[joined.kept]
     opening, closing = min(m.start for m in measures), max(m.end for m in measures)
     advice = "Give the whole log, or leave out those users with `where=`."
     if joined.missed:
         doubts.append(
-            f"The log starts at {dated(joined.activity.start)}, so it lacks the first events of "
-            f"{counted(joined.missed, 'user')} assigned before then. {advice}"
+            Remark(
+                f"The log starts at {dated(joined.activity.start)}, so it lacks the first events "
+                f"of {counted(joined.missed, 'user')} assigned before then.",
+                advice,
+            )
         )
     affected, spans = np.zeros(len(starts), np.bool_), []
     for first, last in joined.activity.missing_days():
@@ -116,8 +125,11 @@ def doubts_about_coverage(joined: Joined, measures: Sequence[EventMeasure]) -> l
             spans.append(" to ".join(str(np.datetime64(day, "D")) for day in sorted({first, last})))
     if spans:
         doubts.append(
-            f"Days are missing from the log: it has next to no events for {listed(spans)}, in the "
-            f"windows of {counted(int(affected.sum()), 'user')}. {advice}"
+            Remark(
+                f"Days are missing from the log: it has next to no events for {listed(spans)}, "
+                f"in the windows of {counted(int(affected.sum()), 'user')}.",
+                advice,
+            )
         )
     return doubts
 
@@ -150,9 +162,9 @@ def doubts_about_follow_up(
         f"{followed[at]:.3g} days for {shortened(arms.dictionary[at].as_py())}"
         for at in (followed.argmax(), followed.argmin())
     )
-    doubt = (
-        f"The arms were followed for different times: on average {seen}. "
-        "Give `window=`, so that every user has as long."
+    doubt = Remark(
+        f"The arms were followed for different times: on average {seen}.",
+        "Give `window=`, so that every user has as long.",
     )
     if all(each.role == SECONDARY for each in endless):
         warn(doubt)

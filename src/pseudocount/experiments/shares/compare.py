@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import special
 
 from pseudocount.distributions.beta import Beta
-from pseudocount.errors import InputError
+from pseudocount.errors import InputError, Remark
 from pseudocount.experiments.arms import control_among
 from pseudocount.experiments.experiment import Request
 from pseudocount.experiments.shares.lifts import CountPair, PooledShares, ShareLifts
@@ -71,9 +71,9 @@ def compare_shares(readings: Readings, question: SharesQuestion) -> SharesCompar
         settled = (
             f"`unit={result.community.unit}`" if result.community.unit else "`independent=True`"
         )
-        doubt = (
-            f"Each value of {name!r} keeps to one group, and they are too few to tell why. If they "
-            f"are a sample of many, give `unit={name}`. If not, give {settled}."
+        doubt = Remark(
+            f"Each value of {name!r} keeps to one group, and they are too few to tell why.",
+            f"If they are a sample of many, give `unit={name}`. If not, give {settled}.",
         )
         result = replace(result, doubts=(doubt,))
     if not (result.doubts or (result.split and result.split.mismatch)):

@@ -8,7 +8,16 @@ import numpy as np
 from pseudocount.changepoints.findings import SeriesFindings
 from pseudocount.changepoints.panel import Panel
 from pseudocount.formats import mass_label
-from pseudocount.report.plots.figures import BLUE, COLOURS, GREY, RED, new_figure, plain
+from pseudocount.report.plots.figures import (
+    BLUE,
+    COLOURS,
+    GREY,
+    RED,
+    new_figure,
+    percent_axis,
+    plain,
+)
+from pseudocount.report.quantities import is_proportion, metric_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +36,9 @@ def draw_changes(panel: Panel, found: SeriesFindings, mass: float) -> "Figure":
     chance.sharex(level)
     x = _draw_series(level, found, f"{mass_label(mass)} interval", small=False)
     level.set_ylabel(plain(panel.measure.removeprefix("the "), 44))
+    if is_proportion(panel.watch.metric):
+        percent_axis(level.yaxis)
+    percent_axis(chance.yaxis)
     level.tick_params(labelbottom=False)
     chance.vlines(x, 0, found.parts.prob_cut, color=RED, linewidth=1.6)
     chance.set(ylabel="P(change)", xlabel=plain(panel.watch.over), ylim=(0, 1.05))
@@ -49,12 +61,16 @@ def draw_watchlist(panel: Panel, found: Sequence[SeriesFindings]) -> "Figure":
         _draw_series(axes, series, "interval", small=True)
         _label_time(axes, series, ticks=3)
         colour = RED if series.needs_a_look else "black"
-        axes.set_title(plain(str(series.group)), loc="left", fontsize=9, color=colour)
-        axes.tick_params(labelsize=7)
+        name = plain(str(series.group)) + (" ✕" if series.needs_a_look else "")
+        axes.set_title(name, loc="left", fontsize=9, color=colour)
+        axes.tick_params(labelsize=8)
+        if is_proportion(panel.watch.metric):
+            percent_axis(axes.yaxis)
         handles, names = axes.get_legend_handles_labels()
         legend |= dict(zip(names, handles, strict=True))
     part = f": {len(shown)} of {len(found):,}" if len(shown) < len(found) else ""
-    title = f"{plain(panel.watch.subject)}, by {plain(str(panel.watch.by))}{part}"
+    subject = metric_label(panel.watch.metric, panel.watch.subject)
+    title = f"{plain(subject)}, by {plain(str(panel.watch.by))}{part}"
     figure.suptitle(title, fontsize=11)
     figure.legend(
         legend.values(),
@@ -105,7 +121,7 @@ def _draw_series(axes: "Axes", found: SeriesFindings, interval: str, small: bool
                 (x[cut.place], 1),
                 (3, -9 - 10 * (number % 2)),
                 color=RED,
-                fontsize=7 if small else 8,
+                fontsize=8,
                 **place,
             )
     return x
@@ -120,7 +136,7 @@ def _label_time(axes: "Axes", found: SeriesFindings, ticks: int) -> None:
         locator = library.AutoDateLocator(minticks=2, maxticks=2 * ticks)
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(library.ConciseDateFormatter(locator))
-        axes.xaxis.get_offset_text().set_fontsize(7)
+        axes.xaxis.get_offset_text().set_fontsize(8)
     elif timeline.label(timeline.times[:1]) is None:
         places = np.arange(0, len(timeline), -(-len(timeline) // ticks))
         names = found.series.periods.take(places).to_pylist()

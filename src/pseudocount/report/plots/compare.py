@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.experiments.compare import Comparison
-from pseudocount.formats import named, probability
+from pseudocount.formats import named
 from pseudocount.metrics.coverage import Coverage
 from pseudocount.numerics.arrays import Floats
-from pseudocount.report.plots.figures import COLOURS, GREY, new_figure, plain
-from pseudocount.report.plots.intervals import MOST_ROWS, draw_intervals, row_labels
+from pseudocount.report.plots.figures import COLOURS, DASHES, GREY, new_figure, plain
+from pseudocount.report.plots.intervals import MOST_ROWS, draw_intervals, label_axis, row_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,9 +30,9 @@ def draw_comparison(result: Comparison) -> "Figure":
         _posteriors(left, result)
         figure.legend(
             left.lines,
-            _legend(shown, result.design.by),
+            _legend(result),
             loc="outside lower center",
-            ncols=2,
+            ncols=4,
             frameon=False,
         )
     else:
@@ -41,7 +41,7 @@ def draw_comparison(result: Comparison) -> "Figure":
         )
     part = f", first {len(shown)}" if len(shown) < len(result.table) else ""
     left.set_title("Posteriors" if overlaid else f"Mean and {result.coverage}{part}", loc="left")
-    left.set_xlabel(plain(result.metric.measure, 50))
+    label_axis(left.xaxis, result.metric)
 
     relative = _is_relative(result)
     moved = np.flatnonzero(arrow.not_equal(shown["group"], result.control))
@@ -72,11 +72,8 @@ def _ends(table: pa.Table, *names: str) -> tuple[Floats, Floats, Floats]:
     return lower, centre, upper
 
 
-def _legend(arms: pa.Table, by: str | None) -> list[str]:
-    rows = arms.to_pylist()
-    return [
-        f"{plain(named(row['group'], by))}: P(best) {probability(row['prob_best'])}" for row in rows
-    ]
+def _legend(result: Comparison) -> list[str]:
+    return [plain(named(group, result.design.by)) for group in result.table["group"].to_pylist()]
 
 
 def _posteriors(panel: "Axes", result: Comparison) -> None:
@@ -114,7 +111,7 @@ def _lift_density(panel: "Axes", result: Comparison, at: int, lower: float, uppe
 def _density(
     panel: "Axes", x: Floats, height: Floats, lower: float, upper: float, colour: str
 ) -> None:
-    panel.plot(x, height, color=colour, linewidth=1.6)
+    panel.plot(x, height, color=colour, linewidth=1.6, linestyle=DASHES[colour])
     inside = np.linspace(max(lower, x[0]), min(upper, x[-1]), 200)
     panel.fill_between(inside, np.interp(inside, x, height), color=colour, alpha=0.18, linewidth=0)
     panel.set_ylim(0, 1.05 * panel.dataLim.y1)

@@ -10,6 +10,7 @@ from pseudocount.metrics.families import BINOMIAL
 from pseudocount.metrics.sums import Sums
 from pseudocount.report.plots.curve import draw_degrees, draw_terms
 from pseudocount.report.plots.figures import BLUE, GREY, new_figure, plain
+from pseudocount.report.plots.intervals import label_axis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +41,8 @@ def draw_count_curve(result: CountCurve) -> "Figure":
     # Where the data thin out, the band of a rate can be far taller than anything that was seen.
     top = min(fit.get_ylim()[1], 1.5 * max(ends[1].max(), mean.max()))
     fit.set_ylim(max(fit.get_ylim()[0], -0.03 * top), top)
-    fit.set(xlabel=plain(result.predictors[0].name, 50), ylabel=plain(result.metric.measure, 40))
+    fit.set_xlabel(plain(result.predictors[0].name, 50))
+    label_axis(fit.yaxis, result.metric)
     part = "" if np.ptp(x) == np.ptp(result.x) else f", over the middle {1 - 2 * _EDGE:.0%} of rows"
     fit.set_title(f"Fit{part}", loc="left")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)

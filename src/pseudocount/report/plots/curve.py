@@ -8,7 +8,7 @@ from pseudocount.curves.curve import Curve
 from pseudocount.curves.selection import Selection
 from pseudocount.formats import mass_label
 from pseudocount.numerics.arrays import Floats
-from pseudocount.report.plots.figures import BLUE, GREY, new_figure, plain
+from pseudocount.report.plots.figures import BLUE, GREY, new_figure, percent_axis, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,6 +48,7 @@ def draw_degrees(panel: "Axes", chances: Floats) -> None:
     colours = [BLUE if degree == chances.argmax() else "#b0b0b0" for degree in degrees]
     panel.bar(degrees, chances, color=colours)
     panel.set(xlabel="degree", ylabel="probability", ylim=(0, 1))
+    percent_axis(panel.yaxis)
     panel.set_xticks(degrees[:: 1 + len(degrees) // 14])
     panel.set_title("Probability of each degree", loc="left")
 
@@ -69,7 +70,8 @@ def draw_terms(
     figure, (belonging, effects) = new_figure(4.6, 5, height=max(2.8, 1.4 + 0.26 * len(places)))
     colours = [BLUE if chance > 0.5 else GREY for chance in terms["probability"]]
     belonging.barh(places, terms["probability"], height=0.6, color=colours)
-    belonging.set(xlabel="probability (blue if over a half)", xlim=(0, 1))
+    belonging.set(xlabel="probability", xlim=(0, 1))
+    percent_axis(belonging.xaxis)
     belonging.set_title("Whether each column belongs", loc="left")
 
     mean, lower, upper = estimates

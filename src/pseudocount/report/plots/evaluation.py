@@ -8,7 +8,15 @@ import numpy as np
 from pseudocount.classify.assessment.evaluation import Scores
 from pseudocount.distributions.beta import Beta
 from pseudocount.formats import compact
-from pseudocount.report.plots.figures import BLUE, GREY, RED, new_figure, plain
+from pseudocount.report.plots.figures import (
+    BLUE,
+    GREY,
+    RED,
+    legend_below,
+    new_figure,
+    percent_axis,
+    plain,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +35,8 @@ def draw_evaluation(evaluation: Scores, measured: dict[str, Any]) -> "Figure":
     else:
         figure, (left, right) = new_figure(4.2, 6.0, height=5.0)
         (_confusion if evaluation.pairs else _by_label)(right, evaluation)
+        if not evaluation.pairs:
+            legend_below(figure)
     _reliability(left, evaluation)
     return figure
 
@@ -52,7 +62,13 @@ def _curves(first: "Axes", second: "Axes", found: dict[str, Any]) -> None:
     second.set(xlabel="False positive rate", ylabel="Recall")
     second.set_title(f"ROC AUC {found['roc_auc']:.3f}", loc="left", fontsize=11)
     for panel in first, second:
-        panel.set(xlim=(-0.02, 1.04), ylim=(-0.02, 1.04), aspect="equal", anchor="N")
+        _unit_square(panel)
+
+
+def _unit_square(panel: "Axes") -> None:
+    panel.set(xlim=(-0.02, 1.04), ylim=(-0.02, 1.04), aspect="equal", anchor="N")
+    percent_axis(panel.xaxis)
+    percent_axis(panel.yaxis)
 
 
 def _by_label(panel: "Axes", evaluation: Scores) -> None:
@@ -63,7 +79,7 @@ def _by_label(panel: "Axes", evaluation: Scores) -> None:
     panel.set_yticks(places, [plain(label, 24) for label in labels["label"]], fontsize=8)
     panel.set(xlim=(-0.02, 1.02), ylim=(len(places) - 0.5, -0.5))
     panel.grid(axis="y", color="#eeeeee")
-    panel.legend(frameon=False, loc="lower left")
+    percent_axis(panel.xaxis)
     panel.set_title("The commonest labels", loc="left", fontsize=11)
 
 
@@ -73,7 +89,7 @@ def _reliability(panel: "Axes", evaluation: Scores) -> None:
     panel.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     panel.vlines(confidence, lower, upper, color=BLUE, linewidth=1)
     panel.scatter(confidence, accuracy, 12 + 160 * rows / rows.max(), BLUE, zorder=3)
-    panel.set(xlim=(0, 1.04), ylim=(-0.02, 1.04), aspect="equal", anchor="N")
+    _unit_square(panel)
     panel.set(xlabel="Predicted probability", ylabel="Share correct, with 95% interval")
     panel.set_title("Calibration (larger dot: more rows)", loc="left", fontsize=11)
 

@@ -12,9 +12,18 @@ from pseudocount.experiments.standings import BETTER, ENDS, UNDECIDED, WORSE
 from pseudocount.formats import mass_label, named
 from pseudocount.metrics.metric import GOAL
 from pseudocount.numerics.arrays import Floats
-from pseudocount.report.phrases import variants
+from pseudocount.report.phrases import looks_of, subject_of, variants
 from pseudocount.report.plots.compare import draw_comparison
-from pseudocount.report.plots.figures import BLUE, COLOURS, GREY, RED, new_figure, plain
+from pseudocount.report.plots.figures import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    GREY,
+    RED,
+    legend_below,
+    new_figure,
+    plain,
+)
 from pseudocount.report.plots.intervals import MOST_ROWS, draw_intervals
 from pseudocount.report.plots.lifetimes import draw_curves
 
@@ -22,9 +31,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_DECIDED = {BETTER: BLUE, WORSE: RED, UNDECIDED: GREY}
+_MARKS = {BETTER: "✓ ", WORSE: "✕ "}
+_DECIDED = {BETTER: COLOURS[2], WORSE: RED, UNDECIDED: GREY}
 _NEITHER = "#000000"
-_TICKS = 4
+_TICKS = 3
 """How many periods are named on the axis."""
 
 
@@ -37,7 +47,8 @@ def draw_experiment(experiment: Experiment) -> "Figure":
         return draw_comparison(first)
     rows = [len(first.segments or ()), len(experiment.comparisons) * (len(first.rules.arms) - 1)]
     height = max(
-        1.5 + 0.24 * min(max(rows), MOST_ROWS), 3.8 if first.trace or first.curves else 2.8
+        1.5 + (0.34 if others else 0.24) * min(max(rows), MOST_ROWS),
+        3.8 if first.trace or first.curves else 2.8,
     )
     count = bool(others) + len(drawings)
     figure, panels = new_figure(*[8.0 if count == 1 else 5.0] * count, height=height)
@@ -45,7 +56,24 @@ def draw_experiment(experiment: Experiment) -> "Figure":
         _scorecard(panels.pop(0), experiment)
     for draw, panel in zip(drawings, panels, strict=True):
         draw(panel, first)
+    if first.curves is not None or (first.trace is not None and len(first.rules.arms) > 2):
+        legend_below(figure, _legend(first))
     return figure
+
+
+def _colours(result: Comparison) -> dict[str, str]:
+    """An arm has one colour in every panel. Only the curves show the control."""
+    arms = result.variants if result.curves is None else result.rules.arms
+    return dict(zip(arms, COLOURS, strict=False))
+
+
+def _legend(result: Comparison) -> dict[str, Any]:
+    from matplotlib.lines import Line2D
+
+    return {
+        plain(arm): Line2D([], [], color=colour, linestyle=DASHES[colour])
+        for arm, colour in _colours(result).items()
+    }
 
 
 def _percents(rows: Sequence[dict[str, Any]], *names: str) -> list[Floats]:
@@ -62,32 +90,37 @@ def _draw_lifts(panel: "Axes", labels: list[str], rows: list[Any], colours: list
     panel.axvline(0, color=GREY, linewidth=1, linestyle="--")
 
 
+def _row_label(name: str, arm: str, several_variants: bool) -> str:
+    return f"{plain(name, 16)}: {plain(arm, 10)}" if several_variants else plain(name, 20)
+
+
 def _role(result: Comparison) -> str:
-    words = [result.endpoint.role] * (result.endpoint.role != GOAL)
-    words += ["lower is better"] * result.rules.lower_is_better
-    return f" ({', '.join(words)})" * bool(words)
+    """On lines of their own, which leave the intervals room on a phone."""
+    words = [] if result.endpoint.role == GOAL else [result.endpoint.role]
+    if result.rules.lower_is_better:
+        words.append("↓ is better")
+    return f"\n({', '.join(words)})" if words else ""
 
 
 def _scorecard(panel: "Axes", experiment: Experiment) -> None:
     first = experiment.comparisons[0]
     results = experiment.comparisons
     rows = [
-        row | {"metric": each.endpoint.subject, "role": _role(each)}
+        row | {"metric": subject_of(each), "role": _role(each)}
         for each in results
         for row in variants(each)
     ]
     shown, several = rows[:MOST_ROWS], len(first.rules.arms) > 2
-    labels = [
-        plain(row["metric"], 20) + f": {plain(row['group'], 14)}" * several + row["role"]
-        for row in shown
-    ]
+    labels = [_row_label(row["metric"], row["group"], several) + row["role"] for row in shown]
     colours = [_DECIDED.get(row["decision"], _NEITHER) for row in shown]
     _draw_lifts(panel, labels, shown, colours)
     for at, row in enumerate(shown):
-        words = row["decision"] + " (no %)" * (row["relative_lift"] is None)
+        words = _MARKS.get(row["decision"], "") + row["decision"].replace(" ", "\n")
+        if row["relative_lift"] is None:
+            words += "\n(no %)"
         place = panel.get_yaxis_transform()
         panel.text(1.02, at, words, transform=place, va="center", size=9, color=colours[at])
-    part = f", first {len(shown)}" * (len(shown) < len(rows))
+    part = f", first {len(shown)}" if len(shown) < len(rows) else ""
     panel.set_title(f"Lift and {mass_label(first.rules.mass)} interval{part}", loc="left")
     panel.set_xlabel(_lift_axis(first))
 
@@ -100,14 +133,14 @@ def _segments(panel: "Axes", result: Comparison) -> None:
         rows[int(at)] for at in np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS)).round()
     ]
     several = len(result.rules.arms) > 2
-    labels = [plain(row["segment"], 20) + f": {plain(row['group'], 14)}" * several for row in shown]
+    labels = [_row_label(row["segment"], row["group"], several) for row in shown]
     _draw_lifts(panel, labels, shown, [BLUE])
     panel.scatter(
         _percents(shown, "raw_lift")[0], range(len(shown)), s=22, facecolors="none", edgecolors=GREY
     )
-    part = f", {len(shown)} of {len(rows):,}" * (len(shown) < len(rows))
+    part = f", {len(shown)} of {len(rows):,}" if len(shown) < len(rows) else ""
     panel.set_title(
-        f"{plain(result.endpoint.subject, 24)} by {plain(str(result.design.within), 14)}{part}",
+        f"{plain(subject_of(result), 24)} by {plain(str(result.design.within), 14)}{part}",
         loc="left",
     )
     panel.set_xlabel(f"{_lift_axis(result)}: ● shrunk, ○ raw")
@@ -116,14 +149,13 @@ def _segments(panel: "Axes", result: Comparison) -> None:
 def _trace(panel: "Axes", result: Comparison) -> None:
     assert result.trace is not None
     trace: pa.Table = result.trace
-    periods, rows = trace["period"].unique().to_pylist(), trace.to_pylist()
-    looks, width, reach = np.arange(len(periods)), len(rows) // len(periods), [0.0]
-    for at, colour in zip(range(width), COLOURS, strict=False):
-        own = rows[at::width]
+    periods = trace["period"].unique().to_pylist()
+    looks, reach = np.arange(len(periods)), [0.0]
+    for arm, colour in _colours(result).items():
+        if not (own := looks_of(result, arm)):
+            continue
         lift, lower, upper = _percents(own, "relative_lift", "safe_lower", "safe_upper")
-        panel.plot(
-            looks, lift, color=colour, marker=".", markersize=4, label=plain(own[0]["group"])
-        )
+        panel.plot(looks, lift, color=colour, linestyle=DASHES[colour], marker=".", markersize=4)
         panel.fill_between(looks, lower, upper.clip(max=1e6), color=colour, alpha=0.14, linewidth=0)
         if decided := [look for look in looks if own[look]["decision"] != UNDECIDED]:
             place = decided[0], lift[decided[0]]
@@ -140,13 +172,6 @@ def _trace(panel: "Axes", result: Comparison) -> None:
     panel.axhline(0, color=GREY, linewidth=1, linestyle="--")
     ticks = np.unique(np.linspace(0, len(periods) - 1, _TICKS).round().astype(int))
     panel.set_xticks(ticks, [plain(periods[at], 12) for at in ticks])
-    panel.set_title(f"{plain(result.endpoint.subject, 24)} so far, with safe bounds", loc="left")
+    panel.set_title(f"{plain(subject_of(result), 24)} so far, with safe bounds", loc="left")
     panel.set_xlabel(plain(str(result.design.over)))
     panel.set_ylabel(_lift_axis(result))
-    if width > 1:
-        panel.legend(
-            panel.lines[: min(width, len(COLOURS))],
-            [plain(row["group"]) for row in rows[:width]][: len(COLOURS)],
-            frameon=False,
-            fontsize=9,
-        )

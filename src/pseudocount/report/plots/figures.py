@@ -1,31 +1,45 @@
 """What every figure shares: its look, its handling of users' text, and its file formats."""
 
 import io
+from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from pseudocount.errors import InputError
 from pseudocount.io.atomic import StrPath, replacing
 from pseudocount.io.canvas import BLUE, COLOURS, GREY, RED, new_figure, plain
 
 if TYPE_CHECKING:
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 __all__ = [
     "BLUE",
     "COLOURS",
+    "DASHES",
     "GREY",
+    "MARKERS",
     "RED",
     "figure_bytes",
     "figure_format",
+    "legend_below",
     "new_figure",
+    "percent_axis",
     "plain",
     "save_figure",
     "stacked",
 ]
 
-_PHONE_INCHES = 4.8
-"""A figure's width on a narrow screen."""
+DASHES: dict[str, Any] = dict(zip(COLOURS, cycle(["-", "--", "-.", ":"])))
+MARKERS = dict(zip(COLOURS, cycle("osD^v")))
+"""Each colour's line and point, which tell arms apart where colour cannot."""
+
+_PHONE_INCHES = 4.2
+"""A figure's width on a narrow screen, where type of 9 points then comes to 10.5 pixels."""
+_PANEL_INCHES, _ROW_INCHES = 3.2, 0.25
+"""There, the most height for a panel, unless its labelled rows need more; and for such a row."""
 
 # With no date in it, the same figure is always the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -35,19 +49,50 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
+def legend_below(figure: "Figure", entries: dict[str, Any] | None = None, ncols: int = 4) -> None:
+    """One legend under the panels, where it hides nothing. By default, of all that has a label."""
+    if entries is None:
+        entries = {}
+        for panel in figure.axes:
+            handles, names = panel.get_legend_handles_labels()
+            entries |= zip(names, handles, strict=True)
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=ncols, frameon=False)
+
+
+def percent_axis(axis: "Axis") -> None:
+    """Ticks that show proportions in per cent."""
+    axis.set_major_formatter(lambda value, _: f"{round(100 * value, 12) + 0:.10g}%")
+
+
 def stacked(figure: "Figure") -> "Figure":
     """The same figure, rearranged for a phone: its panels and its legend run down the page."""
-    panels = [each for each in figure.axes if each.get_subplotspec()]
-    grid = figure.add_gridspec(len(panels), 1)
-    for place, panel in enumerate(panels):
-        panel.set_subplotspec(grid[place])
-    height = len(panels) * (figure.get_figheight() - 0.5)
+    places = {each: place for each in figure.axes if (place := each.get_subplotspec())}
+    heights = []
+    for panel, place in places.items():
+        ratios = np.asarray(place.get_gridspec().get_height_ratios() or [1])
+        share = ratios[place.rowspan.start] / ratios.sum()
+        rows = len(panel.get_yticks()) if panel.yaxis_inverted() else 0
+        heights.append(max(min(share * figure.get_figheight(), _PANEL_INCHES), _ROW_INCHES * rows))
+    grid = figure.add_gridspec(len(places), 1, height_ratios=heights)
+    for row, panel in enumerate(places):
+        panel.set_subplotspec(grid[row])
+        panel.set_title(panel.get_title("left"), loc="left", fontsize=10, wrap=True)
+        panel.xaxis.label.set(fontsize=9, wrap=True)
+    for text in figure.texts:
+        text.set_wrap(True)
+    height = sum(heights) + 0.3 * len(heights)
     for legend in list(figure.legends):
         names = [text.get_text() for text in legend.get_texts()]
         legend.remove()
-        handles = filter(None, legend.legend_handles)
-        figure.legend(list(handles), names, loc="outside lower center", frameon=False)
-        height += 0.25 * len(names)
+        figure.legend(
+            list(filter(None, legend.legend_handles)),
+            names,
+            title=legend.get_title().get_text(),
+            loc="outside lower center",
+            frameon=False,
+            fontsize=9,
+        )
+        height += 0.2 * len(names)
     figure.set_size_inches(_PHONE_INCHES, height)
     return figure
 

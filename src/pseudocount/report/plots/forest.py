@@ -42,7 +42,7 @@ def draw_forest(result: Rates, fields: dict[str, Any]) -> "Figure":
     if panel.get_xlim()[0] < 0 < panel.get_xlim()[1]:
         panel.axvline(0, color=GREY, linewidth=1, linestyle="--")
     total = len(result.everything)
-    part = f", {len(listed)} of {total:,}" * (len(listed) < total)
+    part = f", {len(listed)} of {total:,}" if len(listed) < total else ""
     panel.set_title(f"Estimate and {result.coverage}{part}", loc="left")
     panel.set_xlabel(plain(result.grouping.metric.subject, 50))
     figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -1,16 +1,19 @@
-"""Labelled intervals, one under another."""
+"""Labelled intervals, one under another, and the axis that they lie on."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
+from pseudocount.metrics.base import Estimand
 from pseudocount.numerics.arrays import Floats
-from pseudocount.report.plots.figures import BLUE, plain
+from pseudocount.report.plots.figures import BLUE, percent_axis, plain
+from pseudocount.report.quantities import is_proportion, metric_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 MOST_ROWS = 25
 """The most intervals in one panel."""
@@ -41,3 +44,10 @@ def draw_intervals(
     panel.tick_params(axis="y", length=0)
     panel.locator_params(axis="x", nbins=5)
     panel.grid(axis="x", color="#e6e6e6")
+
+
+def label_axis(axis: "Axis", metric: Estimand[Any], prefix: str = "") -> None:
+    """Name the axis on which a metric's estimates lie, and give proportions in per cent."""
+    axis.set_label_text(prefix + plain(metric_label(metric, metric.measure), 40))
+    if is_proportion(metric):
+        percent_axis(axis)

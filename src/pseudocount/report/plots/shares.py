@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pseudocount.experiments.shares.compare import SharesComparison
 from pseudocount.experiments.standings import ENDS, HIGHER, LOWER
 from pseudocount.numerics.arrays import Indices
-from pseudocount.report.plots.figures import COLOURS, GREY, new_figure, plain
+from pseudocount.report.plots.figures import COLOURS, GREY, MARKERS, new_figure, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,14 +45,15 @@ def draw_shares(result: SharesComparison, order: Indices) -> "Figure":
         rows = result.table.take(at * len(names) + shown).to_pydict()
         y = np.arange(len(shown)) + (place - (len(drawn) - 1) / 2) * 0.7 / len(drawn)
         colour = COLOURS[place]
+        point: dict[str, Any] = {"s": 20, "marker": MARKERS[colour], "zorder": 3}
         mean, lower, upper = (100 * np.array(rows[name]) for name in ("mean", "lower", "upper"))
         left.hlines(y, lower, upper, colors=colour, linewidth=1.8)
-        left.scatter(mean, y, s=20, color=colour, zorder=3, label=plain(groups[at]))
+        left.scatter(mean, y, color=colour, **point)
         if at != control:
             moved, lower, upper = (100 * np.array(rows[f"difference{end}"]) for end in ENDS)
             faces = [colour if each in (HIGHER, LOWER) else "white" for each in rows["decision"]]
             right.hlines(y, lower, upper, colors=colour, linewidth=1.8)
-            right.scatter(moved, y, s=20, facecolors=faces, edgecolors=colour, zorder=3)
+            right.scatter(moved, y, facecolors=faces, edgecolors=colour, **point)
     labels = category_labels(names)
     for panel in left, right:
         panel.set_yticks(range(len(shown)), [plain(labels[names[at]], 24) for at in shown])

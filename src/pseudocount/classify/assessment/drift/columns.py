@@ -1,11 +1,13 @@
 """New cells of a table, counted as the training cells were and compared with them."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from pseudocount.classify.assessment.drift.findings import ColumnDrift
+from pseudocount.classify.assessment.drift.findings import ColumnDrift, Histogram
+from pseudocount.classify.assessment.drift.ranges import MOST_LEVELS, ranges
 from pseudocount.classify.assessment.drift.two_samples import distance, is_sure, log_bayes_factor
 from pseudocount.classify.features.columns.block import ColumnFeatures
 from pseudocount.classify.features.columns.cells import Terms, missing, term_texts, texts_of
@@ -81,21 +83,50 @@ class ColumnsMonitor:
         """How many columns are compared."""
         return int(np.count_nonzero(self._given))
 
+    def reweigh(self, weights: Floats, rows: float) -> None:
+        """From now on, compare with the training rows weighted by class. They add up to `rows`."""
+        self._before = np.asarray(self._features.values.cells @ weights, np.float64)
+        self._rows = rows
+
     def findings(self, comparisons: int, least: float) -> list[ColumnDrift]:
+        return [self._compared(at, cells, comparisons, least) for at, cells in self._by_column()]
+
+    def histograms(self, names: Collection[str]) -> list[Histogram]:
+        columns = self._features.columns
+        return [
+            self._histogram(at, cells)
+            for at, cells in self._by_column()
+            if columns[at].name in names
+        ]
+
+    def _by_column(self) -> Iterator[tuple[int, _Cells]]:
         terms = Terms.of(self._terms.strings())
         counts = np.array(
             [np.pad(self._before, (0, len(self._after) - len(self._before))), self._after]
         )
         order = np.argsort(terms.columns, kind="stable")
         bounds = np.searchsorted(terms.columns[order], np.arange(len(self._given) + 1))
-        found = []
         for at in np.flatnonzero(self._given).tolist():
             ids = order[bounds[at] : bounds[at + 1]]
             numbers = self._numbers(self._features.columns[at], ids, terms.numbers[ids])
-            found.append(
-                self._compared(at, _Cells(ids, numbers, counts[:, ids]), comparisons, least)
-            )
-        return found
+            yield at, _Cells(ids, numbers, counts[:, ids])
+
+    def _histogram(self, at: int, cells: _Cells) -> Histogram:
+        """Ranges of the numbers, then the categories that moved most, then all that is left."""
+        column, ordered = self._features.columns[at], ~np.isnan(cells.numbers)
+        rows = np.array([self._rows, self._given[at]])
+        levels = ranges(*_merged(cells.numbers[ordered], cells.counts[:, ordered]), column.is_dated)
+        ids, counts = cells.ids[~ordered], cells.counts[:, ~ordered]
+        moves = np.abs(np.diff(np.sqrt(counts / rows[:, None]), axis=0)[0])
+        order = np.argsort(-moves, kind="stable")
+        named, rest = np.split(order, [3 if levels else MOST_LEVELS])
+        names = term_texts(self._terms.strings(ids[named]))
+        levels += zip(names, counts[:, named].T, strict=True)
+        absent = np.array([max(self._rows - cells.counts[0].sum(), 0), self._missing[at]])
+        levels += [("(others)", counts[:, rest].sum(axis=1)), (MISSING, absent)]
+        levels = [(name, each / rows) for name, each in levels if each.max() > 1e-9]
+        before, after = np.transpose([shares for _, shares in levels]).tolist()
+        return Histogram(column.name, [name for name, _ in levels], before, after)
 
     def _numbers(self, column: LearnedColumn, ids: Ints, numbers: Floats) -> Floats:
         """Where each value lies on the column's scale. NaN makes it a category."""

@@ -21,6 +21,15 @@ class ColumnDrift(NamedTuple):
     missing: int
 
 
+class Histogram(NamedTuple):
+    """A column's ranges or categories, and the share of the rows in each."""
+
+    column: str
+    levels: list[str]
+    before: list[float]
+    after: list[float]
+
+
 class WordDrift(NamedTuple):
     column: str
     word: str

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from pseudocount.classify.assessment.drift.columns import ColumnsMonitor
-from pseudocount.classify.assessment.drift.findings import ColumnDrift, WordDrift
-from pseudocount.classify.assessment.drift.shares import SharesMonitor
+from pseudocount.classify.assessment.drift.findings import ColumnDrift, Histogram, WordDrift
+from pseudocount.classify.assessment.drift.shares import SharesMonitor, at_new_mix
 from pseudocount.classify.assessment.drift.words import WordsMonitor
 from pseudocount.classify.data.labels import Label
 from pseudocount.classify.features.columns.block import ColumnFeatures
@@ -21,9 +23,12 @@ class DriftFindings(NamedTuple):
     columns: list[ColumnDrift]
     """Those that drifted come first, and the furthest first among them."""
     words: list[WordDrift]
+    histograms: list[Histogram]
+    """Of the drifted columns that are not texts, in that order."""
     labels: tuple[Label, ...]
     trained_shares: Floats
-    shares: Floats
+    shares: Floats | None
+    """None if no mix of the classes, each as it was in training, accounts for the drift."""
     rows: int
     trained_rows: float
     min_distance: float
@@ -64,7 +69,33 @@ def find_drift(model: BlockClassifier, batches: Iterable[Batch], least: float) -
         words += moved
     columns.sort(key=lambda column: (not column.drifted, -column.distance))
     words.sort(key=lambda word: -word.distance)
+    drifted = [each.column for each in columns if each.drifted]
+    histograms = [each for table in tables for each in table.histograms(drifted)]
+    histograms.sort(key=lambda each: drifted.index(each.column))
+    estimated = shares.shares()
+    holds = not drifted or _mix_explains(model, estimated, tables, texts, comparisons, least)
+    mix = estimated if holds else None
     trained = model.label_rows / model.rows
     return DriftFindings(
-        columns, words, model.labels, trained, shares.shares(), rows, model.rows, least
+        columns, words, histograms, model.labels, trained, mix, rows, model.rows, least
     )
+
+
+def _mix_explains(
+    model: BlockClassifier,
+    shares: Floats,
+    tables: list[ColumnsMonitor],
+    texts: list[WordsMonitor],
+    comparisons: int,
+    least: float,
+) -> bool:
+    """Whether the drift is gone once the training rows are weighted to the new shares."""
+    if model.several:  # labels overlap, so no weights by class give their shares
+        return False
+    weights, rows = at_new_mix(np.asarray(model.label_rows, np.float64), shares)
+    monitors: list[ColumnsMonitor | WordsMonitor] = [*tables, *texts]
+    for monitor in monitors:
+        monitor.reweigh(weights, rows)
+    columns = [column for each in tables for column in each.findings(comparisons, least)]
+    columns += [each.findings(comparisons, least)[0] for each in texts]
+    return not any(each.drifted for each in columns)

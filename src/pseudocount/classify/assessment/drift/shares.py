@@ -8,6 +8,7 @@ from pseudocount.classify.prediction.model import Classifier
 from pseudocount.classify.statistics.priors import log_shares
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.io.batch import Batch
+from pseudocount.numerics.arrays import divide
 
 _MOST_CELLS = 2**21
 """Rows × classes of probabilities that are kept. Past it, a random sample of the rows is."""
@@ -48,6 +49,20 @@ class SharesMonitor:
                 for p, s in each
             ]
         )
+
+
+def at_new_mix(rows: Floats, shares: Floats) -> tuple[Floats, float]:
+    """A weight for each class's training `rows` that gives these shares, and their new total.
+
+    That total is Kish's effective sample size, so weighted counts claim no more than they know.
+
+    >>> at_new_mix(np.array([100.0, 100.0]), np.array([1.0, 0.0]))
+    (array([1., 0.]), 100.0)
+    """
+    weights = divide(shares, rows)
+    total = float(weights @ rows)
+    weights *= total / (weights**2 @ rows)
+    return weights, float(weights @ rows)
 
 
 def mixing_shares(probabilities: Floats, trained: Floats, weight: float) -> Floats:

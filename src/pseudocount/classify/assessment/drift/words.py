@@ -13,9 +13,11 @@ from pseudocount.classify.features.text.terms import WORDS, shown
 from pseudocount.classify.prediction.blocks import BlockClassifier
 from pseudocount.classify.statistics.sample import unjoined
 from pseudocount.classify.statistics.term_counts import TermCounts
+from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.bags import bag
 from pseudocount.counting.words import split
 from pseudocount.io.batch import Batch
+from pseudocount.numerics.arrays import divide
 
 _FEWEST_TEXTS = 5
 """A rarer word could seldom give enough evidence, and would only raise the bar for the others."""
@@ -28,7 +30,7 @@ class WordsMonitor:
         self._block, self._rows = features.block, model.rows
         self._name = features.block.column or " + ".join(model.origin.inputs) or "text"
         counts: TermCounts = features.stats.parts[features.block.named(WORDS)]
-        self._terms, self._lost = counts.terms.copy(), counts.lost
+        self._terms, self._lost, self._cells = counts.terms.copy(), counts.lost, counts.cells
         self._error = 0.0
         self._before = counts.documents.astype(np.float64)
         # With several labels, a text was counted once as a row and again for each of its labels.
@@ -58,6 +60,14 @@ class WordsMonitor:
         self._after += np.bincount(bags.terms, minlength=len(self._after))
         self._given += len(batch)
         self._empty += np.sum(bags.sizes() == 0)
+
+    def reweigh(self, weights: Floats, rows: float) -> None:
+        """From now on, compare with the training rows weighted by class. They add up to `rows`.
+
+        A word's texts are not counted by class, so they are shared out as its weight is.
+        """
+        self._before = self._before * divide(self._cells @ weights, self._cells.sum(axis=1))
+        self._rows, self._error = rows, _ESTIMATE_ERROR
 
     def findings(self, comparisons: int, least: float) -> tuple[ColumnDrift, list[WordDrift]]:
         """The column's part of the false alarms is shared among its words."""
