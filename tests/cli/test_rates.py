@@ -227,8 +227,8 @@ def test_groups_that_look_alike_get_a_warning(table, twin, how):
     assert len(found["groups"]) == 3
 
 
-def test_a_row_of_totals_under_an_unknown_word_gets_a_warning(table):
-    with pytest.warns(pc.PseudocountWarning, match="'Kopā' is the sum of the other groups"):
+def test_a_row_of_totals_under_an_unknown_word_is_refused(table):
+    with pytest.raises(pc.InputError, match=r"'Kopā'. may be a total"):
         answer("rates", table("g,k,n\na,1,5\nb,2,7\nc,3,4\nKopā,6,16\n"), *FLAT)
 
 

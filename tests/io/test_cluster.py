@@ -173,13 +173,18 @@ def test_a_worker_of_another_version_is_refused_by_name(client, on_cluster, tria
         client.run(pose_as, pc.__version__, workers=[worker])
 
 
+def with_a_sign_of_totals(frame, path):
+    frame.loc[5, "y"] = 9
+    frame.assign(note=np.where(frame.index == 5, "all", "x")).to_csv(path, index=False)
+
+
 LARGE = {
     "csv": (lambda frame, path: frame.to_csv(path, index=False, encoding="utf-8-sig"), True),
     "jsonl": (lambda frame, path: frame.to_json(path, orient="records", lines=True), True),
     "parquet": (lambda frame, path: frame.to_parquet(path, row_group_size=500), True),
     "quoted": (lambda frame, path: frame.assign(note="a\nb,c").to_csv(path, index=False), False),
     "packed": (lambda frame, path: frame.to_csv(path, index=False, compression="gzip"), False),
-    "totals": (lambda frame, path: frame.assign(note="Total").to_csv(path, index=False), False),
+    "totals": (with_a_sign_of_totals, False),
 }
 
 

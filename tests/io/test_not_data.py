@@ -74,8 +74,8 @@ def test_a_group_that_is_merely_named_total_stays_in_its_place(counts):
     assert counts(text) == [("Total", 7, 150), *COUNTS]
     with warns(r"1 row of totals \(row 5\)"):
         assert counts(text + "Total,67,550\n") == [("Total", 7, 150), *COUNTS]
-    with warns("row 4 .'Total'. may be a total, but was counted"):
-        assert len(counts(f"{ARMS}Total,59,396\n")) == 3
+    with pytest.raises(pc.InputError, match=r"row 4 .'Total'. may be a total.*--all-rows.*--where"):
+        counts(f"{ARMS}Total,59,396\n")
 
 
 def test_totals_at_the_end_of_a_long_file_and_in_frames(here, monkeypatch):

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -18,12 +19,25 @@ def read(labels, date_format=None):
         return read_periods(labels, "t", date_format), notes
 
 
+def refused(match):
+    return pytest.raises(pc.InputError, match=match)
+
+
 def days(form, count, start=date(2024, 1, 1)):
     return [f"{start + timedelta(day):{form}}" for day in range(count)]
 
 
 def months(form, count):
     return [f"{date(2024 + at // 12, at % 12 + 1, 1):{form}}" for at in range(count)]
+
+
+UNREAD = {
+    *("Mon 14:00", "Mon 25", "Monday", "03月25日", "day 25/03", "25-31 Mar", "25/03-31/03"),
+    *("FY24 Mar", "T1 24", "24/25", "T-64198", "64198 days ago", "Winter 2024", "25 Mar 14h"),
+    *("25/03/2024 (Mon)", "2024-03-25/2024-03-31", "KW 13.2024", "Q4 2023/24"),
+    "202413",  # in 2003 and 2004, these weeks are also days
+}
+"""Spellings that need a flag. So do weekdays, if they go round more than once."""
 
 
 @pytest.mark.parametrize("case", ALL, ids=name_of)
@@ -35,7 +49,8 @@ def test_a_series_in_time_order_is_read_in_that_order_or_refused(case):
             assert read(labels)[0].places.tolist() == list(range(len(labels))), labels
         except pc.InputError as error:
             refusals.append(error.option)
-    assert refusals in ([], ["date_format"])
+    assert set(refusals) <= {"date_format", "query"}
+    assert len(refusals) <= 1 or name_of(case) in UNREAD
 
 
 @pytest.mark.parametrize("case", ALL, ids=name_of)
@@ -55,11 +70,36 @@ def test_labels_without_a_year_start_after_their_longest_gap():
     assert read(["31 Dec", "2 Jan", "30 Dec", "1 Jan"])[0].places.tolist() == [1, 3, 0, 2]
 
 
-def test_a_file_that_may_be_sorted_across_new_year_keeps_its_order_with_a_note():
-    for labels in ["1 Jan", "2 Jan", "30 Dec", "31 Dec"], ["W01", "W02", "W51", "W52"]:
-        periods, notes = read(labels)
-        assert periods.places.tolist() == [0, 1, 2, 3]
-        assert f"{labels[2]!r} is taken to come long after" in notes[0]
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (["1 Jan", "2 Jan", "30 Dec", "31 Dec"], "'30 Dec' could come long after '2 Jan'"),
+        (["W01", "W02", "W51", "W52"], "'W51' could come long after 'W02'"),
+        ([str(month % 12 + 1) for month in range(3, 15)], "start again, as a fiscal year"),
+        (["2024-W51", "2024-W52", "2024-W01"], "starts again within one year"),
+        (["Mon 1 Jan", "Tue 2 Jan", "Wed 1 Jan"], "several years"),
+        (["1.10", "1.11", "1.8", "1.9", "1.7"], "decimals or versions"),
+        ([*days("%F", 9), "soon"], "'soon' is not a date like the rest.*where="),
+        (["2024-01-01", "2 Jan 2024"], "cannot be put in order.*date_format="),
+        (["3 weeks ago", "2 weeks ago"], "cannot be put in order"),
+        (["autumn", "spring", "summer", "winter"], "cannot be put in order"),
+        (["April", "August", "December", "February", "June"], "several years"),
+        (["Q2", "Q4", "Q1", "Q3"], "several years"),
+        (["Wed", "Tue", "Mon"], "cannot be put in order"),
+    ],
+)
+def test_an_order_that_is_in_doubt_is_refused(labels, cause):
+    with refused(cause):
+        read(labels)
+
+
+@pytest.mark.parametrize("form", ["%m%d", "%d%m", "%d.%m", "%m.%d", "%d-%b", "%b %d", "%d/%m"])
+def test_days_without_a_year_that_were_sorted_as_text_are_right_or_refused(form):
+    for start in date(2025, 12, 29), date(2025, 12, 13), date(2025, 9, 9), date(2025, 10, 25):
+        for count in 5, 14, 24, 30, 45:
+            labels = sorted(in_time := days(form, count, start))
+            with suppress(pc.InputError):
+                assert [labels[at] for at in read(labels)[0].firsts] == in_time
 
 
 @pytest.mark.parametrize(
@@ -77,6 +117,11 @@ def test_a_file_that_may_be_sorted_across_new_year_keeps_its_order_with_a_note()
         ["Week 2", "week 9", "Week 10"],
         ["Q4 2025", "Q1 2026", "Q2 2026"],
         ["Q4 FY25", "Q1 FY26", "Q2 FY26"],
+        ["Dez 24", "Jan 25", "Mär 25"],
+        ["grudzień 2024", "styczeń 2025", "luty 2025"],
+        ["28 févr. 2025", "1 mars 2025", "2 août 2025"],
+        ["3 de enero de 2025", "1 de abril de 2025", "2 de diciembre de 2025"],
+        ["Nov 23 - Nov 29", "Nov 30 - Dec 6", "Dec 7 - Dec 13"],
         ["v1.9", "v1.10", "v2.0"],
         ["11:30 AM", "12:30 PM", "1:30 PM"],
         ["9007199254740992", "9007199254740993", "9007199254740994"],
@@ -86,6 +131,20 @@ def test_a_file_that_may_be_sorted_across_new_year_keeps_its_order_with_a_note()
 def test_periods_are_put_in_order(labels):
     with noted([]):
         assert read_periods([labels[2], labels[0], labels[1]], "day").firsts.tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "form"),
+    [
+        (months("%b", 12), "%b"),
+        ([f"Week {week}" for week in range(1, 53)], "Week %V"),
+        ([day for at, day in enumerate(days("%d %b", 366)) if at % 7 < 5], "%d %b"),
+    ],
+)
+def test_a_whole_year_in_no_order_starts_in_january_only_if_the_format_is_given(labels, form):
+    with refused("could start at any of them.*date_format="):
+        read(jumbled := sorted(labels))
+    assert [jumbled[at] for at in read(jumbled, form)[0].firsts] == labels
 
 
 def test_a_day_that_could_be_the_month_is_asked_about():
@@ -141,22 +200,20 @@ def test_an_arm_that_starts_late_does_not_start_the_series():
 def test_numbers_that_come_round_a_calendar_keep_the_order_of_the_file(text):
     periods, notes = read(labels := text.split())
     assert periods.places.tolist() == list(range(len(labels)))
-    assert "start again at" in notes[0]
+    assert "start again" in notes[0]
 
 
 @pytest.mark.parametrize(
     "labels",
     [
-        ["4", "5", "6", "7", "8", "9", "10", "11", "12", "1", "2", "3"],
         ["71", "72", "1", "2"],
         [str(day) for day in (*range(1105, 1121), *range(1101, 1105))],
-        [str(day) for start in (300, 200, 100) for day in range(start, start + 10)],
     ],
 )
 def test_numbers_that_may_start_again_are_sorted_with_a_note(labels):
     periods, notes = read(labels)
     assert [labels[at] for at in periods.firsts] == sorted(labels, key=int)
-    assert "never start again" in notes[0]
+    assert "put in order from" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -169,26 +226,27 @@ def test_numbers_that_may_start_again_are_sorted_with_a_note(labels):
         (days("%m/%d", 300, date(2025, 6, 1)), "06/01"),
     ],
 )
-def test_a_series_that_was_sorted_as_text_across_new_year_is_named(labels, later):
-    assert any(f"{later!r} is taken to come long after" in note for note in read(sorted(labels))[1])
+def test_a_series_that_was_sorted_as_text_across_new_year_is_refused(labels, later):
+    with refused(f"{later!r} could come long after"):
+        read(sorted(labels))
 
 
 @pytest.mark.parametrize(
-    "labels",
+    ("labels", "form"),
     [
-        days("%m%d", 30, date(2025, 12, 19)),
-        days("%d%m", 45, date(2025, 7, 13)),
-        months("%m%y", 30),
-        ["2300", "2330", "0000", "0030"],
-        [f"{year}{month}" for year in (2024, 2025) for month in range(1, 13)],
-        days("%V.%G", 100, date(2025, 11, 3))[::7],
+        (days("%m%d", 30, date(2025, 12, 19)), "%m%d"),
+        (days("%d%m", 45, date(2025, 7, 13)), "%d%m"),
+        (months("%m%y", 30), "%m%y"),
+        (["2300", "2330", "0000", "0030"], "%H%M"),
+        ([f"{year}{month}" for year in (2024, 2025) for month in range(1, 13)], "%Y%m"),
+        (days("%V.%G", 100, date(2025, 11, 3))[::7], "%V.%G"),
     ],
 )
-def test_dates_that_look_like_numbers_keep_their_order(labels):
+def test_dates_that_look_like_numbers_need_their_format(labels, form):
     for step in 1, -1:
-        periods, notes = read(labels[::step])
-        assert periods.places.tolist() == list(range(len(labels)))[::step]
-        assert f"from {labels[0]!r} to {labels[-1]!r}" in notes[0]
+        with refused("could be numbers or dates.*date_format="):
+            read(labels[::step])
+        assert read(labels[::step], form)[0].places.tolist() == list(range(len(labels)))[::step]
 
 
 def test_uneven_numbers_in_order_get_no_note():
@@ -196,16 +254,8 @@ def test_uneven_numbers_in_order_get_no_note():
         assert not read(text.split())[1]
 
 
-@pytest.mark.parametrize(
-    "labels",
-    [
-        ["2024-W51", "2024-W52", "2024-W01"],
-        ["1.1.10", "1.1.11", "1.2.10", "1.10.10"],
-    ],
-    ids=lambda labels: labels[0],
-)
-def test_labels_that_pass_for_others_are_not_reordered_in_silence(labels):
-    assert "put in order from" in read(labels)[1][0]
+def test_labels_that_pass_for_dates_are_not_reordered_in_silence():
+    assert "put in order from" in read(["1.1.10", "1.1.11", "1.2.10", "1.10.10"])[1][0]
 
 
 def test_only_spellings_of_one_moment_merge():
@@ -216,7 +266,6 @@ def test_only_spellings_of_one_moment_merge():
         ["2024-03-01 12:00:00.000000001", "2024-03-01 12:00:00.000000002"],
         ["2024-W52", "2024-W53", "2025-W01"],
         ["1.1", "1.10"],
-        ["Mon 1 Jan", "Tue 2 Jan", "Wed 1 Jan"],
         ["0024-01-01", "2024-01-01"],
     ):
         assert read(labels)[0].places.tolist() == list(range(len(labels)))
@@ -243,7 +292,8 @@ def test_what_is_known_of_the_times():
 def test_words_keep_their_order_with_a_note():
     with warns("order of the rows"):
         assert read_periods(["launch", "after"], "phase").firsts.tolist() == [0, 1]
-    assert "'soon' is not like the rest" in read([*days("%F", 9), "soon"])[1][0]
+    for labels in ["Fri", "Sat", "Sun", "Mon"], ["Phase A", "Phase B", "Phase C", "Phase D"]:
+        assert read(labels)[0].places.tolist() == [0, 1, 2, 3]
 
 
 def test_the_command_takes_a_format(tmp_path):
@@ -271,8 +321,6 @@ def test_periods_of_mixed_length_are_refused(labels):
         read(labels)
 
 
-@pytest.mark.parametrize(
-    "labels", [["1999", "2000", "2001"], ["5", "2024", "202401"], ["2024-01-01", "2 Jan 2024"]]
-)
-def test_numbers_and_mixed_spellings_are_not_mixed_lengths(labels):
+@pytest.mark.parametrize("labels", [["1999", "2000", "2001"], ["5", "2024", "202401"]])
+def test_numbers_are_not_mixed_lengths(labels):
     assert read(labels)[0].firsts.tolist() == list(range(len(labels)))

@@ -1,13 +1,15 @@
-"""A row is a total only if its place, its label and its numbers all say so."""
+"""Totals are left out if their place, label and numbers all say so. In doubt, it is an error."""
 
 import csv
 import io
 import json
 import random
+from contextlib import suppress
 
 import dask.dataframe as dd
 import pandas as pd
 import pytest
+from commanding import warns
 
 import pseudocount as pc
 from pseudocount.errors import noted
@@ -27,15 +29,20 @@ OUTCOMES = Wanted({"g": "by", "k": "outcome"}, amounts={"k": True})
 def read(tmp_path):
     """The numbers of the rows that are left out, and the notes. `/` ends a line."""
 
-    def read(text, wanted=COUNTS):
+    def read(text, wanted=COUNTS, **options):
         lines = text.split("/")
         (tmp_path / "a").write_text("\n".join(lines) + "\n", encoding="utf-8")
         with noted([]) as notes:
-            rows = [row for batch in Source(tmp_path / "a").batches(wanted) for row in batch.rows]
+            source = Source(tmp_path / "a", ReadOptions(**options))
+            rows = [row for batch in source.batches(wanted) for row in batch.rows]
         assert rows == sorted(rows)
         return sorted(set(range(2, len(lines) + 1)) - set(rows)), " ".join(notes)
 
     return read
+
+
+def refused(match):
+    return pytest.raises(pc.InputError, match=f"{match}.*all_rows=True")
 
 
 EXPORTS = {
@@ -78,7 +85,6 @@ def test_the_totals_of_exports_are_left_out(read, name):
     left_out, notes = read(text)
     assert left_out == totals
     assert f"row {totals[0]})" in notes
-    assert "may be" not in notes
 
 
 DOUBTS = {
@@ -93,23 +99,42 @@ DOUBTS = {
     "an average alone": ("g,k,n/a,1,10/b,3,30/Average,2,20", 4),
     "scattered rollup": ("g,d,k,n/b,,9,90/b,y,5,50/a,x,1,10/b,x,4,40/a,,3,30/a,y,2,20", 2),
     "rollup of data with blanks": ("g,d,k,n/a,x,2,20/a,y,3,30/a,,5,50/b,x,4,20/b,,1,5/b,,5,25", 4),
+    "all shops": ("g,k,n/a,1,10/b,2,20/c,4,40/All shops,7,70", 5),
+    "all shops, each day": (
+        "d,g,k,n/x,a,1,10/x,b,2,20/x,All shops,3,30/y,a,4,40/y,b,5,50/y,All shops,9,90",
+        4,
+    ),
+    "an unknown word": ("g,k,n/a,1,5/b,2,7/c,3,4/Kopā,6,16", 5),
+    "an unknown word in the middle": ("g,k,n/a,1,5/England,6,16/b,2,7/c,3,4", 3),
+    "all shops, each user once": ("g,k,n/a,3,30/b,2,20/c,4,40/All shops,8,80", 5),
+    "bare subtotals above": ("g,k,n/N,3,30/a,1,10/b,2,20/S,9,90/c,4,40/d,5,50", 2),
+    "bare subtotals below": ("g,k,n/a,1,10/b,2,20/N,3,30/c,4,40/d,5,50/S,9,90", 4),
     "compact pivot": ("g,k,n/N,3,30/a,1,10/b,2,20/S,4,40/a,4,40/Grand Total,7,70", 7),
 }
 
 
 @pytest.mark.parametrize("name", DOUBTS)
-def test_in_doubt_the_row_is_kept_and_named(read, name):
+def test_in_doubt_the_table_is_refused_until_the_flag_keeps_every_row(read, name):
     text, row = DOUBTS[name]
-    left_out, notes = read(text)
-    assert not left_out
-    assert f"row {row} (" in notes
-    assert ("include subtotals" in notes) == (name == "compact pivot")
+    with refused(rf"row {row} \(") as error:
+        read(text)
+    assert ("hold subtotals" in str(error.value)) == (name == "compact pivot")
+    assert read(text, all_rows=True) == ([], "")
 
 
-def test_a_total_of_rates_is_named(read):
-    left_out, notes = read("g,k/a,0.2/b,0.4/c,0.5/Total,0.31", VALUES)
-    assert not left_out
-    assert "row 5 ('Total') may be a total" in notes
+def test_a_total_of_rates_is_refused(read):
+    with refused(r"row 5 \('Total'\) may be a total"):
+        read("g,k/a,0.2/b,0.4/c,0.5/Total,0.31", VALUES)
+
+
+def test_a_condition_settles_a_doubt_if_it_parts_the_totals_from_the_rest(read):
+    text = DOUBTS["all shops, each day"][0]
+    assert read(text, where="g <> 'All shops'")[0] == [4, 7]
+    assert read(text, where="g = 'All shops'")[0] == [2, 3, 5, 6]
+    with refused("All shops"):
+        read(text, where="d = 'x'")
+    with refused("hold subtotals"):
+        read(DOUBTS["compact pivot"][0], where="g <> 'Grand Total'")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +144,12 @@ def test_a_total_of_rates_is_named(read):
         ("g,k/a,1/b,0/Total,1", OUTCOMES),
         ("g,k,later/a,1,x/b,1,x/a,0,x/a,1,/b,1,", OUTCOMES),
         ("g,town,k,n/a,x,1,10/b,y,2,20/c,,3,30", COUNTS),
+        ("g,k,n/Total,7,150/a,22,200/b,38,200", COUNTS),
+        ("g,k,n/Ain,3,40/Somme,9,90/Var,25,200/Nord,8,70", COUNTS),
+        ("g,k/a,2.5/Total Fitness,9.5/b,3.5", VALUES),
+        ("sex,g,k,n/Total,a,1,10/Total,b,2,20/Total,c,4,50", COUNTS),
+        ("g,k/a,3/b,1/c,2/d,5/e,4/f,1", VALUES),
+        ("g,k,n/a,3,30/b,2,20/c,4,40/All Saints,5,50", COUNTS),
         ("g,k/piccola,1/media,2/grande,3", VALUES),
     ],
 )
@@ -188,9 +219,10 @@ def test_no_row_of_an_ordinary_table_is_dropped(read, seed):
         rows, wanted = ordinary_table(rng)
         if not is_past_the_line(rows, wanted):
             text = "g,remark,k,n/" + "/".join(",".join(map(str, row)) for row in rows)
-            assert read(text, wanted)[0] == [], text
-            tried += 1
-    assert tried > 120
+            with suppress(pc.InputError):
+                assert read(text, wanted)[0] == [], text
+                tried += 1
+    assert tried > 50
 
 
 def long_table(totals):
@@ -231,21 +263,18 @@ def test_the_same_rows_however_the_table_is_cut(totals, tmp_path, monkeypatch):
     assert rates["trials"].tolist() == [15_000] * 4
 
 
-def test_subtotals_past_the_limit_are_kept_and_named(read, monkeypatch):
+def test_subtotals_past_the_limit_are_refused(read, monkeypatch):
     monkeypatch.setattr(total_rows, "HELD_ROWS", 2000)
     text = long_table("rollup")[0].to_csv(index=False, lineterminator="/").rstrip("/")
-    left_out, notes = read(text)
-    assert not left_out
-    assert "row 6 (blank label) may be a total" in notes
+    with refused(r"row 6 \(''\) may be a total"):
+        read(text)
     text = long_table("first")[0].to_csv(index=False, lineterminator="/").rstrip("/")
     assert read(text)[0] == [2]
 
 
 @pytest.mark.parametrize("form", ["csv", "biom"])
-@pytest.mark.parametrize(
-    ("last", "is_total"), [("Total", True), ("All Saints", False), ("mean", False)]
-)
-def test_feature_tables_have_the_same_test(form, last, is_total, tmp_path):
+@pytest.mark.parametrize("last", ["Total", "All Saints", "mean"])
+def test_feature_tables_have_the_same_test(form, last, tmp_path):
     features, counts = ["v1", "v2", last], [[5, 0], [1, 3], [6, 3]]
     if form == "biom":
         pytest.importorskip("biom")
@@ -260,44 +289,32 @@ def test_feature_tables_have_the_same_test(form, last, is_total, tmp_path):
         csv.writer(stream).writerows([["id", "x", "y"], *rows])
         text = stream.getvalue()
     (tmp_path / "t").write_text(text)
-    with noted([]) as notes:
-        table = read_feature_table(tmp_path / "t", ReadOptions())
-    assert table.features == features[: 3 - is_total]
-    assert f"the row {last!r}" in notes[0]
+    with warns("the row 'Total'") if last == "Total" else refused(f"the row {last!r}"):
+        assert read_feature_table(tmp_path / "t", ReadOptions()).features == features[:2]
     assert read_feature_table(tmp_path / "t", ReadOptions(all_rows=True)).features == features
 
 
 @pytest.mark.parametrize("block_bytes", [4096, 2**22])
 @pytest.mark.parametrize("middle", ["Total,a", "x,Total"])
-def test_a_total_only_in_the_middle_of_a_long_table_is_named(
+def test_a_total_only_in_the_middle_of_a_long_table_is_refused(
     read, monkeypatch, middle, block_bytes
 ):
     monkeypatch.setattr(streams, "BLOCK_BYTES", block_bytes)
     rows = "x,a,1,10/x,b,2,20/" * 1500
-    left_out, notes = read(f"day,g,k,n/{rows}{middle},4500,45000/{rows[:-1]}")
-    assert not left_out
-    assert notes.count("row 3002 ('Total') may be a total") == 1
+    with refused(r"row 3002 \('Total'\) may be a total"):
+        read(f"day,g,k,n/{rows}{middle},4500,45000/{rows[:-1]}")
     assert read(f"day,g,k,n/{rows}x,c,4500,45000/{rows[:-1]}") == ([], "")
 
 
-def test_a_total_in_the_middle_of_a_dask_frame_is_named():
+def test_a_total_in_the_middle_of_a_dask_frame_is_refused():
     rows = [("a", 1, 10), ("b", 2, 20)] * 1500
     frame = pd.DataFrame([*rows, ("Total", 4500, 45000), *rows], columns=["g", "k", "n"])
-    with pytest.warns(pc.PseudocountWarning, match="'Total'.* may be a total"):
+    with refused("'Total'.* may be a total"):
         pc.rates(dd.from_pandas(frame, npartitions=3), by="g", successes="k", trials="n")
 
 
-def test_one_doubtful_row_gets_one_note():
-    table = {"g": ["a", "b", "c", "All shops"], "k": [1, 2, 4, 7], "n": [10, 20, 40, 70]}
-    with noted([]) as notes:
-        pc.rates(table, by="g", successes="k", trials="n")
-    assert len(notes) == 1
-
-
-@pytest.mark.parametrize(("name", "is_left_out"), [("total_reads", True), ("rowSums", False)])
-def test_a_feature_tables_column_of_sums_is_left_out_or_named(tmp_path, name, is_left_out):
+@pytest.mark.parametrize(("name", "expect"), [("total_reads", warns), ("rowSums", refused)])
+def test_a_feature_tables_column_of_sums_is_left_out_or_refused(tmp_path, name, expect):
     (tmp_path / "t").write_text(f"id,x,y,z,{name}\na,5,1,4,10\nb,0,9,4,13\nc,7,3,0,10\n")
-    with noted([]) as notes:
-        table = read_feature_table(tmp_path / "t", ReadOptions())
-    assert (name not in table.samples) == is_left_out
-    assert [f"the column {name!r}" in note for note in notes] == [True]
+    with expect(f"the column {name!r}"):
+        assert read_feature_table(tmp_path / "t", ReadOptions()).samples == ["x", "y", "z"]

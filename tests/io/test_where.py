@@ -83,7 +83,7 @@ def test_frames(sales, library, choice):
     table, kept = sales
     options = {choice[0].removeprefix("--"): choice[1]}
     found = pc.rates(library(table.to_dict("list")), by="arm", outcome="won", **options)
-    assert type(found) is type(library({"a": [1]}))
+    assert isinstance(found, type(library({"a": [1]})))
     found = pd.DataFrame({name: np.asarray(found[name]) for name in ("group", "trials")})
     assert dict(found.to_numpy()) == kept.groupby("arm").size().to_dict()
 

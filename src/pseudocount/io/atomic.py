@@ -1,4 +1,11 @@
-"""Writes that happen wholly or not at all, and one writer at a time."""
+"""Writes that happen wholly or not at all, and one writer at a time.
+
+A file is written beside its target, and renamed only when all the output has been printed. So a
+kill, a full disk or a closed pipe leaves the old file whole, and a retry counts nothing twice.
+After a closed pipe, a figure or report is still written, and a message names any other file that
+was not. A kill that cannot be caught may leave a ``.pseudocount-*.tmp`` draft, which is safe to
+delete. Writers of one file wait for each other through ``.NAME.lock`` beside it.
+"""
 
 import os
 import secrets
@@ -24,7 +31,7 @@ class Transaction(ExitStack):
         self.last_moves: dict[Path, Path | None] = {}
         self.locked: set[Path] = set()
 
-    def finally_move(self, source: Path, target: Path | None) -> None:
+    def move_last(self, source: Path, target: Path | None) -> None:
         """Once the drafts are in place, move a file. With no target, remove it."""
         self.last_moves[source] = target
 

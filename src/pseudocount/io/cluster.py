@@ -40,8 +40,11 @@ class Workers:
         """``count(part)`` for each part, added up in their order."""
         import dask
 
-        tasks = [dask.delayed(_noting)(__version__, functools.partial(count, p)) for p in parts]
-        return _told(self.client.compute(_tree(tasks)).result())  # type: ignore[no-any-return]
+        tasks = [
+            dask.delayed(_with_warnings_kept)(__version__, functools.partial(count, p))
+            for p in parts
+        ]
+        return _with_warnings_raised(self.client.compute(_tree(tasks)).result())  # type: ignore[no-any-return]
 
     def map(self, work: Callable[[Any], T], parts: Sequence[Any]) -> Iterator[T]:
         """``work(part)`` for each part, in order and only a few ahead."""
@@ -49,10 +52,12 @@ class Workers:
 
         # As a task, unlike scattered data, `work` survives the death of the worker that has it.
         held = self.client.compute(dask.delayed(lambda: work)())
-        futures = (self.client.submit(_noting, __version__, held, p, pure=False) for p in parts)
+        futures = (
+            self.client.submit(_with_warnings_kept, __version__, held, p, pure=False) for p in parts
+        )
         running = list(islice(futures, 2 * max(self.count, 1)))
         while running:
-            yield _told(running.pop(0).result())
+            yield _with_warnings_raised(running.pop(0).result())
             running += islice(futures, 1)
 
 
@@ -104,25 +109,25 @@ def sum_over_partitions(count: Callable[..., T], *frames: Any) -> T:
         # Each by itself would be shuffled or fused in its own way, and its rows would part company.
         import dask.dataframe as dd
 
-        meta = _together(*(frame._meta for frame in frames))
+        meta = _with_label_column(*(frame._meta for frame in frames))
         both = dd.map_partitions(
-            _together, *frames, meta=meta, align_dataframes=False, enforce_metadata=False
+            _with_label_column, *frames, meta=meta, align_dataframes=False, enforce_metadata=False
         )
-        count, frames = functools.partial(_apart, count, frames[0].ndim), (both,)
+        count, frames = functools.partial(_count_labelled, count, frames[0].ndim), (both,)
     partitions = zip(*(frame.to_delayed() for frame in frames), strict=True)
-    task = dask.delayed(_noting)
+    task = dask.delayed(_with_warnings_kept)
     tasks = [task(__version__, count, number, *each) for number, each in enumerate(partitions)]
-    return _told(_tree(tasks).compute())  # type: ignore[no-any-return]
+    return _with_warnings_raised(_tree(tasks).compute())  # type: ignore[no-any-return]
 
 
-def _together(X: Any, y: Any) -> Any:
+def _with_label_column(X: Any, y: Any) -> Any:
     if len(X) != len(y) or (not X.index.equals(y.index) and set(X.index) == set(y.index)):
         raise InputError("The partitions of X and y hold different rows. Take both from one frame.")
     labels = y.squeeze(axis=1) if y.ndim == 2 else y
     return (X.to_frame() if X.ndim == 1 else X).assign(**{_LABELS: labels.array})
 
 
-def _apart(count: Callable[..., T], dimensions: int, number: int, both: Any) -> T:
+def _count_labelled(count: Callable[..., T], dimensions: int, number: int, both: Any) -> T:
     X = both.drop(columns=_LABELS)
     return count(number, X.iloc[:, 0] if dimensions == 1 else X, both[_LABELS])
 
@@ -154,13 +159,13 @@ def _require_version(ours: str, theirs: str, worker: str) -> None:
         )
 
 
-def _noting(version: str, work: Callable[..., Any], *arguments: Any) -> Noted:
+def _with_warnings_kept(version: str, work: Callable[..., Any], *arguments: Any) -> Noted:
     _require_version(version, __version__, "A worker that joined late")
     with noted([]) as notes:
         return work(*arguments), notes
 
 
-def _told(outcome: Noted) -> Any:
+def _with_warnings_raised(outcome: Noted) -> Any:
     result, notes = outcome
     for note in dict.fromkeys(notes):  # each part of a file may have said the same
         warn(note)

@@ -4,6 +4,20 @@ A `DateForm` is one way to read a text: a regular expression whose groups are na
 ``month``, ``hour`` and so on. Arrow matches it, and NumPy's calendar turns the groups into seconds.
 `FORMS` are those that are tried unasked, and `form_for` makes one from strftime codes. Arrow's own
 ``strptime`` reads no fractions of a second, and takes 31 February for a day in March.
+
+A two-digit year is from 1950 to 2049, unless a window twenty years earlier or later brings the
+dates closer together. ``CST`` is North America's.
+A format that a table classifier is given must have a year, and applies to every column it fits.
+
+Of several readings, the most regular is taken: ``01/01/2024``, ``01/02/2024`` and so on to
+``01/12/2025`` are 24 months without a gap, and not twelve days in each of two Januaries. Each is
+scored by::
+
+    log C(N, n) + 2 log(1 + years spanned)
+
+There are n different days, and N places for them from the first to the last, at the longest step in
+months or days that they all lie on. Several times a day add the log of the days spanned, and a rare
+form adds its `rarity`. The lowest score wins if it leads by `DECISIVE`.
 """
 
 import math

@@ -16,8 +16,8 @@ from pseudocount.io.batch import Batch
 from pseudocount.io.options import Form, ReadOptions, Wanted
 from pseudocount.io.source import Source
 from pseudocount.io.streams import open_bytes
-from pseudocount.io.total_labels import what_cells_say
-from pseudocount.io.totals import FEWEST_LISTED, Ledger, Places, find_totals, note_totals
+from pseudocount.io.total_labels import coded
+from pseudocount.io.totals import Ledger, find_totals, report
 
 _HDF5 = b"\x89HDF"
 _MOST = 1e15
@@ -63,39 +63,21 @@ def _without_totals(table: FeatureTable, line: str, name: str) -> FeatureTable:
     """Without its rows of totals. `line` is what they are called in the file."""
     # Some pipelines call a variant's total its size.
     labels = ["total" if each == "size" else each.strip() for each in table.features]
-    column = pa.array(labels, pa.large_string())
-    marked = np.flatnonzero(what_cells_say([column]))
-    _note_an_unmarked_total(table, marked, line, name)
-    if not len(marked):
+    if not labels:
         return table
+    texts, codes, words = coded([pa.array(labels, pa.large_string())])
     # The table is sparse and may be huge, so each stretch of plain rows is summed into one.
-    starts = np.unique(np.r_[0, marked, marked + 1])
-    starts = starts[starts < len(labels)]
-    edges = np.r_[starts, len(labels)]
+    marked = np.r_[0, np.flatnonzero(words), len(labels) - 1]
+    edges = np.unique(np.r_[marked, marked + 1])
+    starts = edges[:-1]
     stretches = csr_array((np.ones(len(labels)), np.arange(len(labels)), edges))
     sums, is_count = (stretches @ table.counts).toarray(), np.ones(len(table.samples), np.bool_)
-    ledger = Ledger([column.take(starts)], 1, sums, is_count, np.diff(edges))
+    ledger = Ledger(texts, codes[starts], words[starts], 1, sums, is_count, np.diff(edges))
     verdict = find_totals(ledger)
-    note_totals(
-        ledger, verdict, lambda at: (name, f"the {line} {table.features[starts[at]]!r}"), line
-    )
+    names = [f"the {line} {table.features[at]!r}" for at in starts]
+    report(ledger, verdict, names.__getitem__, name, line)
     rest = np.delete(np.arange(len(labels)), starts[verdict.left_out])
     return FeatureTable([table.features[at] for at in rest], table.samples, table.counts[rest])
-
-
-def _note_an_unmarked_total(table: FeatureTable, marked: Places, line: str, name: str) -> None:
-    """Name the first or last row if it sums three others or more, under a word that is unknown."""
-    if len(table.features) <= FEWEST_LISTED:
-        return
-    sums = table.counts.sum(axis=0)
-    for at in (0, len(table.features) - 1):
-        own = table.counts[[at]].toarray()[0]
-        if at not in marked and np.count_nonzero(own) > 1 and np.allclose(2 * own, sums, 1e-9, 0):
-            warn(
-                f"In {name}, the {line} {table.features[at]!r} is the sum of the others, but was "
-                "counted as data. If it is a total, remove it."
-            )
-            return
 
 
 def _read(given: Any, options: ReadOptions, name: str) -> FeatureTable:

@@ -1,4 +1,9 @@
-"""Deciding each column's decimal mark, once for a whole file."""
+"""Deciding each column's decimal mark, once for a whole file.
+
+A column's cells usually show it. For cells such as ``1.250``, the evidence is the other columns,
+the separator, and whether the column must be whole. A doubt, or a later cell with the other mark,
+is an error.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any

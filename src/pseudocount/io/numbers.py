@@ -1,4 +1,15 @@
-"""Numbers as people write them: ``1,234.5``, ``1.234,5``, ``1 234``, ``12%``, ``($47.00)``."""
+"""Numbers as people write them: ``1,234.5``, ``1.234,5``, ``1 234``, ``12%``, ``($47.00)``.
+
+A cell that arrives typed is that number, whatever `decimal` says, and a duration is its seconds. A
+cell with no digit is missing. One such code may fill most of a column, but the column is refused if
+it has no number, or if its other words outnumber the numbers. ``<1``, as Google Trends writes, is
+half of its bound; among counts it is an error, and to a classifier a category unless `numeric`
+names the column.
+
+As successes, ``47%`` is that share of the row's trials. Successes and events may be fractions, as
+when advertisements share the credit for a sale, but a column of fractions within 0 to 1 is refused
+as a likely rate. A workbook holds ``47%`` as 0.47, so such a sheet must be saved as CSV.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

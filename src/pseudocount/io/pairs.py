@@ -88,12 +88,12 @@ def save(path: StrPath, kind: str, shared: Content, private: Content | None) -> 
             with replacing(upcoming, private=True, shown_as=path) as stream:
                 container.write(stream, kind, private[0] | tie, private[1])
             container.save(path, kind, header | tie, arrays)
-            pending.finally_move(upcoming, final)
+            pending.move_last(upcoming, final)
             return
         container.save(path, kind, header, arrays)
-        pending.finally_move(upcoming, None)
+        pending.move_last(upcoming, None)
         if not header.get(DIGEST) or header[DIGEST] != _digest_in(final):
-            pending.finally_move(final, None)
+            pending.move_last(final, None)
 
 
 @contextmanager

@@ -1,4 +1,15 @@
-"""Periods as people write them, put in order of time. The manual's page on dates has the rules."""
+"""Periods as people write them, put in order of time.
+
+Labels are read as dates, or else as numbers, or else as one text with numbers in it. Those without
+a year go on past New Year if the file runs that way. Words keep the file's order. A column that
+fits none of these, or has two plausible orders, is refused.
+
+A reading must fit every label. Only a label's first row counts towards the file's order, so a
+period may have many rows, or come again in each arm's block. If the readings that are left agree on
+the order alone, the periods have no dates. Two labels are one period only if they spell the same
+moment. A whole year of ``W01`` to ``W52`` that was sorted as text cannot be told from one that
+starts in January.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,34 +25,40 @@ from numpy.typing import NDArray
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed
 from pseudocount.io import dates
-from pseudocount.io.dates import DAY, Candidate, DateForm, Floats, Instants
+from pseudocount.io.dates import DAY, Candidate, Floats, Instants
 
 Places = NDArray[np.intp]
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _DOTTED = re.compile(r"\d{1,30}(?:[.:]\d{1,30})*")
-_DIGITS = re.compile(rf"({_DOTTED.pattern})(?:st|nd|rd|th)?")
-_FULL_YEAR = re.compile(r"(19|20)\d\d")
-_YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])?")
-_PART_OF_YEAR = re.compile(
-    r"(?<![a-z])(q|qtr|quarter|h|w|wk|week|kw|cw|m|month|p|period)[-. ]?#|#[qh]"
-)
-_VERSION = re.compile(r"(v|ver|version|release)\.? ?#")
-_OPENING = re.compile(r"mon|tue|wed|thu|fri|sat|sun|week end|week|w/[ce]")
-_COUNTDOWN = re.compile(r"\b(ago|before|prior)\b|(^|[ (]|\b[td])[-−]#")
+_YEAR = re.compile(r"(19|20)\d\d")
+_DATE_LIKE = re.compile(r"0\d.*|.{2,}(19|20)\d\d")
+_PACKED_FORMATS = ("%m%d", "%d%m", "%m%y", "%Y%m", "%Y.%m", "%G%V", "%V%G", "%V.%G", "%H%M")
+"""Too many plain numbers fit these for them to be read unasked."""
 _NAMED_CYCLES = {"q|qtr|quarter": 4, "month": 12, "hour": 24, "w|wk|week|kw|cw": 52}
 _CYCLES = (12, 24, 31, 52, 53, 365, 366)
 """The lengths after which numbered months, hours, days, weeks and days of the year start again."""
-_PACKED_FORMATS = ("%m%d", "%d%m", "%m%y", "%Y%m", "%G%V", "%V%G", "%V.%G", "%H%M")
-"""Too many plain numbers fit these, so they are tried only where the numbers are out of order."""
-_HALF = 0.51
-"""Of a cycle. Six months can be 184 days."""
-_FEWEST_FALLING = 5
-"""Shuffled decimals fall as versions once in n! times, which for five is under 1%."""
-_LONGEST_STEP = 4
-"""In a regular series, as a multiple of the shortest. Working days skip a long weekend."""
-_SHORTEST_RUN = 6
-"""How many labels there must be for each step out of order, for the rest to count as runs."""
+_LONG_GAP = 1.5
+"""Times the next longest step: halfway between no period missing and one."""
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_MONTHS = {
+    "jan": "j[aä]n|ene|gen|sty|oca|янв",
+    "feb": "f[eé][bv]|lut|şub|фев",
+    "mar": "m[aä]r|mr[zt]|maa|мар",
+    "apr": "a[pvb]r|kwi|nis|апр",
+    "may": "ma[iyjg]|mei|ма[йя]",
+    "jun": "jui?n|giu|cze|haz|июн",
+    "jul": "jui?l|lug|lip|tem|июл",
+    "aug": "aug|ao[uû]|ago|sie|ağu|авг",
+    "sep": "se[pt]|wrz|eyl|сен",
+    "oct": "o[ckut]t|paź|eki|окт",
+    "nov": "nov|lis|kas|ноя",
+    "dec": "d[eéi][czs]|gru|ara|дек",
+}
+"""How they begin in the Germanic and Romance languages, and in Polish, Turkish and Russian."""
+_NUMBER_THEM = "Number the periods from 1 with `query=`."
+_ADD_THE_YEAR = "Add the year, or number the periods from 1, with `query=`."
+_GIVE_A_FORMAT = "Give their `date_format=`, or number the periods from 1 with `query=`."
 
 
 @dataclass(frozen=True)
@@ -66,8 +83,6 @@ class Periods:
 def read_periods(labels: Sequence[str], column: str, date_format: str | None = None) -> Periods:
     """The place in time of each of a column's distinct labels, given in order of first appearance.
 
-    It warns if a guess reorders the labels, or if their order is kept for want of a reading.
-
     >>> read_periods(["30/12", "31/12", "01/01"], "day").places.tolist()
     [0, 1, 2]
     >>> read_periods(["2 Jan 1970", "1 Jan 1970", "01 January 1970"], "day").times.tolist()
@@ -77,40 +92,34 @@ def read_periods(labels: Sequence[str], column: str, date_format: str | None = N
         return Periods(np.zeros(0, np.intp))
     texts = pa.array(labels, pa.large_string())
     if date_format:
-        return _as_told(texts, column, dates.form_for(date_format))
-    found = [_unwound(each) for each in dates.candidates(texts, dates.FORMS)]
-    found = [each for each in found if not _clash(texts, each)]
+        told = Candidate(*dates.form_for(date_format).fitted(texts))
+        if (unread := np.isnan(told.instants.clock)).any():
+            raise InputError(
+                f"In column {column!r}, {labels[int(unread.argmax())][:60]!r} does not fit "
+                f"`date_format=` {told.form.name}."
+            )
+        return _as_dates(labels, column, [told])
+    found = dates.candidates(texts, dates.FORMS)
     are_numbers = all(map(_NUMBER.fullmatch, labels))
-    if not found and (not are_numbers or all(map(_YEAR_OR_MONTH.fullmatch, labels))):
-        _refuse_mixed_lengths(texts, column)
+    starts_with_year = found and not found[0].form.rarity and all(map(_YEAR.match, labels))
+    if found and (not are_numbers or starts_with_year or any(map(_DATE_LIKE.fullmatch, labels))):
+        return _as_dates(labels, column, found)
+    if not are_numbers or all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])?", x) for x in labels):
+        _refuse_mixed_lengths(labels, column)
     if are_numbers:
-        numbers = _as_numbers(labels)
-        if not _rather_dates(labels, found, numbers):
-            return _reviewed_numbers(labels, column, numbers, found)
-    if found:
-        return _as_dates(texts, column, found)
-    if (numbered := _as_numbered(labels, column)) is not None:
-        return numbered
-    if len(labels) > 1:
-        warn(
-            f"Column {column!r} holds neither dates nor numbers{_exception(texts)}, so the order "
-            "of the rows is kept. If they are dates, say how they are written with `date_format=`."
-        )
-    return Periods(np.arange(len(labels)))
+        return _as_numbers(labels, column, found)
+    return _as_numbered(labels, column) or _as_words(labels, column)
 
 
-def _refuse_mixed_lengths(texts: pa.Array, column: str) -> None:
+def _refuse_mixed_lengths(labels: Sequence[str], column: str) -> None:
     """Statistical offices stack a series' years, quarters and months in one column."""
-    years = texts.filter(arrow.match_substring_regex(texts, f"^{_FULL_YEAR.pattern}$"))
-    examples = {"year": years[0].as_py()} if len(years) else {}
-    unread = texts.filter(arrow.match_substring_regex(texts, _FULL_YEAR.pattern))
-    for form in dates.FORMS:
-        if len(unread) and form.has_year and not form.rarity:
-            fits = ~np.isnan(form.read(unread).clock)
-            if fits.any():
-                length = next(filter(form.has, ["day", "week", "month", "quarter"]))
-                examples.setdefault(length, unread[int(fits.argmax())].as_py())
-                unread = unread.filter(~fits)
+    examples = dict(zip(["year"], filter(_YEAR.fullmatch, labels), strict=False))
+    unread = pa.array(filter(_YEAR.search, labels), pa.large_string())
+    for form in (form for form in dates.FORMS if form.has_year and not form.rarity):
+        if len(unread) and (fits := ~np.isnan(form.read(unread).clock)).any():
+            length = next(filter(form.has, ["day", "week", "month", "quarter"]))
+            examples.setdefault(length, unread[int(fits.argmax())].as_py())
+            unread = unread.filter(~fits)
     if len(examples) > 1:
         kinds = listed([f"{length}s ({label!r})" for length, label in examples.items()])
         raise InputError(
@@ -124,164 +133,130 @@ def _ranked(keys: Sequence[Any]) -> Places:
     return np.array([place[key] for key in keys], np.intp)
 
 
-def _rises(places: NDArray[Any]) -> bool:
-    return bool(np.all(np.diff(places) >= 0))
-
-
 def _in_order(places: NDArray[Any]) -> bool:
-    return _rises(places) or _rises(places[::-1])
+    """Rising or falling."""
+    return bool(np.all(np.diff(places) >= 0) or np.all(np.diff(places) <= 0))
 
 
 def _starts_again(places: NDArray[Any]) -> bool:
-    """Whether they rise, fall once, and rise again to below where they began."""
-    return not _in_order(places) and np.count_nonzero(np.diff(places, append=places[0]) < 0) == 1
-
-
-def _runs_in_order(places: NDArray[Any]) -> bool:
-    """Whether they are out of order, but only at a few steps between long runs."""
-    rising = np.diff(places) >= 0
-    breaks = min(np.count_nonzero(rising), np.count_nonzero(~rising))
-    return not _in_order(places) and bool(breaks * _SHORTEST_RUN <= len(places))
+    """Whether they are in order but for one step, which takes them to before where they began."""
+    falls = np.count_nonzero(np.diff(places, append=places[0]) < 0)
+    return not _in_order(places) and falls in (1, len(places) - 1)
 
 
 def _note_reordering(labels: Sequence[str], column: str, places: Places, how: str) -> None:
-    if not _rises(places):
+    if np.any(np.diff(places) < 0):
         first, last = labels[int(places.argmin())], labels[int(places.argmax())]
         warn(f"Column {column!r} was read as {how}, and put in order from {first!r} to {last!r}.")
 
 
-def _looks_cut(times: Floats, cycle: float) -> bool:
-    """Whether one gap stands out, and the last time is just one step round from the first.
+def _unwound(times: Floats, cycle: float) -> Floats | None:
+    """Times in a cycle, counted on past its end; None if they are in no order.
 
-    A series that crosses New Year looks like this once it is sorted as text.
+    They are in order if they only rise, or if each is at most half a cycle after the last (six
+    months can be 184 days); and likewise backwards.
     """
-    steps = np.sort(np.diff(np.unique(times)))
-    if len(steps) < 2:
-        return False
-    step_round = cycle - np.ptp(times)
-    is_regular = steps[-2] <= _LONGEST_STEP * steps[0]
-    return bool(is_regular and steps[-1] > 2 * steps[-2] and 0 < step_round <= 1.5 * steps[0])
-
-
-def _note_long_gap(labels: Sequence[str], column: str, times: Floats) -> None:
-    order = np.argsort(times, kind="stable")
-    at = int(np.diff(times[order]).argmax())
-    earlier, later = labels[order[at]], labels[order[at + 1]]
-    warn(
-        f"In column {column!r}, {later!r} is taken to come long after {earlier!r}. If it comes "
-        "before, put the rows in order of time, or add the year or the date."
-    )
-
-
-def _exception(texts: pa.Array) -> str:
-    """Names the label that keeps a column of dates from being one."""
-    for each in dates.candidates(texts, dates.FORMS, share=0.8)[:1]:
-        odd = texts[int(np.isnan(each.instants.clock).argmax())].as_py()
-        return f" throughout ({odd[:60]!r} is not like the rest)"
-    return ""
-
-
-# Dates
-
-
-def _as_told(texts: pa.Array, column: str, form: DateForm) -> Periods:
-    form, instants = form.fitted(texts)
-    if (unread := np.isnan(instants.clock)).any():
-        label = texts[int(unread.argmax())].as_py()
-        raise InputError(
-            f"In column {column!r}, {label[:60]!r} does not fit `date_format=` {form.name}."
-        )
-    reading = _unwound(Candidate(form, instants))
-    if clash := _clash(texts, reading):
-        raise InputError(
-            f"In column {column!r}, `date_format=` {form.name} makes one day of {clash}."
-        )
-    periods = _periods_of(reading)
-    if not form.has_year and not _in_order(periods.places):
-        _note_reordering(texts.to_pylist(), column, periods.places, form.name)
-    return periods
-
-
-def _as_dates(texts: pa.Array, column: str, found: list[Candidate]) -> Periods:
-    """Of the readings under which the file is in order, or else of all, the most regular."""
-    ordered = [each for each in found if _in_order(_periods_of(each).places)]
-    best, *rivals = dates.likeliest(ordered or found)
-    periods = _periods_of(best)
-    # A file that was sorted as text is in order under the wrong reading.
-    overall = dates.likeliest(found)
-    if not any(each is best for each in overall):
-        rivals.append(overall[0])
-    for rival in rivals:
-        if not np.array_equal(_periods_of(rival).places, periods.places):
-            raise InputError(dates.ambiguity(column, texts, best, rival))
-    orders = {_periods_of(each).places.tobytes() for each in found}
-    guessed = len(orders) > 1 or not _FULL_YEAR.search(texts[0].as_py())
-    # A fiscal year's months, or a last week numbered 1, may have the wrong year beside them.
-    if guessed or (not best.form.has("day") and _starts_again(periods.places)):
-        _note_reordering(texts.to_pylist(), column, periods.places, best.form.name)
-    if not best.form.has_year and _rises(periods.places) and len(texts) > 2:
-        clock, cycle = best.instants.clock, _cycle_of(best)
-        if np.diff(clock).max() > _HALF * cycle or _looks_cut(clock, cycle):
-            _note_long_gap(texts.to_pylist(), column, clock)
-        elif np.ptp(clock) > cycle:
-            warn(
-                f"Column {column!r} was read as {best.form.name}, which come round more than once."
-            )
-    return Periods(periods.places) if rivals else periods
-
-
-def _clash(texts: pa.Array, reading: Candidate) -> str | None:
-    """Two labels that would merge though their weekdays differ, as those of two years can."""
-    clock = reading.instants.clock
-    if len(np.unique(clock)) == len(clock):
-        return None
-    seen: dict[float, tuple[str, str]] = {}
-    for label, time in zip(texts.to_pylist(), clock.tolist(), strict=True):
-        if found := _OPENING.search(label.lower()):
-            word, other = seen.setdefault(time, (found[0], label))
-            if word != found[0]:
-                return f"{other!r} and {label!r}"
+    for direction in (1, -1):
+        steps = np.diff(times[::direction])
+        if np.all(steps >= 0) or np.all(steps % cycle <= 0.51 * cycle):
+            return np.asarray(times + cycle * np.append(0, np.cumsum(steps < 0))[::direction])
     return None
 
 
-def _periods_of(reading: Candidate) -> Periods:
+def _refuse_a_cut(labels: Sequence[str], column: str, times: Floats, cycle: float) -> None:
+    """A series that was sorted across New Year has one long gap, and a short step round the end.
+
+    Its other steps are regular: at most four times the shortest, as over a long weekend.
+    """
+    distinct, firsts = np.unique(times, return_index=True)
+    steps, step_round = np.sort(np.diff(distinct)), cycle - np.ptp(times)
+    stands_out = len(steps) > 1 and steps[-1] > 2 * steps[-2] and steps[-2] <= 4 * steps[0]
+    if stands_out and 0 < step_round <= _LONG_GAP * steps[-2]:
+        earlier, later = (labels[at] for at in firsts[np.diff(distinct).argmax() :][:2])
+        raise InputError(
+            f"In column {column!r}, {later!r} could come long after {earlier!r}, or before it. "
+            f"{_ADD_THE_YEAR}"
+        )
+
+
+def _goes_round_by_chance(times: Floats, cycle: float) -> bool:
+    """A year's months or quarters can seem to run on into a second, as Q2, Q4, Q1, Q3 do."""
+    return bool(np.ptp(times) > cycle and len(times) <= 12)
+
+
+def _refuse_a_ring(column: str, times: Floats, cycle: float) -> None:
+    """Labels in no order that go all the way round, as twelve months do, could start anywhere."""
+    longest = np.diff(np.sort(times)).max(initial=0)
+    if not _in_order(times) and cycle - np.ptp(times) <= _LONG_GAP * longest:
+        raise InputError(
+            f"The periods of column {column!r} are in no order, and could start at any of them. If "
+            "they are of one calendar year or day, give their `date_format=`. If not, sort the "
+            "rows, or add the year, with `query=`."
+        )
+
+
+def _as_dates(labels: Sequence[str], column: str, found: list[Candidate]) -> Periods:
+    """Of the readings under which the file is in order, or else of all, the most regular."""
+    found = list(map(_past_new_year, found))
+    best, *rivals = dates.likeliest([c for c in found if _in_order(_placed(c).places)] or found)
+    overall, periods = dates.likeliest(found), _placed(best)
+    # A file that was sorted as text is in order under the wrong reading.
+    sorted_as_text = not _YEAR.search(labels[0]) and list(labels) == sorted(labels)
+    if sorted_as_text or not any(each is best for each in overall):
+        rivals += [each for each in overall if each is not best]
+    for rival in rivals:
+        if not np.array_equal(_placed(rival).places, periods.places):
+            raise InputError(dates.ambiguity(column, pa.array(labels), best, rival))
+    form, clock = best.form, best.instants.clock
+    if not form.has_year:
+        _refuse_a_cut(labels, column, clock, _cycle_of(best))
+        merges = len(periods.firsts) < len({label.lower().lstrip("0") for label in labels})
+        if merges or _goes_round_by_chance(clock, _cycle_of(best)):
+            raise InputError(f"Column {column!r} seems to hold several years. {_ADD_THE_YEAR}")
+        if not form.or_iso:
+            _refuse_a_ring(column, clock, _cycle_of(best))
+    is_one_year = form.has_year and 330 * DAY < np.ptp(clock) < 366 * DAY
+    if is_one_year and _starts_again(clock) and not (form.has("day") or form.or_iso):
+        raise InputError(
+            f"Column {column!r} starts again within one year, as a fiscal year does. If its "
+            "years are the calendar's, give `date_format=`. If not, correct them with `query=`."
+        )
+    if len({_placed(each).places.tobytes() for each in found}) > 1 or not _YEAR.search(labels[0]):
+        _note_reordering(labels, column, periods.places, form.name)
+    return Periods(periods.places) if rivals else periods
+
+
+def _placed(reading: Candidate) -> Periods:
     """Times stay on the clock as written, unless a change of zone would put them out of order."""
     clock, fraction, offset = reading.instants
-    offset = _offsets_filled(clock, offset)
-    places = _ranked_pairs(clock - offset, fraction)
-    if offset.any() and not np.array_equal(places, _ranked_pairs(clock, fraction)):
+    if len(zoned := np.flatnonzero(~np.isnan(offset))):
+        # A label without a zone, as a typed midnight is spelled, has that of the next with one.
+        zoned = zoned[np.argsort(clock[zoned], kind="stable")]
+        following = zoned[np.searchsorted(clock[zoned], clock).clip(max=len(zoned) - 1)]
+        offset = np.where(np.isnan(offset), offset[following], offset)
+    offset = np.nan_to_num(offset)
+    places, as_written = (
+        np.unique(seconds + 1j * fraction, return_inverse=True)[1]  # by real part, then imaginary
+        for seconds in (clock - offset, clock)
+    )
+    if not np.array_equal(places, as_written):
         clock = clock - offset + offset[places.argmin()]
     return Periods(places, clock + fraction, in_seconds=True, dated=reading.form.has_year)
 
 
-def _ranked_pairs(seconds: Floats, fractions: Floats) -> Places:
-    order = np.lexsort((fractions, seconds))
-    later = (np.diff(seconds[order]) != 0) | (np.diff(fractions[order]) != 0)
-    return np.append(0, np.cumsum(later))[np.argsort(order)]
-
-
-def _offsets_filled(clock: Floats, offset: Floats) -> Floats:
-    """A label without a zone, as a typed midnight is spelled, has that of the next with one."""
-    zoned = np.flatnonzero(~np.isnan(offset))
-    if not len(zoned):
-        return np.zeros(len(offset))
-    zoned = zoned[np.argsort(clock[zoned], kind="stable")]
-    following = zoned[np.searchsorted(clock[zoned], clock).clip(max=len(zoned) - 1)]
-    return np.where(np.isnan(offset), offset[following], offset)
-
-
-def _unwound(reading: Candidate) -> Candidate:
+def _past_new_year(reading: Candidate) -> Candidate:
     """Dates that have no year go on past New Year, and times that have no date past midnight."""
     form, (clock, fraction, offset) = reading
     if form.has_year or np.ptp(clock) > 366 * DAY:
         return reading
     cycle = _cycle_of(reading)
-    if (turns := _turns(clock, cycle)) is None:
+    if (unwound := _unwound(clock, cycle)) is None:
         # The file is in no order, so the cycle starts after its longest gap, if one stands out.
         ordered = np.sort(clock)
         gaps = np.diff(ordered, prepend=ordered[-1] - cycle)
-        turns = clock < ordered[gaps.argmax() if gaps.max() > 1.5 * gaps[0] else 0]
-    return Candidate(form, Instants(clock + cycle * turns, fraction, offset))
+        first = ordered[gaps.argmax() if gaps.max() > _LONG_GAP * np.sort(gaps)[-2] else 0]
+        unwound = clock + cycle * (clock < first)
+    return Candidate(form, Instants(unwound, fraction, offset))
 
 
 def _cycle_of(reading: Candidate) -> int:
@@ -292,32 +267,42 @@ def _cycle_of(reading: Candidate) -> int:
     return 31 * DAY if reading.form.has("day") else DAY
 
 
-def _turns(times: Floats, cycle: float) -> NDArray[Any] | None:
-    """How often a cycle has come round by each of some times in it; None if they are in no order.
-
-    They are in order if they only rise, or if each is at most half a cycle after the last; and
-    likewise backwards.
-    """
-    for direction in (1, -1):
-        steps = np.diff(times[::direction])
-        if np.all(steps >= 0) or np.all(steps % cycle <= _HALF * cycle):
-            return np.append(0, np.cumsum(steps < 0))[::direction]
-    return None
-
-
-# Numbers, and labels with numbers in them
-
-
-def _as_numbers(labels: Sequence[str]) -> Periods:
-    """Decimals; or versions, if only they are in order or only they tell 1.1 from 1.10."""
+def _as_numbers(labels: Sequence[str], column: str, found: list[Candidate]) -> Periods:
+    """By size; or as versions, if only they are in order or only they tell 1.1 from 1.10."""
     values = [Decimal(label) for label in labels]
-    decimals, versions = _ranked(values), _as_versions(labels)
-    if versions is not None and not np.array_equal(versions, decimals):
-        falls = len(labels) >= _FEWEST_FALLING and _rises(versions[::-1])
-        ordered = (_rises(versions) or falls) and not _in_order(decimals)
-        if ordered or versions.max() > decimals.max():
+    places, numbers = _ranked(values), np.array(values, np.float64)
+    if (versions := _as_versions(labels)) is not None and not np.array_equal(versions, places):
+        # Shuffled decimals fall as versions once in n! times, which for five is under 1%.
+        in_order = _in_order(versions) and (versions[0] == 0 or len(labels) >= 5)
+        if (in_order and not _in_order(places)) or versions.max() > places.max():
+            _note_reordering(labels, column, versions, "versions")
             return Periods(versions)
-    return Periods(decimals, np.array(values, np.float64))
+        if any(re.search(r"\.\d+0$", label) for label in labels):  # as 1.10 beside 1.9
+            raise InputError(f"Column {column!r} could be decimals or versions. {_NUMBER_THEM}")
+    if max(map(len, labels)) > 3 and len(set(np.diff(sorted(values)))) > 1:
+        _refuse_packed_dates(labels, column, places, found)
+    if all(map(str.isdecimal, labels)) and numbers.max() <= max(_CYCLES):
+        return _round_a_cycle(labels, column, numbers, None)
+    if _starts_again(places):
+        _note_reordering(labels, column, places, "numbers")
+    return Periods(places, numbers)
+
+
+def _refuse_packed_dates(
+    labels: Sequence[str], column: str, places: Places, found: list[Candidate]
+) -> None:
+    """Uneven numbers such as 1229 and 29.12, if they have another order as dates."""
+    texts, has_years = pa.array(labels, pa.large_string()), all(map(_YEAR.search, labels))
+    formats = [each for each in _PACKED_FORMATS if has_years or not re.search("%[YG]", each)]
+    packed = [Candidate(*dates.form_for(each).fitted(texts)) for each in formats]
+    for each in (c for c in (*found, *packed) if not np.isnan(c.instants.clock).any()):
+        reading = _past_new_year(each)
+        if len(set(order := _placed(reading).places)) == len(labels) and np.any(order != places):
+            raise InputError(
+                f"Column {column!r} could be numbers or dates ({each.form.name}). {_GIVE_A_FORMAT}"
+            )
+        if not each.form.has_year:
+            _refuse_a_cut(labels, column, reading.instants.clock, _cycle_of(each))
 
 
 def _as_versions(labels: Sequence[str]) -> Places | None:
@@ -327,162 +312,80 @@ def _as_versions(labels: Sequence[str]) -> Places | None:
     return _ranked([tuple(map(int, re.split("[.:]", label))) for label in labels])
 
 
-def _rather_dates(labels: Sequence[str], found: list[Candidate], numbers: Periods) -> bool:
-    """Whether labels such as 20240105, 01.2024 and 31.12 are dates, though they are numbers too."""
-    if not found:
-        return False
-    if any(re.match(r"0\d", label) for label in labels):
-        return True
-    if all(len(label) >= 6 and _FULL_YEAR.fullmatch(label[-4:]) for label in labels):
-        return True
-    if not found[0].form.rarity and all(_FULL_YEAR.match(label) for label in labels):
-        return True
-    in_order = any(_in_order(_periods_of(each).places) for each in found)
-    return in_order and not _in_order(numbers.places)
-
-
-def _reviewed_numbers(
-    labels: Sequence[str], column: str, numbers: Periods, found: list[Candidate]
+def _round_a_cycle(
+    labels: Sequence[str], column: str, numbers: Floats, named: int | None
 ) -> Periods:
-    """To sort numbers is no guess, unless they could be something else."""
-    places, times = numbers.places, numbers.times
-    if times is None:
-        _note_reordering(labels, column, places, "versions")
-        return numbers
-    are_whole = all(map(str.isdecimal, labels))
-    if are_whole and (cycle := _cycle_shown(times)) and _has_gap(times):
-        return _round_a_cycle(labels, column, times, cycle)
-    others = [_as_versions(labels), *(_periods_of(each).places for each in found)]
-    if _starts_again(places) or _starts_again(places[::-1]) or _runs_in_order(places):
-        if (packed := _as_packed_dates(labels, column)) is not None:
-            return packed
-        how = "numbers that never start again (if they do, add the year or give `date_format=`)"
-        _note_reordering(labels, column, places, how)
-    elif are_whole and _looks_cut(times, _cycle_holding(times)):
-        _note_long_gap(labels, column, times)
-    elif any(each is not None and np.any(each != places) for each in others):
-        _note_reordering(labels, column, places, "plain numbers")
-    return numbers
+    """Numbers by size, but counted on past the end of a calendar's cycle if the file runs round it.
 
-
-def _as_packed_dates(labels: Sequence[str], column: str) -> Periods | None:
-    """The file's order, rising or falling, if it is that of dates such as 1231 and 0101."""
-    if min(map(len, labels)) < 3:
-        return None
-    texts = pa.array(labels, pa.large_string())
-    for codes in _PACKED_FORMATS:
-        form, instants = dates.form_for(codes).fitted(texts)
-        if np.isnan(instants.clock).any():
-            continue
-        places = _periods_of(_unwound(Candidate(form, instants))).places
-        if _in_order(places) and places.max() == len(labels) - 1:
-            first, last = labels[int(places.argmin())], labels[int(places.argmax())]
-            warn(
-                f"Column {column!r} is in order as dates such as {codes!r}, and not as numbers, "
-                f"so it was taken to run from {first!r} to {last!r}."
-            )
-            return Periods(places)
-    return None
-
-
-def _has_gap(numbers: Floats) -> bool:
-    """Without one, 4 to 12 and then 1 to 3 may be days, of which the first arm missed three."""
-    steps = np.diff(np.unique(numbers))
-    return bool(steps.max() > steps.min())
-
-
-def _cycle_holding(numbers: Floats) -> int:
-    """The length of the shortest of the calendar's cycles that has room for them, or else 0."""
-    return next((each for each in _CYCLES if each >= numbers.max() and each > np.ptp(numbers)), 0)
-
-
-def _cycle_shown(numbers: Floats) -> int | None:
-    """The length of a calendar's cycle, if these numbers come round it once, as weeks do.
-
-    They must run in order but for one step, and that step round the end of the cycle must be no
-    longer than another, or than an eighth of the cycle.
+    Without a name such as ``week``, the step round the end must be short: no longer than another,
+    or than an eighth of the cycle.
     """
-    cycle = _cycle_holding(numbers)
-    if not cycle or numbers.min() < 0 or _in_order(numbers):
-        return None
-    for run in numbers, numbers[::-1]:
-        steps = np.diff(run, append=run[0])
-        if np.count_nonzero(steps < 0) == 1 and steps.min() + cycle <= max(steps.max(), cycle / 8):
-            return cycle
-    return None
-
-
-def _cycle_named(template: str, numbers: Floats) -> int | None:
-    """Some years have a week 53, and some a week 0."""
-    for words, cycle in _NAMED_CYCLES.items():
-        if re.fullmatch(rf"({words})[-. ]?#", template) and numbers.max() <= cycle + (cycle == 52):
-            return max(cycle, int(np.ptp(numbers)) + 1)
-    return None
+    cycle = named or next((c for c in _CYCLES if numbers.max() <= c > np.ptp(numbers)), 0)
+    steps = np.diff(numbers, append=numbers[0])
+    steps = steps if np.count_nonzero(steps < 0) == 1 else -steps
+    comes_round = _starts_again(numbers) and 0 < steps.min() + cycle <= max(steps.max(), cycle / 8)
+    if comes_round and not named and np.ptp(steps[steps > 0]) == 0:
+        raise InputError(
+            f"The numbers in column {column!r} start again, as a fiscal year's months do, or else "
+            "the first rows lack the first periods. Sort the rows, or add the year, with `query=`."
+        )
+    unwound = _unwound(numbers, cycle) if named or comes_round else None
+    if unwound is not None and _goes_round_by_chance(unwound, cycle):
+        raise InputError(f"Column {column!r} seems to hold several years. {_ADD_THE_YEAR}")
+    if unwound is None or np.array_equal(unwound, numbers):
+        _refuse_a_cut(labels, column, unwound := numbers, cycle)
+        if named:
+            _refuse_a_ring(column, numbers, cycle)
+    else:
+        warn(f"The numbers in column {column!r} start again, and were counted on.")
+    places = _ranked(unwound.tolist())
+    could_start_anywhere = len(labels) == cycle and not _in_order(places)
+    if not labels[0].isdecimal() or _starts_again(places) or could_start_anywhere:
+        _note_reordering(labels, column, places, "numbered periods")
+    return Periods(places, unwound)
 
 
 def _as_numbered(labels: Sequence[str], column: str) -> Periods | None:
-    """Labels that differ only in their numbers, if it is clear which number counts for most."""
-    plain = [" ".join(label.casefold().split()) for label in labels]
-    templates = {_DIGITS.sub("#", label.replace("#", "")) for label in plain}
-    if len(templates) > 1 or _COUNTDOWN.search(template := templates.pop()):
+    """Labels that differ only in one number; or in a year and one more; or in a version."""
+    plain = [" ".join(label.casefold().replace("#", "").split()) for label in labels]
+    number = re.compile(rf"({_DOTTED.pattern})(?:st|nd|rd|th)?")
+    template, *others = {number.sub("#", label) for label in plain}
+    if others or re.search(r"\b(ago|before|prior)\b|(^|[ (]|\b[td])[-−]#", template):
         return None
-    fields = list(zip(*map(_DIGITS.findall, plain), strict=True))
+    fields = list(zip(*map(number.findall, plain), strict=True))
     varying = [field for field in fields if len(set(field)) > 1]
-    if not varying:
-        return None
-    if all("".join(field).isdecimal() for field in varying):
-        if len(varying) == 1:
-            return _by_one_number(labels, column, np.array(varying[0], np.float64), template)
-        places = _by_year_first(fields, template)
+    if len(varying) == 1 and not "".join(varying[0]).isdecimal():
+        # With nothing to mark them as versions or durations, 30.02.2024 and its like are bad dates.
+        is_marked = re.fullmatch(r"(v|ver|version|release)\.? ?#", template) or (
+            template == "#" and all(":" in each for each in varying[0])
+        )
+        places = _as_versions(varying[0]) if is_marked else None
+    elif len(varying) == 1 and max(map(len, varying[0])) < 16:
+        numbers = np.array(varying[0], np.float64)
+        if re.fullmatch(r"[fc]y[-' ]?#", template):
+            numbers = _past_the_century(numbers)
+        for words, cycle in _NAMED_CYCLES.items():  # some years have a week 53, or a week 0
+            is_named = re.fullmatch(rf"({words})[-. ]?#", template)
+            if is_named and numbers.max() <= cycle + (cycle == 52):
+                return _round_a_cycle(labels, column, numbers, max(cycle, int(np.ptp(numbers)) + 1))
+        return _round_a_cycle(labels, column, numbers, None)
     else:
-        places = _by_dotted_number(varying, template)
+        places = _by_year_first(fields, template) if len(varying) > 1 else None
     if places is None:
         return None
     _note_reordering(labels, column, places, "numbered periods")
     return Periods(places)
 
 
-def _by_one_number(
-    labels: Sequence[str], column: str, numbers: Floats, template: str
-) -> Periods | None:
-    if numbers.max() >= 2**53:
-        return None
-    if re.fullmatch(r"[fc]y[-' ]?#", template):
-        numbers = _past_the_century(numbers)
-    cycle = _cycle_named(template, numbers) or _cycle_shown(numbers)
-    return _round_a_cycle(labels, column, numbers, cycle)
-
-
-def _round_a_cycle(
-    labels: Sequence[str], column: str, numbers: Floats, cycle: int | None
-) -> Periods:
-    """Numbers by size, but counted on past the end of their cycle if the file runs round it."""
-    if cycle and (turns := _turns(numbers, cycle)) is not None and turns.any():
-        numbers = numbers + cycle * turns
-        if _rises(numbers):
-            warn(
-                f"The numbers in column {column!r} start again at "
-                f"{labels[np.flatnonzero(turns)[0]]!r}, so the order of the rows is kept."
-            )
-    elif _looks_cut(numbers, cycle or _cycle_holding(numbers)) or (
-        cycle and _rises(numbers) and np.diff(numbers).max() > cycle / 2
-    ):
-        _note_long_gap(labels, column, numbers)
-    places = _ranked(numbers.tolist())
-    _note_reordering(labels, column, places, "numbered periods")
-    return Periods(places, numbers)
-
-
 def _by_year_first(fields: list[tuple[str, ...]], template: str) -> Places | None:
     """The year has four digits, or stands beside a quarter or a week. The rest go left to right."""
-    if not all("".join(field).isdecimal() for field in fields):
-        return None
-    years = [at for at, field in enumerate(fields) if all(map(_FULL_YEAR.fullmatch, field))]
-    parts = [template.count("#", 0, each.end()) - 1 for each in _PART_OF_YEAR.finditer(template)]
-    if not years and len(parts) == 1:
-        years = [at for at, field in enumerate(fields) if at != parts[0]]
-        years = [at for at in years if all(len(number) == 2 for number in fields[at])]
-    if not years or (years[0] > 0 and len(fields) > 2):
+    years = [at for at, field in enumerate(fields) if all(map(_YEAR.fullmatch, field))]
+    part = r"(?<![a-z])(q|qtr|quarter|h|w|wk|week|kw|cw|m|month|p|period)[-. ]?#|#[qh]"
+    if not years and len(parts := list(re.finditer(part, template))) == 1:
+        years = [at for at, field in enumerate(fields) if set(map(len, field)) == {2}]
+        years = [at for at in years if at != template.count("#", 0, parts[0].end()) - 1]
+    are_whole = all("".join(field).isdecimal() for field in fields)
+    if not are_whole or not years or (years[0] > 0 and len(fields) > 2):
         return None
     numbers = np.array([fields[years[0]], *fields[: years[0]], *fields[years[0] + 1 :]], np.float64)
     numbers[0] = _past_the_century(numbers[0])
@@ -494,11 +397,32 @@ def _past_the_century(years: Floats) -> Floats:
     return years + 100 * (years < 50) if years.max() < 100 and np.ptp(years) > 50 else years
 
 
-def _by_dotted_number(varying: list[tuple[str, ...]], template: str) -> Places | None:
-    """Versions and durations go from left to right. Others could be dates in any order."""
-    field, *others = varying
-    # With nothing to mark them as versions, 30.02.2024 and its like are faulty dates.
-    durations = template == "#" and all(":" in each for each in field)
-    return (
-        _as_versions(field) if not others and (durations or _VERSION.fullmatch(template)) else None
-    )
+def _as_words(labels: Sequence[str], column: str) -> Periods:
+    """Ranges of dates, by their start; dates in another language; or words in the file's order."""
+    english = arrow.utf8_lower(pa.array(labels, pa.large_string()))
+    english = arrow.replace_substring_regex(english, r" de | (-|–|to) .*\d.*", " ")
+    for month, start in _MONTHS.items():
+        english = arrow.replace_substring_regex(english, rf"(^|\PL)({start})\pL*\.?", rf"\1{month}")
+    english = arrow.utf8_trim_whitespace(english)
+    found = dates.candidates(english, dates.FORMS)
+    if found and len(english.unique()) == len(labels):
+        return Periods(_as_dates(labels, column, found).places)
+    days = [_WEEKDAYS.index(day) for label in labels if (day := label[:3].lower()) in _WEEKDAYS]
+    is_jumbled_week = len(days) == len(labels) and sum(np.diff(days) % 7) > 6
+    # Four words are in alphabetical order by chance one time in 24, but "Phase A" to "D" must be.
+    is_alphabetical = list(labels) == sorted(labels) and len({x[:-1] for x in labels}) > 3
+    has_digits = any(re.search(r"\d", label) for label in labels)
+    if len(labels) > 1 and (has_digits or is_jumbled_week or is_alphabetical):
+        for each in dates.candidates(english, dates.FORMS, share=0.8)[:1]:
+            odd = labels[int(np.isnan(each.instants.clock).argmax())]
+            raise InputError(
+                f"In column {column!r}, {odd[:60]!r} is not a date like the rest. "
+                "Leave it out with `where=`."
+            )
+        raise InputError(
+            f"The labels of column {column!r}, such as {labels[0][:60]!r}, cannot be put in order "
+            f"of time. {_GIVE_A_FORMAT}"
+        )
+    if len(labels) > 1:
+        warn(f"Column {column!r} has neither dates nor numbers, so the order of the rows is kept.")
+    return Periods(np.arange(len(labels)))

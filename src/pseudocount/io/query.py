@@ -3,10 +3,17 @@
 A column's type depends on all its cells, and a pipe can be read only once. So the rows go to a
 temporary file as they come, and then with their types to a Parquet file, which DuckDB scans.
 A column that the query only passes on is left as it was written, for the command to read.
+
+Any other has the narrowest type that holds all its cells, and codes such as ``007`` stay text.
+Numbers with words among them are numbers if the query computes on or sorts by that column, and
+otherwise text. Rows of totals are left out of a column that ``sum`` or ``avg`` takes, or that the
+command adds up under the same name. The query runs in one process, even with a scheduler, and
+DuckDB works in the temporary folder past 600 MB of memory, or 125 MB a thread if that is more.
 """
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
@@ -63,7 +70,7 @@ def read_query(read: Read, source: str, wanted: Wanted, options: ReadOptions) ->
         path = str(Path(folder, "data.parquet"))
         with tempfile.TemporaryFile(dir=folder) as file:
             table = _SpooledTable(file, mentions, options.date_format)
-            for batch in _without_totals(read(needed), amounts, options):
+            for batch in _without_totals(read(needed), amounts, replace(options, where=None)):
                 table.add(batch)
             table.check_columns(source, needed)
             table.write(path, labels)

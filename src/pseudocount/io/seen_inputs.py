@@ -1,6 +1,13 @@
 """Knowing an input by its cells, whatever its name or format, so that it is not counted twice.
 
 Fingerprints are saved with the counts, so the hashes here must never change.
+
+An input is known by a 64-bit hash of its rows, in any order. Inputs that only overlap, or rows cut
+into other files, are not recognised. A classifier hashes the labels, weights and columns that it
+learns from, and remembers an input until it is forgotten; `partial_fit` and `learn_one` neither
+check nor remember. A state file hashes every column, so two days with equal counts differ by their
+date. Where most rows are repeats, as in a lone column of 0 and 1, their order counts too. A file
+saved before format 4 remembers only what it is given from then on.
 """
 
 from collections import Counter
@@ -138,7 +145,7 @@ class Fingerprint:
         )
 
     @property
-    def telling(self) -> int:
+    def identity(self) -> int:
         """Where most rows repeat, as 0 and 1 do, two inputs may well differ in order alone."""
         return self.in_order if 2 * len(set(self.least)) <= len(self.least) else self.any_order
 

@@ -18,7 +18,7 @@ from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.replay import Replay
 from pseudocount.io.steps import Pipeline, Step, StepTallies, Tallied
-from pseudocount.io.total_rows import END_ROWS, data_rows, has_plain_ends, noting_totals
+from pseudocount.io.total_rows import END_ROWS, data_rows, has_plain_ends, refusing_totals
 
 if TYPE_CHECKING:
     from pseudocount.io.files import Files
@@ -212,7 +212,7 @@ class Source:
 
         def count_partition(number: int, part: Any) -> T:
             batches = _in_partition(number, part, wanted, options)
-            return count(noting_totals(batches, {} if options.all_rows else wanted.amounts))
+            return count(refusing_totals(batches, wanted.amounts, options))
 
         return cluster.sum_over_partitions(count_partition, self.data)
 

@@ -1,4 +1,10 @@
-"""One spelling for each value, whatever format it came in."""
+"""One spelling for each value, whatever format it came in.
+
+1, 1.0 and ``1.00`` are ``1``, but ``007`` is not ``7``, and the text ``1.10`` is not ``1.1``.
+Booleans are ``true`` and ``false``. Dates are ISO, and a time at midnight is its date. Periods,
+durations and intervals are like ``2024Q1``, ``2 days 1:30:00`` and ``(0, 5]``. A model that was
+trained with another spelling keeps it, and accepts both.
+"""
 
 import json
 import uuid

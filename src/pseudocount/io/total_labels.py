@@ -1,4 +1,4 @@
-"""What a cell says about its row being a total. `totals` weighs this with its place and numbers."""
+"""The words that mark a row of totals."""
 
 import re
 from enum import IntEnum
@@ -9,14 +9,14 @@ import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 
-class Says(IntEnum):
-    """From the least to the most that a cell can say."""
+class Word(IntEnum):
+    """From the weakest sign of a total to the strongest."""
 
-    NOTHING = 0
+    NONE = 0
     BLANK = 1
     """SQL's ROLLUP leaves the label of a total empty."""
     HINT = 2
-    """``combined``, ``All regions``, ``All Saints``: enough for a note and no more."""
+    """``combined``, ``All regions``, ``All Saints``: enough for a doubt and no more."""
     AVERAGE = 3
     NAMED_TOTAL = 4
     """``North Total``, but also ``Total Fitness``."""
@@ -40,12 +40,12 @@ _AVERAGE = (
 )
 _BLANK = r"|-+|–|—|null|\[null\]|\\n|<?na>?|n/a|nan|none"
 _PATTERNS = {
-    Says.TOTAL: rf"[\W_]*({_TOTAL})([\W_]*|\s*[:(].*)|(grand )?totals?[-–—,_. ]*({_SCOPE})",
-    Says.ALL: rf"({_ALL})\W*",
-    Says.NAMED_TOTAL: rf".*\W({_TOTAL})\W*|({_TOTAL})\W.*|.*[合總総总小][計计].*",
-    Says.AVERAGE: rf"({_AVERAGE})\W*",
-    Says.HINT: rf"(.*\W)?({_TOTAL}|{_ALL}|{_AVERAGE}|combined|both)(\W.*)?",
-    Says.BLANK: _BLANK,
+    Word.TOTAL: rf"[\W_]*({_TOTAL})([\W_]*|\s*[:(].*)|(grand )?totals?[-–—,_. ]*({_SCOPE})",
+    Word.ALL: rf"({_ALL})\W*",
+    Word.NAMED_TOTAL: rf".*\W({_TOTAL})\W*|({_TOTAL})\W.*|.*[合總総总小][計计].*",
+    Word.AVERAGE: rf"({_AVERAGE})\W*",
+    Word.HINT: rf"(.*\W)?({_TOTAL}|{_ALL}|{_AVERAGE}|combined|both)(\W.*)?",
+    Word.BLANK: _BLANK,
 }
 _ANY = f"{_TOTAL}|{_ALL}|{_AVERAGE}|combined|both|^({_BLANK})$"
 """Every cell that says something holds this."""
@@ -54,23 +54,25 @@ LONGEST_LABEL = 80
 """A cell of this many characters is a remark, whatever its words."""
 
 
-def says(cell: str) -> Says:
+def word_of(cell: str) -> Word:
     """
-    >>> [says(cell).name for cell in ("Grand Total:", "all", "Total Fitness", "All Saints", "Hall")]
-    ['TOTAL', 'ALL', 'NAMED_TOTAL', 'HINT', 'NOTHING']
+    >>> cells = "Grand Total:", "all", "Total Fitness", "All Saints", "Hall"
+    >>> [word_of(cell).name for cell in cells]
+    ['TOTAL', 'ALL', 'NAMED_TOTAL', 'HINT', 'NONE']
     """
     plain = cell.strip().lower()
     if len(plain) >= LONGEST_LABEL:
-        return Says.NOTHING
+        return Word.NONE
     matches = (kind for kind, pattern in _PATTERNS.items() if re.fullmatch(pattern, plain))
-    return next(matches, Says.NOTHING)
+    return next(matches, Word.NONE)
 
 
-def what_cells_say(columns: list[pa.Array]) -> NDArray[np.int8]:
-    """`says` for each of these trimmed cells, with shape (rows, columns)."""
+def coded(columns: list[pa.Array]) -> tuple[pa.Array, NDArray[np.int32], NDArray[np.int8]]:
+    """The distinct cells; and each cell's place in them and its word, as (rows, columns)."""
     encoded = arrow.dictionary_encode(pa.concat_arrays(columns))
     distinct = encoded.dictionary
-    found = np.zeros(len(distinct), np.int8)
+    words = np.zeros(len(distinct), np.int8)
     likely = np.flatnonzero(arrow.match_substring_regex(arrow.utf8_lower(distinct), _ANY))
-    found[likely] = [says(cell) for cell in distinct.take(likely).to_pylist()]
-    return np.take(found, np.asarray(encoded.indices)).reshape(len(columns), -1).T
+    words[likely] = [word_of(cell) for cell in distinct.take(likely).to_pylist()]
+    codes = np.asarray(encoded.indices).reshape(len(columns), -1).T
+    return distinct, codes, words[codes]

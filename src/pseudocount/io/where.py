@@ -1,4 +1,10 @@
-"""Keeping the rows that meet a condition."""
+"""Keeping the rows that meet a condition.
+
+A column that is compared with a number must hold numbers, and one compared with a date, dates.
+Among numbers, a cell with no digit is NULL, with a note, and ``47%`` is 0.47; any other cell that
+does not fit is an error. The condition chooses among the rows of the main input or of its query,
+and not among those of other files, such as a taxonomy.
+"""
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace

@@ -1,4 +1,10 @@
-"""Blank cells: filling them as the user says, and asking where they may stand for zero."""
+"""Blank cells: filling them as the user says, and asking where they may stand for zero.
+
+Many exports leave a count of 0 blank, and leaving those rows out would flatter the worst groups. A
+cell that is empty, ``NA`` or a dash is filled, but a code such as ``SUPP`` stays missing. A row
+with no trials or exposure raises no question, nor do blanks at the end of a series, and no row in
+the future is filled.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Final, Literal, TypeAlias

@@ -13,7 +13,6 @@ from pseudocount.io.batch import Batch
 from pseudocount.io.lookalikes import lookalikes, looks_missing
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
-from pseudocount.io.totals import note_a_group_of_totals
 from pseudocount.metrics import cells
 from pseudocount.metrics.base import Estimand
 from pseudocount.metrics.blanks import Fill, filled
@@ -132,9 +131,6 @@ class Grouping:
         second = self.category or pairs or self.within
         for key, name in zip(grouped.keys.values(), [self.by, second], strict=False):
             review_labels(key, name)
-        stats = grouped.stats[METRIC]
-        if len(grouped.keys) == 1 and isinstance(stats, Sums):
-            note_a_group_of_totals(grouped.keys[GROUP], np.column_stack([stats.hits, stats.size]))
         return self.metric.validated(grouped)
 
     def _entries(self, batch: Batch) -> Grouped:

@@ -9,7 +9,7 @@ import numpy as np
 from pseudocount.errors import warn
 from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
-from pseudocount.io.total_labels import Says, says
+from pseudocount.io.total_labels import Word, word_of
 from pseudocount.metrics import cells
 from pseudocount.metrics.grouped import GROUP, METRIC, Grouped
 from pseudocount.metrics.means import Measurements
@@ -65,7 +65,7 @@ class Studies(Measurements):
         """Without a row, among the first two and last two, that is the pool of the others."""
         names, stats, count = grouped.keys[GROUP], grouped.stats[METRIC], len(grouped)
         ends = {at: names[at].as_py() for at in (0, 1, count - 2, count - 1) if count > 2}
-        named = [at for at, name in ends.items() if says(name) >= Says.HINT or _POOLED.search(name)]
+        named = [at for at, n in ends.items() if word_of(n) >= Word.HINT or _POOLED.search(n)]
         pools = []
         for at in named or ([0, count - 1] if count > _FEWEST_POOLED else []):
             others = stats[np.delete(np.arange(count), named or at)]

@@ -75,7 +75,7 @@ class InputNumbers(Step):
         return found
 
     def finish(self, tally: Fingerprints) -> None:
-        self.numbers |= {name: each.telling for name, each in tally.by_name.items() if each.rows}
+        self.numbers |= {name: each.identity for name, each in tally.by_name.items() if each.rows}
 
 
 def with_saved_state(

@@ -1,4 +1,9 @@
-"""Typed tables: Parquet, Feather, and any stream of Arrow batches."""
+"""Typed tables: Parquet, Feather, and any stream of Arrow batches.
+
+A folder of Parquet files is read as ``pyarrow.dataset`` finds it: names that start with ``_`` or
+``.`` are skipped, and folders like ``day=3`` are columns. Delta, Iceberg and Hudi tables are
+refused. So is a file with Polars' ``Int128``, which is read only from a frame.
+"""
 
 import functools
 import re

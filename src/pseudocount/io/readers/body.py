@@ -1,4 +1,20 @@
-"""Which rows below a header are data, and which are more header, a footer or another table."""
+"""Which rows below a header are data, and which are more header, a footer or another table.
+
+A row is data if it has a number, a yes or no, or a cell that the first rows have in the same
+column. Any other is left out, with a note, in three cases.
+
+It is more header if it is among the three rows under the header, and has two different words above
+columns of numbers, or a question or a bracketed unit above numbers or yes and no, or is a row of
+dashes or of JSON. `header_rows` turns this rule off.
+
+It is a footer if it is among the last rows, has one cell, and starts like ``(12 rows)`` or
+``Source:`` or is a sentence after a blank row.
+
+It starts a second table if it follows a blank row or a title, and has unrepeated words above
+columns of numbers, or more columns than the table, or fewer under a title of its own. So does the
+table's own header under a new title. Other rows after a blank one are kept, with a note if they
+have a title, a header of years, or words that the table lacks.
+"""
 
 import re
 from collections import Counter
@@ -11,7 +27,7 @@ import pyarrow as pa
 from pseudocount.errors import warn
 from pseudocount.io.numbers import marks_shown
 from pseudocount.io.options import plain_name
-from pseudocount.io.total_labels import Says, says
+from pseudocount.io.total_labels import Word, word_of
 from pseudocount.io.totals import KEEP
 from pseudocount.scorer import MISSING
 
@@ -162,7 +178,7 @@ def may_be_more_header(rows: Sequence[Row]) -> bool:
 
 def with_total_label_first(row: list[str], width: int) -> list[str]:
     """Google Analytics leaves a total's label blank, and writes it past the last column."""
-    if extent(row) == width + 1 and not row[0].strip() and says(row[width]) == Says.TOTAL:
+    if extent(row) == width + 1 and not row[0].strip() and word_of(row[width]) == Word.TOTAL:
         return [row[width], *row[1:width]]
     return row
 

@@ -1,4 +1,17 @@
-"""SQLite files, DuckDB files and PostgreSQL servers. All are only ever read."""
+"""SQLite files, DuckDB files and PostgreSQL servers. All are only ever read.
+
+A query's time zone is UTC. SQLite's may use virtual tables, such as ``json_each``. DuckDB's is one
+SELECT, which can reach no other file; for more, or for a file that is already open, give Python the
+relation. PostgreSQL streams through ADBC, and a password in its URL is starred in every message and
+report, and is not saved in models.
+
+Numbers, ``money``, booleans, text, dates and times are their values, and NaN is missing. An
+``interval`` is its seconds, with a year of 365.25 days and a month of 30, as in PostgreSQL's
+``EXTRACT(EPOCH ...)``. An array of numbers is a vector, a domain is its base type, and ``bytea``
+must be UTF-8. A date that is infinite or outside the years 1 to 9999, or the time 24:00, is an
+error if its column is used. PostgreSQL's other types are the text that ``psql`` shows, so the bits
+101 are not 5 unless the query casts them.
+"""
 
 import os
 import re

@@ -2,6 +2,11 @@
 
 A block that follows RFC 4180 to the letter goes to Arrow. Any other (ragged rows, a space before a
 quote, a quote inside a word) goes to the `csv` module, which is slower and can name the row.
+
+The cells that a short row lacks are missing, but a last line that is cut off, or a lone sentence
+among the rows, is an error. So is a quote that is never closed; in a TSV file, two that seem to
+enclose several rows get a note. Files joined end to end lose their repeated headers and byte-order
+marks, but a header in another order is an error.
 """
 
 import codecs

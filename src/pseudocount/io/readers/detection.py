@@ -23,7 +23,7 @@ from pseudocount.io.readers.documents import FILE, LABEL, document_batches, fast
 from pseudocount.io.readers.folders import documents_in, mailbox_name
 from pseudocount.io.readers.sequences import holds_sequences, read_sequences
 from pseudocount.io.streams import decoding, encoding_of, line_batches, open_bytes, utf8_blocks
-from pseudocount.io.total_rows import data_rows, noting_totals
+from pseudocount.io.total_rows import data_rows, refusing_totals
 
 JSON_LINES, JSON_ARRAY, FASTTEXT, MAIL = "JSON Lines", "JSON", "a fastText file", "mail"
 
@@ -50,7 +50,7 @@ def read_part(part: Part, wanted: Wanted, options: ReadOptions, alone: bool) -> 
     batches = _read(part, wanted, options, alone)
     if part.span or part.row_groups is not None:
         # A file is split only if its ends show no totals.
-        return noting_totals(filter(len, batches), {} if options.all_rows else wanted.amounts)
+        return refusing_totals(filter(len, batches), wanted.amounts, options)
     return data_rows(batches, wanted, options)
 
 

@@ -1,4 +1,8 @@
-"""Texts that come in no table: documents, mail, and the lines of a fastText file."""
+"""Texts that come in no table: documents, mail, and the lines of a fastText file.
+
+A folder's columns are ``label``, ``text`` and ``file``, and a fastText file's ``label`` and
+``text``. Read as lines, plain text has one text a line, blank or not.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -76,7 +76,7 @@ class Layout(NamedTuple):
     """The decimal marks that the first rows show."""
 
 
-def _usual(sizes: Iterable[int]) -> int:
+def _mode(sizes: Iterable[int]) -> int:
     tally = Counter(sizes)
     return max(tally, key=lambda size: (tally[size], size))
 
@@ -93,7 +93,7 @@ def find_heading(rows: Sequence[Row], wanted: Wanted, options: ReadOptions) -> H
         below = range(next(heads, len(rows)) + 2, len(rows))
         gap = next((at for at in below if at not in filled and at - 1 in filled), len(rows))
         filled = {at: row for at, row in filled.items() if at < gap}
-    reach, width = _usual(map(extent, filled.values())), _usual(map(len, filled.values()))
+    reach, width = _mode(map(extent, filled.values())), _mode(map(len, filled.values()))
     if not options.no_header:
         full = [at for at, row in filled.items() if extent(row) >= reach]
         asked = asked or {plain_name(name) for name in wanted.optional[:1]}
@@ -137,7 +137,7 @@ def _with_corner(header: Row, below: Row) -> Row:
     return [header[0].strip() or _ROW_NAMES, *header[1:]]
 
 
-def settled(
+def with_extra_header(
     rows: Sequence[Row], heading: Heading, source: str, wanted: Wanted, options: ReadOptions
 ) -> Heading:
     """With the rest of the header found. Notes say what is passed over."""
@@ -217,7 +217,7 @@ def find_layout(head: str, source: str, wanted: Wanted, options: ReadOptions) ->
     separator = _choose(found, head, source)
     heading, rows = found[separator], sample(separator, options.skip_rows + SAMPLE_ROWS)[0]
     if heading.named:
-        heading = settled(rows, heading, source, wanted, options)
+        heading = with_extra_header(rows, heading, source, wanted, options)
     marks = marks_in(rows[heading.first_row - 1 :])
     return Layout(separator, heading, begin + sample(separator, heading.first_row - 1)[1], marks)
 

@@ -1,4 +1,8 @@
-"""Mail, as single messages or in an mbox."""
+"""Mail, as single messages or in an mbox.
+
+``text`` is the subject, sender and body, which are also columns. Attachments and markup are left
+out. A charset's name means what it does in the WHATWG Encoding Standard, or else in Python.
+"""
 
 import email
 import email.policy

@@ -1,4 +1,9 @@
-"""Columns that share a name, as Jira's exports have one for each label or comment."""
+"""Columns that share a name, as Jira's exports have one for each label or comment.
+
+Such a name means all those columns for `drop`, `text`, `keep`, `categorical` and the `by` of
+`rates`, with their cells joined by commas. Any other option needs one column: its number, or
+``Labels (2)`` for the second ``Labels``.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

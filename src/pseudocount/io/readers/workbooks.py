@@ -1,4 +1,8 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks.
+
+The sheet is the one visible sheet that has the columns, unless one is named, and it is held whole.
+In Excel, a label merged over several rows applies to each, but a merged amount counts once.
+"""
 
 import posixpath
 import re
@@ -26,7 +30,7 @@ from pseudocount.io.readers.body import (
     note_a_doubtful_end,
     note_the_end,
 )
-from pseudocount.io.readers.layout import SAMPLE_ROWS, Heading, find_heading, settled
+from pseudocount.io.readers.layout import SAMPLE_ROWS, Heading, find_heading, with_extra_header
 from pseudocount.io.readers.repeats import joined, locate
 from pseudocount.io.spelling import spelling
 
@@ -69,7 +73,7 @@ def _table(
     options: ReadOptions,
 ) -> Batch:
     cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    heading = settled(
+    heading = with_extra_header(
         _as_text(cells[: heading.above + SAMPLE_ROWS]), heading, source, wanted, options
     )
     first = heading.first_row - 1
