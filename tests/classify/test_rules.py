@@ -12,8 +12,7 @@ from pseudocount.classify.dna.habitat import log_shares_of
 from pseudocount.classify.features.columns.identifiers import are_identifiers
 from pseudocount.classify.features.text.sentences import holds_sentences
 from pseudocount.classify.fitting.trials import trials_of
-from pseudocount.classify.fitting.tuning import LEFT_OUT_ROWS
-from pseudocount.classify.prediction.prediction_sets import _share_to_miss
+from pseudocount.classify.prediction.prediction_sets import ClassSets, PredictionSets
 
 
 @pytest.mark.parametrize(
@@ -61,11 +60,15 @@ def test_a_much_copied_row_counts_as_a_usual_one_in_tuning():
 
 
 @pytest.mark.parametrize("coverage", [0.8, 0.95])
-def test_sets_reach_their_coverage_for_19_samples_in_20(coverage):
-    """The share that a threshold from n rows misses is beta-distributed."""
-    rank = int(_share_to_miss(coverage) * (LEFT_OUT_ROWS + 1))
-    reached = stats.beta(rank, LEFT_OUT_ROWS + 1 - rank).cdf(1 - coverage)
-    assert reached == pytest.approx(0.95, abs=0.02)
+@pytest.mark.parametrize("rows", [100, 400, 2000])
+def test_sets_reach_their_coverage_for_19_samples_in_20(coverage, rows):
+    """The share that the k-th least of n scores misses is Beta(k, n + 1 − k)."""
+    scores = np.linspace(0.1, 0.9, rows)
+    overall = PredictionSets(np.column_stack([scores, scores]), coverage)
+    for sets in overall, ClassSets(["a"], [scores], coverage):
+        ranks = np.sum(~sets.of(scores[:, None])) + np.array([1, 2])
+        chosen, next_higher = stats.beta(ranks, rows + 1 - ranks).cdf(1 - coverage)
+        assert chosen >= 0.95 > next_higher
 
 
 def test_a_taxon_that_a_habitat_does_not_list_is_still_possible():

@@ -498,8 +498,8 @@ class Evaluation(Answer):
         With `positive=`. The curve has each `threshold`, with its `precision`, `recall` and
         `false_positive_rate`.
     `target_precision`, `threshold`, `safe_threshold`, `safe_recall`
-        With `precision=`: the threshold that reaches it, and the one at which its whole interval
-        does.
+        With `precision=`: the threshold that reaches it, and a safe one, which allows for chance
+        and for having tried every threshold.
     `precision`, `precision_lower`, `precision_upper`, `recall`, `recall_lower`, `recall_upper`
         At that threshold.
     `coverage`, `covered`, `set_size`

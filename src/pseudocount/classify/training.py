@@ -18,6 +18,7 @@ from pseudocount.classify.features.text.sentences import holds_sentences
 from pseudocount.classify.features.vectors.cells import holds_vectors
 from pseudocount.classify.prediction.model import Classifier, Settings
 from pseudocount.classify.registry import classifier_of
+from pseudocount.classify.shards import Shard
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
@@ -31,15 +32,6 @@ from pseudocount.io.readers.sequences import SequenceBatch
 from pseudocount.io.seen_inputs import Fingerprints
 from pseudocount.io.source import Source
 from pseudocount.io.spelling import is_text
-
-
-@dataclass(frozen=True)
-class _Counted:
-    stats: ClassStats
-    inputs: Fingerprints
-
-    def __add__(self, later: "_Counted") -> "_Counted":
-        return _Counted(self.stats + later.stats, self.inputs + later.inputs)
 
 
 @dataclass(frozen=True)
@@ -124,10 +116,10 @@ class TrainingPlan:
         """On all the rows."""
         inputs, settings, by_file = self.inputs, self.settings, bool(self.source.paths)
 
-        def count(batches: Iterable[Batch]) -> _Counted:
+        def count(batches: Iterable[Batch]) -> Shard:
             found, examples = Fingerprints(), inputs.examples(batches)
             examples = fingerprinted(examples, found, inputs.kind, inputs.origin, by_file=by_file)
-            return _Counted(settings.count(examples), found)
+            return Shard(settings, settings.count(examples), found)
 
         if not self.source.is_shared or settings.half_life:
             counted = count(self.batches)

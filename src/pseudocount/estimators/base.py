@@ -32,6 +32,7 @@ from pseudocount.classify.fitting.tuning import Finding, LeaveOneOut
 from pseudocount.classify.prediction.explanation import Explanation
 from pseudocount.classify.prediction.model import Classifier, Settings
 from pseudocount.classify.registry import classifier_of, from_saved
+from pseudocount.classify.shards import Shard
 from pseudocount.classify.statistics.class_stats import ClassStats
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.compat.pickles import upgrade_classifier
@@ -272,14 +273,15 @@ class Estimator(ScoringClassifier):
         if related.given and (is_dask(X) or self.KIND == DNA):
             raise InputError("`groups=` and `over=` are not for sequences or Dask frames.")
 
-        def count(_: int, X: Any, y: Any, weights: Any = None) -> ClassStats:
-            return settings.count(self._examples(X, y, weights, settings, related), cutoff)
+        def count(_: int, X: Any, y: Any, weights: Any = None) -> Shard:
+            examples = self._examples(X, y, weights, settings, related)
+            return Shard(settings, settings.count(examples, cutoff))
 
         if not is_dask(X):
             return settings.count(noting(self._examples(X, y, weights, settings, related)), cutoff)
         if not all(map(is_dask, columns := [y] if weights is None else [y, weights])):
             raise InputError("With a Dask X, y must be a Dask series with the same partitions.")
-        return sum_over_partitions(count, X, *columns)
+        return sum_over_partitions(count, X, *columns).stats
 
     def _started(
         self, X: Any, y: Any, weights: Any, related: _Related, *, whole: bool

@@ -1,7 +1,10 @@
 """The threshold that reaches a precision."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy.integrate import quad
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import pseudocount as pc
@@ -36,3 +39,24 @@ def test_the_interval_and_the_safe_threshold_allow_for_choosing_it(sizes):
         inside.append(found["precision_lower"] <= at <= found["precision_upper"])
         safe.append(sure is None or sure >= 0.7)
     assert min(np.mean(inside), np.mean(safe)) >= 0.93
+
+
+def safe_threshold(scores, truth, target):
+    ranking = Ranking("a", target)
+    ranking.add(SimpleNamespace(labels=["a"]), scores[:, None], truth[:, None], np.ones(len(truth)))
+    return ranking.fields()["safe_threshold"]
+
+
+@pytest.mark.filterwarnings("ignore:No threshold reaches")
+def test_no_threshold_is_safe_where_all_just_miss_the_target():
+    rng = np.random.default_rng(0)
+    found = [safe_threshold(rng.random(1000), rng.random(1000) < 0.799, 0.8) for _ in range(200)]
+    assert np.mean([each is not None for each in found]) <= 0.05
+
+
+@pytest.mark.parametrize("hits", [40, 45])
+def test_a_safe_threshold_needs_a_bayes_factor_of_20(hits):
+    factor = quad(lambda precision: (precision / 0.9) ** hits / 0.1, 0.9, 1)[0]
+    truth = np.arange(100) < hits
+    assert (safe_threshold(1.0 * truth, truth, 0.9) == 1) == (factor >= 20) == (hits == 45)
+    assert safe_threshold(1.0 * truth, truth, 1) is None

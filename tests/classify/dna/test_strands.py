@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import dask
+import dask.dataframe as dd
 import made_up
 import numpy as np
+import pandas as pd
 import pytest
 from commanding import warns
 
@@ -51,6 +54,18 @@ def test_shards_on_opposite_strands_merge_and_are_forgotten_exactly():
     model = fitted(MIXED, slice(30)).merge(fitted(opposite, slice(30, None)))
     assert counts(model) == counts(fitted(READS))
     assert counts(model.forget(opposite[30:], LINEAGES[30:])) == counts(fitted(READS, slice(30)))
+
+
+def test_parts_that_are_counted_apart_are_put_on_one_strand():
+    reads = READS[:20] + [reverse(read) for read in READS[20:40]] + READS[40:]
+    parts = dd.from_pandas(pd.DataFrame({"read": reads, "label": LINEAGES}), npartitions=3)
+    parts = dd.concat([parts[parts.read == ""], parts])
+    with dask.config.set(scheduler="synchronous"):
+        models = (
+            pc.train(parts, sequence="read"),
+            pc.SequenceClassifier().fit(parts.read, parts.label),
+        )
+    assert [counts(each) for each in models] == 2 * [counts(fitted(READS))]
 
 
 @pytest.mark.filterwarnings("error:Turned")

@@ -17,14 +17,30 @@ _POINTS = 200
 """The most points of the precision-recall curve that are reported."""
 _TAIL = 0.025
 """On each side of a 95% Clopper-Pearson interval."""
+_SAFE_BAYES_FACTOR = 20
+"""Chance reaches it, at any threshold that misses the target, in at most one test set in 20."""
 
 
 def _bounds(hits: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """Clopper and Pearson's, whose slack covers the choice of the threshold on the same rows."""
+    """Clopper and Pearson's."""
     misses = rows - hits
     lower = scipy.special.betaincinv(hits, misses + 1, _TAIL)
     upper = scipy.special.betaincinv(hits + 1, misses, 1 - _TAIL)
     return np.where(hits > 0, lower, 0), np.where(misses > 0, upper, 1)
+
+
+def _is_safe(hits: Floats, rows: Floats, target: float) -> NDArray[np.bool_]:
+    """By the Bayes factor for a precision that is uniform above the target, against the target.
+
+    Lowering the threshold only adds rows, so Ville's inequality bounds it at all of them at once.
+    """
+    if target == 1:
+        return np.zeros(len(rows), np.bool_)
+    misses, special = (rows - hits).clip(0), scipy.special
+    above = special.betaincc(hits + 1, misses + 1, target)
+    log_factor = np.log(above / (1 - target)) + special.betaln(hits + 1, misses + 1)
+    log_factor -= special.xlogy(hits, target) + special.xlog1py(misses, -target)
+    return np.asarray(log_factor >= np.log(_SAFE_BAYES_FACTOR))
 
 
 @dataclass
@@ -88,11 +104,12 @@ class Ranking:
             warn(f"No threshold reaches `precision={target}`; the best is {precision.max():.3f}.")
             return found
         at = reached[-1]
-        lower, upper = _bounds((precision * rows)[reached], rows[reached])
-        values = [each[at] for each in figures.values()] + [lower[-1], upper[-1]]
+        hits = precision * rows
+        values = [each[at] for each in figures.values()]
+        values += _bounds(hits[at], rows[at])
         values += _bounds(recall[at] * positives, np.array(positives))
         found |= dict(zip(names, map(float, values), strict=True))
-        if len(safe := reached[lower >= target]):
+        if len(safe := reached[_is_safe(hits[reached], rows[reached], target)]):
             found["safe_threshold"] = float(curve["threshold"][safe[-1]])
             found["safe_recall"] = float(recall[safe[-1]])
         return found

@@ -79,13 +79,8 @@ class DnaClassifier(Classifier[SequenceSettings]):
         ours, theirs = self.settings.rank_names, other.settings.rank_names
         if ours and theirs and ours[: len(theirs)] != theirs[: len(ours)]:
             raise InputError(f"The models differ in rank_names ({ours} and {theirs}).")
-        may_turn = self._orients and other._orients
-        if may_turn and strands.are_opposed(self._sequences_by_word, other._sequences_by_word, k):
-            profiles = Profiles(
-                [strands.on_other_strand(each, k) for each in other.profiles.by_taxon]
-            )
-            stats = replace(other.stats, parts={**other.stats.parts, "profiles": profiles})
-            other = replace(other, stats=stats)
+        if self._orients and other._orients:
+            other = replace(other, stats=self.settings.aligned(other.stats, self.stats))
         names = max(ours or (), theirs or (), key=len) or None
         return replace(super().merged(other), settings=replace(self.settings, rank_names=names))
 
@@ -140,10 +135,7 @@ class DnaClassifier(Classifier[SequenceSettings]):
 
     @cached_property
     def _sequences_by_word(self) -> Ints:
-        sequences = np.zeros(4**self.settings.k, np.int64)
-        for _, words, counts in self.profiles.blocks():
-            np.add.at(sequences, words, counts)
-        return sequences
+        return self.profiles.sequences_by_word(self.settings.k)
 
     def top_terms(self, top: int) -> pa.Table:
         totals = self._sequences_by_word

@@ -86,6 +86,13 @@ class Profiles:
     def sizes(self) -> Ints:
         return np.array([len(profile.words) for profile in self.by_taxon], np.int64)
 
+    def sequences_by_word(self, k: int) -> Ints:
+        """How many sequences, of all the taxa, hold each of the 4ᵏ words."""
+        sequences = np.zeros(4**k, np.int64)
+        for _, words, counts in self.blocks():
+            np.add.at(sequences, words, counts)
+        return sequences
+
     def blocks(self) -> Iterator[tuple[Ints, Ints, Ints]]:
         """The taxon, word and count of every cell, a few whole taxa at a time."""
         sizes = self.sizes()

@@ -82,6 +82,15 @@ class SequenceSettings(Settings):
     def parts(self) -> dict[str, type[StatsPart]]:
         return {"profiles": Profiles, "sample": SequenceSample}
 
+    def aligned(self, stats: ClassStats, earlier: ClassStats) -> ClassStats:
+        """They are turned if they are on the other strand."""
+        ours, theirs = earlier.parts["profiles"], stats.parts["profiles"]
+        totals = ours.sequences_by_word(self.k), theirs.sequences_by_word(self.k)
+        if not strands.are_opposed(*totals, self.k):
+            return stats
+        turned = Profiles([strands.on_other_strand(each, self.k) for each in theirs.by_taxon])
+        return replace(stats, parts={**stats.parts, "profiles": turned})
+
     def count(self, examples: Examples, cutoff: int | None = None) -> ClassStats:
         if self.drop_mislabelled:
             return self._without_mislabelled(
@@ -166,3 +175,7 @@ class FurtherCounting(SequenceSettings):
             return self._count(examples, cutoff, retracer)
         orienter = strands.AsGiven() if self.seen is None else strands.Orienter(self.k, self.seen)
         return self._count(examples, cutoff, orienter)
+
+    def aligned(self, stats: ClassStats, earlier: ClassStats) -> ClassStats:
+        """Every part already follows the model."""
+        return stats

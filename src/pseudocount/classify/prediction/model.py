@@ -57,6 +57,10 @@ class Settings(ABC):
         With `cutoff`, their sample holds every row whose hash is below it, however many.
         """
 
+    def aligned(self, stats: ClassStats, earlier: ClassStats) -> ClassStats:
+        """Stats that were counted apart, as they must be to add to the earlier ones."""
+        return stats
+
     @abstractmethod
     def parts(self) -> Mapping[str, type[StatsPart]]:
         """The parts that its stats have."""

@@ -15,7 +15,6 @@ import pyarrow as pa
 import scipy
 from numpy.typing import NDArray
 
-from pseudocount.classify.fitting.tuning import LEFT_OUT_ROWS
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
@@ -25,8 +24,8 @@ _CUTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 50]) / 100
 """Between bands of the leading probability, as its quantiles."""
 _SHIFT_STANDARD_ERRORS = 3.0
 """The standard errors by which inputs must be harder or easier."""
-_MARGIN = 1.645
-"""The standard errors by which to aim high, since the threshold is itself an estimate."""
+_UNDER_COVERED = 0.05
+"""The share of training samples whose sets may fall short, since the threshold is an estimate."""
 _NOTICED = 0.01
 """The rise in the expected share of misses at which the user is warned."""
 _SHORTFALL = 0.1
@@ -35,15 +34,24 @@ _FALSE_ALARMS = 0.05
 """The most often that any class is named, if all are covered as was asked."""
 
 
-def _share_to_miss(coverage: float) -> float:
+def _rank(coverage: float, scores: int) -> int:
+    """Which of so many scores, from the least, is the threshold: Wilks's tolerance limit.
+
+    The k-th least falls short of the coverage if Binomial(scores, 1 − coverage) is below k.
+
+    >>> _rank(0.9, 200)
+    13
+    """
     if not 0 < coverage < 1:
         raise InputError(f"`coverage=` must be between 0 and 1, not {coverage}.")
-    return float(1 - coverage - _MARGIN * np.sqrt(coverage * (1 - coverage) / LEFT_OUT_ROWS))
+    short = scipy.special.bdtr(np.arange(scores), scores, 1 - coverage)
+    return max(int(np.sum(short <= _UNDER_COVERED)), 1)
 
 
 class PredictionSets:
     def __init__(self, left_out: Floats, coverage: float) -> None:
-        self._coverage, self._missed = coverage, _share_to_miss(coverage)
+        self._coverage = coverage
+        self._missed = _rank(coverage, len(left_out)) / (len(left_out) + 1)
         if (len(left_out) + 1) * (1 - coverage) < 1 - 1e-9:
             raise InputError(
                 f"The model has {len(left_out):,} leave-one-out scores, which support no more "
@@ -102,14 +110,14 @@ class ClassSets:
     """Sets that hold the truth that often in every class, which has a threshold of its own."""
 
     def __init__(self, labels: Sequence[Any], left_out: Sequence[Floats], coverage: float) -> None:
-        missed = _share_to_miss(coverage)
         self._thresholds = np.zeros(len(labels))
         scarce = []
         for at, truths in enumerate(left_out):
+            rank = _rank(coverage, len(truths))
             if (len(truths) + 1) * (1 - coverage) < 1 - 1e-9:
                 scarce.append(repr(shortened(str(labels[at]), 30)))
             else:
-                self._thresholds[at] = truths[max(int(missed * (len(truths) + 1)), 1) - 1]
+                self._thresholds[at] = truths[rank - 1]
         if scarce:
             warn(
                 f"There are too few leave-one-out scores of {listed(scarce, 'and', 5)} for "
