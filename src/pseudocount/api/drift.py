@@ -1,5 +1,6 @@
 """`pseudocount.drift`."""
 
+from dataclasses import replace
 from typing import Unpack
 
 import pseudocount as pc
@@ -41,6 +42,9 @@ def drift(
         raise InputError("Drift is measured for models of texts and tables, not of sequences.")
     model.require_private()
     inputs, source = inputs_of(model, data, {**options, "text": text, "lines": lines})
-    batches = inputs.bare(source).batches(inputs.wanted(labelled=False, lines=lines))
+    wanted = inputs.wanted(labelled=False, lines=lines)
+    if inputs.origin.unit and inputs.origin.header:
+        wanted = replace(wanted, optional=(*wanted.optional, inputs.origin.unit))
+    batches = inputs.bare(source).batches(wanted)
     found = find_drift(model, map(inputs.prepared, batches), min_distance)
     return pc.Drift(DriftReport(found), source.template)

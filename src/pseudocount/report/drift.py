@@ -52,6 +52,8 @@ class DriftReport(Report):
                 f"{listed(moved)}."
             )
         sentences = [opening]
+        if (worth := round(found.rows / found.criteria.design_effects[1])) < found.rows:
+            sentences.append(f"Rows of one unit may be alike, so they count as {max(worth, 1):,}.")
         if found.words:
             names = listed([repr(shortened(each.word, 30)) for each in found.words])
             sentences.append(f"{counted(len(found.words), 'word')} moved: {names}.")
@@ -74,7 +76,7 @@ class DriftReport(Report):
             "drifted": any(each.drifted for each in found.columns),
             "rows": found.rows,
             "trained_rows": found.trained_rows,
-            "min_distance": found.min_distance,
+            "min_distance": found.criteria.min_distance,
             "columns": self.table,
             "words": _table(found.words, WordDrift),
             "classes": pa.table({"label": list(found.labels), **shares}),
@@ -100,9 +102,9 @@ class DriftReport(Report):
             shares = {"trained": list(map(_share, before)), "now": list(map(_share, after))}
             tables.append(Table.of(shares, labels=labels, caption="Texts that have each word"))
         note = (
-            f"Distance runs from 0 to 1, and under {found.min_distance:g} is ignored. Independent "
-            f"rows like the training ones raise a false alarm at most {FALSE_ALARMS:.0%} of the "
-            "time."
+            f"Distance runs from 0 to 1, and under {found.criteria.min_distance:g} is ignored. "
+            "Independent rows like the training ones raise a false alarm at most "
+            f"{FALSE_ALARMS:.0%} of the time."
         )
         if found.shares is None:
             notes = [

@@ -10,6 +10,8 @@ from scipy.spatial.distance import jensenshannon
 import pseudocount as pc
 from calibration.commands.drift import bursty_texts, table
 from pseudocount.classify.assessment.drift.two_samples import distance, log_bayes_factor
+from pseudocount.classify.assessment.drift.units import UnitsMonitor
+from pseudocount.classify.prediction.settings import TableSample
 
 pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 
@@ -123,7 +125,7 @@ def test_a_moved_column_is_drawn_before_and_after():
         return {"age": age, "day": days, "label": ["a", "b"] * 100}
 
     before, after = np.arange(200.0) % 100, np.append(np.arange(150.0) % 75 + 60, [np.nan] * 50)
-    found = pc.drift(pc.train(rows(before, "01"), model="plain", numeric="age"), rows(after, "03"))
+    found = pc.drift(pc.train(rows(before, "03"), model="plain", numeric="age"), rows(after, "01"))
     bars = {}
     for panel in found.figure().axes[1:]:
         names = [each.get_text() for each in panel.get_yticklabels()]
@@ -133,7 +135,7 @@ def test_a_moved_column_is_drawn_before_and_after():
     assert bars["59 to 79"] == [np.mean((each > 59) & (each <= 79)) for each in (before, after)]
     assert bars["over 98"] == [np.mean(each > 98) for each in (before, after)]
     assert bars["(missing)"] == [0, 0.25]
-    assert bars["after 2026-01-28"] == [0, 1]
+    assert bars["before 2026-03-01"] == [0, 1]
 
 
 def test_a_new_word_is_named_and_one_long_burst_is_not(rng, tmp_path):
@@ -187,3 +189,46 @@ def test_a_tiny_move_of_tied_numbers_is_next_to_no_distance(rng, nudge):
     model = pc.train(rows(lambda x: x), model="plain")
     assert max(pc.drift(model, rows(nudge)).columns["distance"]) < 0.1
     assert by_column(pc.drift(model, rows(lambda x: x + 0.08)))["tier"]["drifted"]
+
+
+def test_later_dates_are_no_drift_but_earlier_and_lost_ones_are(rng):
+    def days(first, span):
+        return (np.datetime64(first) + rng.integers(span, size=200)).astype(str).tolist()
+
+    model = pc.train({"day": days("2024-01-01", 300), "label": ["a", "b"] * 100}, model="plain")
+    for later in days("2025-03-01", 1), days("2024-10-01", 60):
+        found = by_column(pc.drift(model, {"day": later}))["day"]
+        assert (found["drifted"], found["out_of_range"]) == (False, 0)
+    for odd, direction in ("1970-01-01", "earlier"), (None, "more"), ("soon", "more"):
+        found = by_column(pc.drift(model, {"day": [odd] * 40 + later[40:]}))["day"]
+        assert (found["drifted"], found["direction"]) == (True, direction)
+    assert pc.drift(model, {"day": days("2024-01-01", 30)}).drifted
+
+
+def visits(rng, sizes, shift=0):
+    """Each customer has an age and a favourite word."""
+    return {
+        "customer": np.repeat(rng.integers(10**9, size=len(sizes)), sizes),
+        "age": np.repeat(rng.normal(shift, 1, len(sizes)), sizes),
+        "text": np.repeat(rng.choice(list("abcdef"), len(sizes)), sizes).tolist(),
+        "label": rng.choice(["a", "b"], sum(sizes)).tolist(),
+    }
+
+
+@pytest.mark.parametrize("options", [{}, {"text": "text"}])
+def test_many_rows_of_one_unit_count_as_one(rng, options):
+    model = pc.train(visits(rng, [10] * 60), unit="customer", **options)
+    for sizes in [10] * 60, [1] * 600, [300] + [1] * 300:
+        assert not pc.drift(model, visits(rng, sizes)).drifted
+    unnamed = visits(rng, [10] * 60)
+    del unnamed["customer"]
+    assert "count as 60." in pc.drift(model, unnamed).sentence
+    assert pc.drift(model, visits(rng, [10] * 60, shift=2) | {"text": ["z"] * 600}).drifted
+
+
+def test_the_size_of_units_is_estimated_from_a_sample_of_their_rows(rng, monkeypatch):
+    monkeypatch.setattr(TableSample, "ROWS", 300)
+    rows = visits(rng, [20] * 100) | {"age": rng.normal(size=2000)}
+    model = pc.train(rows, unit="customer").model_
+    assert model.sample_rows < 500
+    assert UnitsMonitor(model).design_effects() == pytest.approx([20, 20], rel=0.2)

@@ -49,7 +49,9 @@ def draw_drift(found: DriftFindings) -> "Figure":
     for drifted, colour, name in (True, RED, "drifted"), (False, "#bbbbbb", "no drift found"):
         if at := [at for at, each in enumerate(columns) if each.drifted == drifted]:
             first.barh(at, [columns[each].distance for each in at], 0.6, color=colour, label=name)
-    first.axvline(found.min_distance, color=GREY, linestyle=":", label="least that matters")
+    first.axvline(
+        found.criteria.min_distance, color=GREY, linestyle=":", label="least that matters"
+    )
     title = "Distance from training"
     if len(found.histograms) > _MOST_PANELS:
         title += f"; the {_MOST_PANELS} furthest follow"

@@ -8,7 +8,12 @@ import numpy as np
 
 from pseudocount.classify.assessment.drift.findings import ColumnDrift, Histogram
 from pseudocount.classify.assessment.drift.ranges import MOST_LEVELS, ranges
-from pseudocount.classify.assessment.drift.two_samples import distance, is_sure, log_bayes_factor
+from pseudocount.classify.assessment.drift.two_samples import (
+    Criteria,
+    distance,
+    is_sure,
+    log_bayes_factor,
+)
 from pseudocount.classify.features.columns.block import ColumnFeatures
 from pseudocount.classify.features.columns.cells import Terms, missing, term_texts, texts_of
 from pseudocount.classify.features.columns.columns import ColumnType, LearnedColumn
@@ -88,8 +93,8 @@ class ColumnsMonitor:
         self._before = np.asarray(self._features.values.cells @ weights, np.float64)
         self._rows = rows
 
-    def findings(self, comparisons: int, least: float) -> list[ColumnDrift]:
-        return [self._compared(at, cells, comparisons, least) for at, cells in self._by_column()]
+    def findings(self, criteria: Criteria) -> list[ColumnDrift]:
+        return [self._compared(at, cells, criteria) for at, cells in self._by_column()]
 
     def histograms(self, names: Collection[str]) -> list[Histogram]:
         columns = self._features.columns
@@ -137,19 +142,22 @@ class ColumnsMonitor:
         numbers[written] = column.dates.form.seconds(texts_of(self._terms.strings(ids[written])))
         return numbers
 
-    def _compared(self, at: int, cells: _Cells, comparisons: int, least: float) -> ColumnDrift:
+    def _compared(self, at: int, cells: _Cells, criteria: Criteria) -> ColumnDrift:
         column = self._features.columns[at]
         ordered = ~np.isnan(cells.numbers)
         rows = np.array([self._rows, self._given[at]])
         absent = np.array([max(self._rows - cells.counts[0].sum(), 0), self._missing[at]])
         numbers, by_number = _merged(cells.numbers[ordered], cells.counts[:, ordered])
+        if column.is_dated and _is_later(by_number):
+            # Time passes, so all that can drift is the share of dates from before training began.
+            numbers, by_number = _merged(numbers.clip(max=numbers[by_number[0] > 0][0]), by_number)
         ids, by_category = cells.ids[~ordered], cells.counts[:, ~ordered]
-        ranges = _by_rank(by_number)
-        others = np.column_stack([_commonest(by_category, rows.min()), absent])
-        levels = np.column_stack([ranges, others])
+        ranges, effects = _by_rank(by_number), criteria.design_effects
+        others = np.column_stack([_commonest(by_category, (rows / effects).min()), absent])
+        levels = np.column_stack([ranges, others]) / effects[:, None]
         evidence, far = float(log_bayes_factor(*levels)), float(distance(*levels))
         if snapped := _snapped(numbers, by_number):
-            rest = distance(*np.column_stack([_by_rank(snapped.counts), others]))
+            rest = distance(*np.column_stack([_by_rank(snapped.counts), others]) / effects[:, None])
             far = min(far, float(np.hypot(rest, _DISTANCE_AN_SD * snapped.moved)))
 
         unordered = np.column_stack([by_category, absent])
@@ -171,13 +179,19 @@ class ColumnsMonitor:
             seen = np.flatnonzero(by_number[0])
             beyond = by_number[1, : seen[0]].sum() + by_number[1, seen[-1] + 1 :].sum()
         new = by_category[1, by_category[0] == 0].sum()
-        drifted = bool(is_sure(evidence, comparisons)) and far >= least
+        drifted = bool(is_sure(evidence, criteria.comparisons)) and far >= criteria.min_distance
         odd = round(beyond), round(new), round(absent[1])
         return ColumnDrift(column.name, column.type_name, drifted, far, evidence, *move, *odd)
 
 
 def _is_identifier(column: LearnedColumn) -> bool:
     return column.kind is ColumnType.IDENTIFIER and not column.dates
+
+
+def _is_later(counts: Floats) -> bool:
+    """Whether a new date is more often after a training one than before it."""
+    before, after = counts
+    return bool(after @ np.cumsum(before) > before @ np.cumsum(after))
 
 
 def _merged(numbers: Floats, counts: Floats) -> tuple[Floats, Floats]:

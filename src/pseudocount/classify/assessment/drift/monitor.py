@@ -8,6 +8,8 @@ import numpy as np
 from pseudocount.classify.assessment.drift.columns import ColumnsMonitor
 from pseudocount.classify.assessment.drift.findings import ColumnDrift, Histogram, WordDrift
 from pseudocount.classify.assessment.drift.shares import SharesMonitor, at_new_mix
+from pseudocount.classify.assessment.drift.two_samples import Criteria
+from pseudocount.classify.assessment.drift.units import UnitsMonitor
 from pseudocount.classify.assessment.drift.words import WordsMonitor
 from pseudocount.classify.data.labels import Label
 from pseudocount.classify.features.columns.block import ColumnFeatures
@@ -31,7 +33,7 @@ class DriftFindings(NamedTuple):
     """None if no mix of the classes, each as it was in training, accounts for the drift."""
     rows: int
     trained_rows: float
-    min_distance: float
+    criteria: Criteria
 
 
 def find_drift(model: BlockClassifier, batches: Iterable[Batch], least: float) -> DriftFindings:
@@ -44,10 +46,11 @@ def find_drift(model: BlockClassifier, batches: Iterable[Batch], least: float) -
         if isinstance(each, ColumnFeatures)
     ]
     texts = [WordsMonitor(model, each) for each in model.features if isinstance(each, TextFeatures)]
-    shares, rows = SharesMonitor(model), 0
+    shares, units, rows = SharesMonitor(model), UnitsMonitor(model), 0
     monitors: list[ColumnsMonitor | WordsMonitor | SharesMonitor] = [*tables, *texts, shares]
     for batch in filter(len, batches):
         rows += len(batch)
+        units.add(batch)
         for monitor in monitors:
             monitor.add(batch)
     if not rows:
@@ -61,10 +64,11 @@ def find_drift(model: BlockClassifier, batches: Iterable[Batch], least: float) -
             "The model counts each training row as often as its weight, and here each row counts "
             "once. Unless the weights were counts of rows, that alone can look like drift."
         )
-    columns = [column for each in tables for column in each.findings(comparisons, least)]
+    criteria = Criteria(comparisons, least, units.design_effects())
+    columns = [column for each in tables for column in each.findings(criteria)]
     words = []
     for each in texts:
-        column, moved = each.findings(comparisons, least)
+        column, moved = each.findings(criteria)
         columns.append(column)
         words += moved
     columns.sort(key=lambda column: (not column.drifted, -column.distance))
@@ -73,11 +77,11 @@ def find_drift(model: BlockClassifier, batches: Iterable[Batch], least: float) -
     histograms = [each for table in tables for each in table.histograms(drifted)]
     histograms.sort(key=lambda each: drifted.index(each.column))
     estimated = shares.shares()
-    holds = not drifted or _mix_explains(model, estimated, tables, texts, comparisons, least)
+    holds = not drifted or _mix_explains(model, estimated, tables, texts, criteria)
     mix = estimated if holds else None
     trained = model.label_rows / model.rows
     return DriftFindings(
-        columns, words, histograms, model.labels, trained, mix, rows, model.rows, least
+        columns, words, histograms, model.labels, trained, mix, rows, model.rows, criteria
     )
 
 
@@ -86,8 +90,7 @@ def _mix_explains(
     shares: Floats,
     tables: list[ColumnsMonitor],
     texts: list[WordsMonitor],
-    comparisons: int,
-    least: float,
+    criteria: Criteria,
 ) -> bool:
     """Whether the drift is gone once the training rows are weighted to the new shares."""
     if model.several:  # labels overlap, so no weights by class give their shares
@@ -96,6 +99,6 @@ def _mix_explains(
     monitors: list[ColumnsMonitor | WordsMonitor] = [*tables, *texts]
     for monitor in monitors:
         monitor.reweigh(weights, rows)
-    columns = [column for each in tables for column in each.findings(comparisons, least)]
-    columns += [each.findings(comparisons, least)[0] for each in texts]
+    columns = [column for each in tables for column in each.findings(criteria)]
+    columns += [each.findings(criteria)[0] for each in texts]
     return not any(each.drifted for each in columns)

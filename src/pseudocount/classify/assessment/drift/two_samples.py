@@ -3,6 +3,8 @@
 Each array has the levels along its last axis. Any axes before that are separate comparisons.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp, rel_entr
@@ -13,6 +15,16 @@ FALSE_ALARMS = 0.05
 """The most often that anything at all is flagged in a fresh sample of the training data."""
 _CONCENTRATIONS = 4.0 ** np.arange(7)
 """Of the Dirichlet prior on how two distributions differ, from wholly to by about a point."""
+
+
+class Criteria(NamedTuple):
+    """What a difference is judged by."""
+
+    comparisons: int
+    """How many columns share the false alarms."""
+    min_distance: float
+    design_effects: Floats
+    """How many rows are worth one independent row, in training and now."""
 
 
 def log_bayes_factor(before: Floats, after: Floats) -> Floats:

@@ -7,7 +7,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from pseudocount.classify.assessment.drift.findings import ColumnDrift, WordDrift
-from pseudocount.classify.assessment.drift.two_samples import distance, is_sure, log_bayes_factor
+from pseudocount.classify.assessment.drift.two_samples import (
+    Criteria,
+    distance,
+    is_sure,
+    log_bayes_factor,
+)
 from pseudocount.classify.features.text.block import TextFeatures
 from pseudocount.classify.features.text.terms import WORDS, shown
 from pseudocount.classify.prediction.blocks import BlockClassifier
@@ -69,7 +74,7 @@ class WordsMonitor:
         self._before = self._before * divide(self._cells @ weights, self._cells.sum(axis=1))
         self._rows, self._error = rows, _ESTIMATE_ERROR
 
-    def findings(self, comparisons: int, least: float) -> tuple[ColumnDrift, list[WordDrift]]:
+    def findings(self, criteria: Criteria) -> tuple[ColumnDrift, list[WordDrift]]:
         """The column's part of the false alarms is shared among its words."""
         n, m, after = self._rows, self._given, self._after
         before = np.pad(self._before, (0, len(after) - len(self._before)))
@@ -81,9 +86,10 @@ class WordsMonitor:
         if not len(ids):
             return ColumnDrift(self._name, "text", False, 0, 0, "same", None, None, None, *odd), []
         before, after = before[ids], after[ids].clip(max=m)
-        tables = np.column_stack([before, n - before]), np.column_stack([after, m - after])
+        tables = np.stack([[before, after], [n - before, m - after]], axis=-1)
+        tables /= criteria.design_effects[:, None, None]
         evidence, far = log_bayes_factor(*tables), distance(*tables)
-        moved = is_sure(evidence, comparisons * len(ids)) & (far >= least)
+        moved = is_sure(evidence, criteria.comparisons * len(ids)) & (far >= criteria.min_distance)
         order = np.flatnonzero(moved)[np.argsort(-far[moved], kind="stable")]
         chosen = order if len(order) else np.array([evidence.argmax()])
         numbers = np.column_stack([before / n, after / m, far, evidence])[chosen].tolist()
