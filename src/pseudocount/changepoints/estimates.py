@@ -1,46 +1,53 @@
-"""A decomposed series' level, slopes, spreads and predictions, in the user's own units.
+"""Decomposed series' levels, slopes, spreads and predictions, in the user's own units.
 
-Each comes as three rows: the estimate, and the lower and upper end of its interval.
+Each has a first axis of three: the estimate, and the lower and upper end of its interval. The next
+axis is for the series.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from pseudocount.changepoints.fitting import Decomposition
+from pseudocount.changepoints.fitting import Decomposition, Parts
 from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.lengths import lengths_of
-from pseudocount.changepoints.lines import Belief, Lines
+from pseudocount.changepoints.lines import Belief, Lines, around
+from pseudocount.changepoints.segments import picked, start_mask
 from pseudocount.concurrency import cached_property
-from pseudocount.metrics.families import BINOMIAL
+from pseudocount.metrics.families import BINOMIAL, Family
 from pseudocount.numerics.arrays import Floats
 
 _RECENT_TURNS = 4
 """A period ahead is taken to have the median size of so many recent ones in its phase."""
 
 
+class AtEnds(NamedTuple):
+    """Something about each segment, as it is in its first period and in its last."""
+
+    first: Floats
+    last: Floats
+
+
 class SeriesEstimates:
     def __init__(
-        self, parts: Decomposition, mass: float, holidays: HolidayEffects | None = None
+        self, fit: Decomposition, mass: float, holidays: Sequence[HolidayEffects] = ()
     ) -> None:
-        """`holidays` are those that were taken out of the series before it was decomposed."""
-        self.parts, self.mass, self.holidays = parts, mass, holidays
-        self.series, self.scale = parts.series, parts.shape.scale
-        # The nugget says what is too small to be a change. It is no part of the noise.
-        self.lines = Lines(replace(parts.adjusted, nugget=0), parts.models, parts.levels.starts)
+        """`holidays` are those, if any, that were taken out of each series before the fit."""
+        self.fit, self.mass, self.holidays = fit, mass, holidays
+        self.series, self.scale = fit.series, fit.shape.scale
+        is_start = start_mask([each.levels.starts for each in fit.parts], self.series.count)
+        self.lines = Lines(fit.adjusted, fit.models[~fit.models.is_heavy], is_start)
 
     @cached_property
     def lengths(self) -> Floats:
         """What a value is multiplied by, in each period and each period ahead."""
-        timeline, own = self.parts.timeline, self.series.lengths
-        if own is None:
-            return np.ones(len(timeline))
-        return np.append(own, lengths_of(timeline)[len(own) :])
-
-    @cached_property
-    def standardised_level(self) -> Belief:
-        return self.lines.level()
+        lengths = np.ones_like(self.series.positions)
+        for row, parts in zip(lengths, self.fit.parts, strict=True):
+            if (own := parts.series.lengths) is not None:
+                row[:] = np.append(own, lengths_of(parts.timeline)[len(own) :])
+        return lengths
 
     @cached_property
     def level(self) -> Floats:
@@ -49,126 +56,143 @@ class SeriesEstimates:
         An average on another scale is biased on the user's own. So each segment is moved until its
         fitted values have the same total as its real ones.
         """
-        scale, sizes = self.scale, self.series.sizes
-        scaled = self._scaled(self.standardised_level.bounds(self.mass))
-        level, seasonal = scale.mean(scaled), self.parts.seasonal[: len(sizes)]
-        balanced = scale.mean(
-            scaled[0] + seasonal - self._by_segment(seasonal, np.ones(len(sizes)))
-        )
+        scale, sizes, means = self.scale, self.series.sizes, self.lines.segments.means
+        scaled = self._scaled(self.lines.level.bounds(self.mass))
+        level, seasonal = scale.mean(scaled), self.fit.seasonal[:, : self.series.count]
+        balanced = scale.mean(scaled[0] + seasonal - means(seasonal, np.ones_like(sizes)))
         # These are each segment's means: of its level, without and with the seasons' swing; of its
         # fitted values; and of its real ones.
-        plain, balanced, fitted, real = (
-            self._by_segment(each, sizes)
-            for each in (level[0], balanced, self.fitted, self.parts.cleaned)
+        plain, balanced, fitted, real = means(
+            np.array([level[0], balanced, self.fitted, self.fit.cleaned]), sizes
         )
         return self._possible(scale.moved(scale.moved(level, plain, balanced), fitted, real))
 
-    @property
+    @cached_property
     def fitted(self) -> Floats:
         """The level plus the seasons, in each period. This one has no interval."""
-        scaled = self._scaled(self.standardised_level.centre)
-        return self.scale.mean(scaled + self.parts.seasonal[: len(scaled)])
+        seasonal = self.fit.seasonal[:, : self.series.count]
+        return self.scale.mean(self._scaled(self.lines.level.centre) + seasonal)
 
-    def slope(self, segment: int, period: int) -> Floats:
-        """The change in one step, as it is at this period."""
-        slopes = self.lines.slopes().bounds(self.mass)[:, segment]
-        return self._across(period, slopes / 2)
+    @cached_property
+    def slopes(self) -> AtEnds:
+        """The change in one step."""
+        return self._across(self.lines.slopes.bounds(self.mass) / 2)
 
-    def spread(self, segment: int, period: int) -> Floats:
+    @cached_property
+    def spreads(self) -> AtEnds:
         """The SD of a period about the level."""
-        spreads = np.exp(self.lines.log_spreads().bounds(self.mass)[:, segment])
-        return self._across(period, spreads) / 2
+        first, last = self._across(np.exp(self.lines.log_spreads.bounds(self.mass)))
+        return AtEnds(first / 2, last / 2)
 
     def latest(self, mass: float) -> Floats:
         """The newest period, as the others predict it."""
-        parts, last = self.parts, len(self.series) - 1
-        earlier = Lines(self.lines.series.first(last), parts.models, self.lines.starts)
-        belief = earlier.predicted(parts.adjusted.positions[last:], parts.adjusted.weights[last:])
-        seasonal, sizes = parts.seasonal[last : last + 1], self.series.sizes[last:]
-        return self._on_calendar(self._values(belief, seasonal, sizes, mass), last, sizes, mass)[
-            :, 0
-        ]
+        belief = self._latest
+        return self._values(belief, belief.reach(mass), self.series.count - 1, mass)[..., 0]
 
-    def forecast(self, mass: float) -> Floats:
-        parts, count = self.parts, len(self.series)
-        positions, seasonal = parts.timeline.positions[count:], parts.seasonal[count:]
-        sizes = self.sizes_ahead()
-        rough = self.lines.predicted(positions, np.ones(len(positions))).centre
-        expected = self.scale.mean(self._scaled(rough) + seasonal)
-        variances = parts.shape.variances(
-            np.append(parts.expected, expected), np.append(self.series.sizes, sizes), count
-        )
-        weights = 1 / variances[count:] / np.mean(1 / variances[:count])
-        belief = self.lines.predicted(positions, weights)
-        return self._on_calendar(self._values(belief, seasonal, sizes, mass), count, sizes, mass)
+    def forecast(self, mass: float, may_change: bool = True) -> Floats:
+        """The periods ahead."""
+        belief, count = self._ahead, self.series.count
+        if not may_change:
+            return self._values(belief, belief.reach(mass), count, mass)
+        reach = self.lines.reach_with_changes(belief, self.series.positions[:, count:], mass)
+        return self._values(belief, reach, count, mass)
 
-    def dispersion(self) -> float | None:
-        """How many times more the periods vary than their counts, or their own rows, explain."""
-        series, adjusted, lines = self.series, self.parts.adjusted, self.lines
-        if not series.sampling_dispersion:
-            return None
-        sampling = self.scale.sampling_variance(self.parts.expected, series.sizes)
+    @cached_property
+    def sizes(self) -> Floats:
+        """Of each period, and as of late for each period ahead."""
+        if self.series.positions.shape[1] == self.series.count:
+            return self.series.sizes
+        ahead = list(map(_sizes_ahead, self.fit.parts, self.lengths))
+        return np.hstack([self.series.sizes, ahead])
+
+    @cached_property
+    def dispersion(self) -> Floats:
+        """How many times more the periods vary than their counts or their rows explain, or NaN."""
+        series, expected, lines = self.series, self.fit.expected, self.lines
+        sampling = self.scale.sampling_variance(expected, series.sizes)
         if not series.is_counted:
-            slope = self.scale.derivative(self.parts.expected) / self.scale.unit
-            sampling = series.sampling_dispersion * slope**2 / series.sizes
-        noise = np.exp(2 * lines.log_spreads().centre).repeat(lines.stops - lines.starts)
-        return max(float(adjusted.sd**2 * noise.mean() * np.mean(1 / sampling)), 1.0)
+            slope = self.scale.derivative(expected) / self.scale.unit
+            sampling = series.sampling_dispersion * slope * slope / series.sizes
+        noise = picked(np.exp(2 * lines.log_spreads.centre), lines.segments.of_period).mean(axis=1)
+        ratio = self.fit.adjusted.sd[:, 0] ** 2 * noise * np.mean(1 / sampling, axis=1)
+        return np.asarray(np.maximum(ratio, 1.0))
 
-    def _on_calendar(self, predicted: Floats, first: int, sizes: Floats, mass: float) -> Floats:
-        """From ordinary periods to the real ones, which start at the place `first`."""
-        periods = slice(first, first + len(sizes))
-        if self.holidays:
-            predicted = self.holidays.applied(
-                predicted, self.parts.timeline.times[periods], sizes, mass
-            )
-        return predicted * self.lengths[periods]
+    @cached_property
+    def correlation(self) -> Floats:
+        return np.asarray(np.sum(self.lines.model_shares * self.lines.models.rho, axis=(0, 2)))
 
-    def _by_segment(self, values: Floats, weights: Floats) -> Floats:
-        """For each period, its segment's weighted mean."""
-        starts, stops = self.lines.starts, self.lines.stops
-        means = np.add.reduceat(weights * values, starts) / np.add.reduceat(weights, starts)
-        return np.asarray(means.repeat(stops - starts))
+    @cached_property
+    def _latest(self) -> Belief:
+        adjusted, lines, last = self.fit.adjusted, self.lines, self.series.count - 1
+        earlier = Lines(adjusted.first(last), lines.models, lines.segments.is_start[:, :last])
+        return earlier.predicted(adjusted.positions[:, last:], adjusted.weights[:, last:])
+
+    @cached_property
+    def _ahead(self) -> Belief:
+        fit, count = self.fit, self.series.count
+        positions = self.series.positions[:, count:]
+        rough = self.lines.predicted(positions, np.ones_like(positions)).centre
+        expected = self.scale.mean(self._scaled(rough) + fit.seasonal[:, count:])
+        precisions = 1 / fit.shape.variances(np.hstack([fit.expected, expected]), self.sizes)
+        weights = precisions[:, count:] / precisions[:, :count].mean(axis=1, keepdims=True)
+        return self.lines.predicted(positions, weights)
 
     def _scaled(self, standardised: Floats) -> Floats:
-        return self.parts.adjusted.centre + self.parts.adjusted.sd * standardised
+        return self.fit.adjusted.centre + self.fit.adjusted.sd * standardised
 
-    def _across(self, period: int, reach: Floats) -> Floats:
-        """The difference that this much to either side of a period's level makes."""
-        level = self.standardised_level.centre[period]
-        ends = self.scale.mean(self._scaled(np.array([level - reach, level + reach])))
-        return np.asarray(ends[1] - ends[0])
+    def _across(self, reach: Floats) -> AtEnds:
+        """The difference that this much to either side of each segment's level makes."""
+        segments = self.lines.segments
+        periods = np.minimum(segments.starts, segments.stops - 1), segments.stops - 1
+        level = np.array([picked(self.lines.level.centre, each) for each in periods])[:, None]
+        lower, upper = self.scale.mean(self._scaled(np.array([level - reach, level + reach])))
+        return AtEnds(*(upper - lower))
 
     def _possible(self, values: Floats) -> Floats:
         return values.clip(self.series.family.LOWEST, self.series.family.HIGHEST)
 
-    def _values(self, belief: Belief, seasonal: Floats, sizes: Floats, mass: float) -> Floats:
-        scaled = self._scaled(belief.bounds(mass)) + seasonal
+    def _values(self, belief: Belief, reach: Floats, first: int, mass: float) -> Floats:
+        """Predictions for the periods from the place `first` on, with their lengths and holidays."""
+        periods = slice(first, first + reach.shape[1])
+        series, sizes = self.series, self.sizes[:, periods]
+        scaled = self._scaled(around(belief.centre, reach)) + self.fit.seasonal[:, periods]
         found = self._possible(self.scale.inverse(scaled, sizes))
-        variance = belief.variance * self.parts.adjusted.sd**2
+        variance = belief.variance * self.fit.adjusted.sd**2
         found[0] = self._possible(self.scale.predicted_mean(scaled[0], variance)).clip(*found[1:])
-        if self.series.is_counted:
+        if series.is_counted:
             # A small count is not normal on any scale. The interval holds at least its own.
-            lower, upper = self.count_interval(found[0], sizes, mass) / sizes
+            total = series.sizes.sum(axis=1, keepdims=True)
+            lower, upper = count_interval(series.family, found[0], sizes, total, mass) / sizes
             found[1:] = np.minimum(found[1], lower), np.maximum(found[2], upper)
-        return found
+        for row, effects in enumerate(self.holidays):
+            times = self.fit.parts[row].timeline.times[periods]
+            found[:, row] = effects.applied(found[:, row], times, sizes[row], mass)
+        return found * self.lengths[:, periods]
 
-    def count_interval(self, rates: Floats, sizes: Floats, mass: float) -> Floats:
-        """Of binomial or Poisson counts. Half a count in the whole series keeps a rate from 0."""
-        least, tails = 0.5 / self.series.sizes.sum(), np.array([[1 - mass], [1 + mass]]) / 2
-        if self.series.family is BINOMIAL:
-            counts = special.bdtrik(tails, np.rint(sizes), rates.clip(least, 1 - least))
-        else:
-            counts = special.pdtrik(tails, np.maximum(rates, least) * sizes)
-        return np.where(np.isnan(counts), rates * sizes, np.ceil(counts - 1e-9)).clip(0)
 
-    def sizes_ahead(self) -> Floats:
-        cycle, count = self.parts.cycle, len(self.series)
-        sizes = self.series.sizes / self.lengths[:count]
-        phases = cycle.phases if cycle else np.zeros(len(self.parts.timeline), np.intp)
-        usual = {}
-        for phase in np.unique(phases[count:]):
-            own = sizes[phases[:count] == phase]
-            recent = np.sort((own if len(own) else sizes)[-_RECENT_TURNS:])
-            usual[phase] = recent[len(recent) // 2]
-        ahead: Floats = np.array([usual[phase] for phase in phases[count:]])
-        return ahead * self.lengths[count:]
+def count_interval(
+    family: Family, rates: Floats | float, sizes: Floats | float, total: Floats | float, mass: float
+) -> Floats:
+    """Of binomial or Poisson counts. Half a count in the `total` size keeps a rate from 0."""
+    least, tails = 0.5 / total, ((1 - mass) / 2, (1 + mass) / 2)
+    if family is BINOMIAL:
+        chances = np.clip(rates, least, 1 - least)
+        counts = np.array([special.bdtrik(each, np.rint(sizes), chances) for each in tails])
+    else:
+        counts = np.array(
+            [special.pdtrik(each, np.maximum(rates, least) * sizes) for each in tails]
+        )
+    return np.where(np.isnan(counts), rates * sizes, np.ceil(counts - 1e-9)).clip(0)
+
+
+def _sizes_ahead(parts: Parts, lengths: Floats) -> Floats:
+    count = len(parts.series)
+    sizes = parts.series.sizes / lengths[:count]
+    phases = parts.cycle.phases if parts.cycle else np.zeros(len(lengths), np.intp)
+    usual = {}
+    for phase in set(phases[count:].tolist()):
+        own = sizes[phases[:count] == phase]
+        recent = np.sort((own if len(own) else sizes)[-_RECENT_TURNS:])
+        usual[phase] = recent[len(recent) // 2]
+    ahead: Floats = np.array([usual[phase] for phase in phases[count:].tolist()])
+    return ahead * lengths[count:]

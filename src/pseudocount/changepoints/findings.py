@@ -1,27 +1,30 @@
 """What `changes` says of each series: its changes, its newest period, its gaps and its future."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from pseudocount.changepoints import mix
+from pseudocount.changepoints.batches import batched, objects
 from pseudocount.changepoints.clock import STOPPED, is_short
 from pseudocount.changepoints.estimates import SeriesEstimates
-from pseudocount.changepoints.fitting import Decomposition, decomposed
+from pseudocount.changepoints.fitting import Decomposition, Parts, decomposed, of_sampling_alone
 from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.kinds import LEVEL, ROWS, Change, changes_of
 from pseudocount.changepoints.levels import SHORTEST
 from pseudocount.changepoints.losses import Loss, has_just_recovered, loss_of
+from pseudocount.changepoints.noise import NOISE
 from pseudocount.changepoints.panel import Panel
 from pseudocount.changepoints.partitions import Segmentation
 from pseudocount.changepoints.series import FEWEST, TimeSeries
 from pseudocount.changepoints.unfinished import Unfinished, steps_to_unfinished, unfinished_of
 from pseudocount.errors import InputError, warn
 from pseudocount.formats import listed, shortened
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.numerics.arrays import Floats, Indices, Mask
 
 MOST_AHEAD = 1000
 ALARM_RATIO = 25
@@ -66,7 +69,7 @@ class Latest:
 @dataclass(frozen=True)
 class SeriesFindings:
     group: str | None
-    parts: Decomposition
+    parts: Parts
     level: Floats
     """The estimate and its bounds in each period, as `forecast` and `trend` have them too."""
     fitted: Floats
@@ -112,28 +115,85 @@ class SeriesFindings:
         return self.unfinished is not None and self.unfinished.unusual
 
     @property
+    def prob_heavy_tails(self) -> float:
+        """Given that there is no change."""
+        shares = self.parts.levels.steady_shares
+        return float(shares @ np.tile(NOISE.is_heavy, 2)) if len(shares) == 2 * len(NOISE) else 0.0
+
+    @property
     def outliers(self) -> Indices:
         return np.flatnonzero(self.parts.prob_outlier > 0.5)
 
 
+class _Estimate(NamedTuple):
+    """What the model says of one series, be it the metric or its number of rows."""
+
+    parts: Parts
+    estimates: SeriesEstimates
+    row: int
+    predicted: Floats
+    """The latest period."""
+    is_unusual: bool
+    is_alarming: bool
+
+
+class _RowFindings(NamedTuple):
+    changes: Sequence[Change] = ()
+    is_unusual: bool = False
+    is_alarming: bool = False
+
+
 def findings_of(panel: Panel, question: Question) -> list[SeriesFindings]:
     groups = _long_enough(panel)
-    mass = question.mass
-    parts = [_decomposed(panel, at, question) for at in groups]
-    rows = [_of_rows(panel, at, each.series, mass) for at, each in zip(groups, parts, strict=True)]
-    if panel.watch.by:
-        parts, rows = _with_rarity_learned(parts), _with_rarity_learned(rows)
-    alarm_mass = 1 - (1 - mass) / ALARM_RATIO / len(groups)
-    return [
-        _findings(panel, *each, question, alarm_mass)
-        for each in zip(groups, parts, rows, strict=True)
+    series = [panel.series(group) for group in groups]
+    alarm_mass = 1 - (1 - question.mass) / ALARM_RATIO / len(groups)
+    of_rows = _of_rows(panel, groups, series, question, alarm_mass)
+    ahead = [
+        max(question.ahead, steps_to_unfinished(panel, *each))
+        for each in zip(groups, series, strict=True)
     ]
+    found = {}
+    for estimates in _estimates_of(panel, series, ahead, question):
+        own = [groups[number] for number in estimates.series.numbers]
+        forecasts = np.zeros((3, len(own), 0))
+        if question.ahead:
+            forecasts = estimates.forecast(question.mass)[..., : question.ahead]
+        judged = _judged(estimates, question, alarm_mass)
+        unfinished = unfinished_of(panel, own, estimates, alarm_mass)
+        for group, each, part in zip(own, judged, unfinished, strict=True):
+            rows, future = of_rows.get(group, _RowFindings()), (forecasts[:, each.row], part)
+            found[group] = _findings(panel, group, question, each, rows, *future)
+    return [found[group] for group in groups]
 
 
-def _decomposed(panel: Panel, group: int, question: Question) -> Decomposition:
-    series = panel.series(group)
-    ahead = max(question.ahead, steps_to_unfinished(panel, group, series))
-    return decomposed(_ordinary(series), question.mass, ahead, question.independent)
+def _estimates_of(
+    panel: Panel, series: Sequence[TimeSeries], ahead: Sequence[int], question: Question
+) -> Iterator[SeriesEstimates]:
+    """A batch at a time, in any order."""
+    holidays = [HolidayEffects.of(each) for each in series if panel.timeline.holidays]
+    fits: list[Decomposition] = []
+    for batch in batched([each.removed() for each in holidays] or series, ahead):
+        if question.independent:
+            fits.append(of_sampling_alone(batch, question.mass))
+        else:
+            fits += decomposed(batch, question.mass)
+    for fit in _with_rarity_learned(fits) if panel.watch.by else fits:
+        own = [holidays[number] for number in fit.series.numbers if holidays]
+        yield SeriesEstimates(fit, question.mass, own)
+
+
+def _judged(estimates: SeriesEstimates, question: Question, alarm_mass: float) -> list[_Estimate]:
+    raw = np.array([each.raw[-1] for each in estimates.series.members])
+    predicted = estimates.latest(alarm_mass)
+    is_unusual = is_alarming = _is_outside(raw, predicted)
+    if question.is_checked and is_unusual.any():
+        wider = estimates.latest(1 - (1 - alarm_mass) / _CHECK_RATIO)
+        is_alarming = is_unusual & _is_outside(raw, wider)
+    own = predicted.T, is_unusual.tolist(), is_alarming.tolist()
+    return [
+        _Estimate(estimates.fit.parts[row], estimates, row, *each)
+        for row, each in enumerate(zip(*own, strict=True))
+    ]
 
 
 def _long_enough(panel: Panel) -> list[int]:
@@ -149,34 +209,39 @@ def _long_enough(panel: Panel) -> list[int]:
     return [at for at, length in enumerate(lengths) if length >= FEWEST]
 
 
-def _of_rows(panel: Panel, group: int, series: TimeSeries, mass: float) -> Decomposition | None:
+def _of_rows(
+    panel: Panel,
+    groups: Sequence[int],
+    series: Sequence[TimeSeries],
+    question: Question,
+    alarm_mass: float,
+) -> dict[int, _RowFindings]:
     """The number of rows is a series too. A source that stops sending shows there alone."""
-    rows = _row_series(panel, group, series)
-    if panel.watch.metric is None or not np.ptp(rows.values):
-        return None
-    return decomposed(_ordinary(rows), mass)
+    varying = {
+        group: TimeSeries(each.periods, each.timeline, rows, np.ones(len(each)))
+        for group, each in zip(groups, series, strict=True)
+        if panel.watch.metric and np.ptp(rows := panel.row_counts(group))
+    }
+    groups, plain, found = list(varying), replace(question, independent=False), {}
+    for estimates in _estimates_of(panel, list(varying.values()), [0] * len(groups), plain):
+        judged = _judged(estimates, question, alarm_mass)
+        for number, each in zip(estimates.series.numbers, judged, strict=True):
+            changes = changes_of(estimates, each.row)
+            steps = [replace(change, kind=ROWS) for change in changes if change.kind == LEVEL]
+            found[groups[number]] = _RowFindings(steps, each.is_unusual, each.is_alarming)
+    return found
 
 
-def _row_series(panel: Panel, group: int, series: TimeSeries) -> TimeSeries:
-    return TimeSeries(
-        series.periods, series.timeline, panel.row_counts(group), np.ones(len(series))
-    )
+def _with_rarity_learned(fits: Sequence[Decomposition]) -> list[Decomposition]:
+    """The same, under the odds of a change that the series show together."""
+    of_levels = learned_shift([each.levels for fit in fits for each in fit.parts])
+    of_patterns = learned_shift([each.patterns for fit in fits for each in fit.parts])
 
-
-def _ordinary(series: TimeSeries) -> TimeSeries:
-    return HolidayEffects.of(series).removed() if series.timeline.holidays else series
-
-
-def _with_rarity_learned(parts: Sequence[Any]) -> list[Any]:
-    """Decompositions, or None, under the odds of a change that they show together."""
-    of_levels = learned_shift([each.levels for each in parts if each])
-    of_patterns = learned_shift([each.patterns for each in parts if each])
-
-    def shifted(each: Decomposition) -> Decomposition:
+    def shifted(each: Parts) -> Parts:
         levels, patterns = each.levels.shifted(of_levels), each.patterns.shifted(of_patterns)
         return replace(each, levels=levels, patterns=patterns)
 
-    return [shifted(each) if each else None for each in parts]
+    return [replace(fit, parts=objects(map(shifted, fit.parts))) for fit in fits]
 
 
 def learned_shift(segmentations: Sequence[Segmentation]) -> float:
@@ -194,76 +259,65 @@ def learned_shift(segmentations: Sequence[Segmentation]) -> float:
 def _findings(
     panel: Panel,
     group: int,
-    parts: Decomposition,
-    of_rows: Decomposition | None,
     question: Question,
-    alarm_mass: float,
+    found: _Estimate,
+    rows: _RowFindings,
+    forecast: Floats,
+    unfinished: Unfinished | None,
 ) -> SeriesFindings:
-    series, has_holidays = parts.series, bool(panel.timeline.holidays)
-    holidays = HolidayEffects.of(panel.series(group)) if has_holidays else None
-    estimates = SeriesEstimates(parts, question.mass, holidays)
-    changes = changes_of(estimates)
+    parts, estimates, row, series = found.parts, found.estimates, found.row, found.parts.series
+    changes = sorted([*changes_of(estimates, row), *rows.changes], key=lambda each: each.cut.place)
     prob_no_change = (1 - parts.levels.prob_change) * (1 - parts.patterns.prob_change)
-    check_mass = 1 - (1 - alarm_mass) / _CHECK_RATIO if question.is_checked else alarm_mass
-    rows_unusual = is_alarming = False
-    if of_rows:
-        holidays = HolidayEffects.of(_row_series(panel, group, series)) if has_holidays else None
-        rows = SeriesEstimates(of_rows, question.mass, holidays)
-        lost = [replace(each, kind=ROWS) for each in changes_of(rows) if each.kind == LEVEL]
-        prob_no_change *= float(np.prod([1 - each.cut.probability for each in lost]))
-        changes = sorted(changes + lost, key=lambda change: change.cut.place)
-        rows_unusual = _is_outside(of_rows.series.raw[-1], rows.latest(alarm_mass))
-        is_alarming = rows_unusual and _is_outside(of_rows.series.raw[-1], rows.latest(check_mass))
+    prob_no_change *= math.prod(1 - each.cut.probability for each in rows.changes)
     shown = [change for change in changes if change.size >= question.min_change]
-    predicted = estimates.latest(alarm_mass)
+    mean, lower, upper = found.predicted.tolist()
     latest = Latest(
         series.periods[-1].as_py(),
         float(series.raw[-1]),
-        mean=float(predicted[0]),
-        lower=float(predicted[1]),
-        upper=float(predicted[2]),
-        unusual=_is_outside(series.raw[-1], predicted),
+        mean=mean,
+        lower=lower,
+        upper=upper,
+        unusual=found.is_unusual,
         unfinished=_looks_unfinished(panel, group),
-        rows_unusual=rows_unusual,
+        rows_unusual=rows.is_unusual,
     )
-    is_alarming |= latest.unusual and _is_outside(latest.raw, estimates.latest(check_mass))
-    trend = estimates.slope(-1, -1)
+    trend = estimates.slopes.last[:, row, estimates.lines.segments.last[row, 0]]
+    dispersion = float(estimates.dispersion[row])
     gaps = series.timeline.gaps()
     missed = series.timeline.missed(panel.due[panel.due > series.timeline.times[-1]])
     has_stopped = len(missed) > STOPPED * max(map(len, gaps), default=0)
     is_retired = len(missed) > 0 and series.timeline.times[-1] <= question.accepted
     is_live = question.is_checked and not is_retired
-    forecast = estimates.forecast(question.mass) if question.ahead else np.zeros((3, 0))
     loss = loss_of(panel, group, series, question.accepted) if is_live else None
     may_have_recovered = is_live and loss is None
     return SeriesFindings(
         group=panel.groups[group],
         parts=parts,
-        level=_widened(estimates.level, changes),
-        fitted=estimates.fitted * estimates.lengths[: len(series)],
-        forecast=forecast[:, : question.ahead],
+        level=_widened(estimates.level[:, row], changes),
+        fitted=estimates.fitted[row] * estimates.lengths[row, : len(series)],
+        forecast=forecast,
         trend=trend if np.sign(trend[1]) == np.sign(trend[2]) != 0 else None,
         changes=shown,
         hidden=len(changes) - len(shown),
         attributions=[_attribution(panel, group, parts, each, question.mass) for each in shown],
         prob_no_change=prob_no_change,
         latest=latest,
-        unfinished=unfinished_of(panel, group, estimates, alarm_mass),
+        unfinished=unfinished,
         loss=loss,
         has_recovered=may_have_recovered
         and has_just_recovered(panel, group, series, question.accepted),
-        is_alarming=is_alarming,
+        is_alarming=found.is_alarming or rows.is_alarming,
         gaps=[_ends_of(panel, run) for run in (*gaps, missed) if len(run)],
         has_stopped=question.is_stale or (has_stopped and not is_retired),
         is_late=len(missed) > 0,
-        dispersion=estimates.dispersion(),
-        correlation=float(estimates.lines.model_shares @ parts.models.rho),
+        dispersion=None if math.isnan(dispersion) else dispersion,
+        correlation=float(estimates.correlation[row]),
     )
 
 
-def _is_outside(value: float, predicted: Floats) -> bool:
-    rounding = 1e-14 * abs(value)
-    return bool(not predicted[1] - rounding <= value <= predicted[2] + rounding)
+def _is_outside(values: Floats, predicted: Floats) -> Mask:
+    rounding = 1e-14 * np.abs(values)
+    return np.asarray(~((predicted[1] - rounding <= values) & (values <= predicted[2] + rounding)))
 
 
 def _widened(level: Floats, changes: Sequence[Change]) -> Floats:
@@ -301,7 +355,7 @@ def _ends_of(panel: Panel, run: Floats) -> tuple[str, str]:
 
 
 def _attribution(
-    panel: Panel, group: int, parts: Decomposition, change: Change, mass: float
+    panel: Panel, group: int, parts: Parts, change: Change, mass: float
 ) -> mix.Attribution | None:
     if not panel.watch.within or change.kind not in (LEVEL, ROWS):
         return None

@@ -1,62 +1,55 @@
-"""The whole model, fitted by coordinate ascent on its evidence.
+"""The whole model, fitted to a batch of series by coordinate ascent on each one's evidence.
 
+On a scale g, with a line a + b t and a variance σ² for each segment::
+
+    g(value) = a + b t + seasons + noise / √weight + outlier
+
+`segments` has the priors of the line, `noise` the noise, and `partitions` the sum over cuts.
 Given the cuts, the seasons and the scale are one regression. Given those, the cuts are summed over.
 A steady series needs each step once. A series with changes needs them again, until they agree.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from pseudocount.changepoints import levels, patterns
-from pseudocount.changepoints.lines import Lines
-from pseudocount.changepoints.noise import CORRELATED, WHITE, NoiseModels
+from pseudocount.changepoints.batches import Objects, SeriesBatch, Stacked, objects, rows_by
+from pseudocount.changepoints.medians import local_level
+from pseudocount.changepoints.noise import NOISE, WHITE, NoiseModels
 from pseudocount.changepoints.outliers import outlying
 from pseudocount.changepoints.partitions import Segmentation
-from pseudocount.changepoints.scales import robust_scale, scales_for
-from pseudocount.changepoints.seasonal import SeasonalFit, Shape, present, shapes_for
-from pseudocount.changepoints.seasons import Cycle, Season, cycles_of, seasons_of, strongest_cycle
-from pseudocount.changepoints.segments import KNOWN_DF, Standardised
-from pseudocount.changepoints.series import TimeSeries, local_level, straight_lines
-from pseudocount.changepoints.tails import log_tail_gain
+from pseudocount.changepoints.scales import SCALES, Additive, possible_scales, robust_scale
+from pseudocount.changepoints.seasonal import ABSENT, EXCESS_SHARES, SeasonalFit, Shape
+from pseudocount.changepoints.seasons import Calendar, Cycle, Season, strongest_wave
+from pseudocount.changepoints.segments import KNOWN_DF, Segments, Standardised, start_mask
+from pseudocount.changepoints.series import TimeSeries
 from pseudocount.changepoints.timeline import Timeline
 from pseudocount.errors import InputError
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.numerics.arrays import Floats, Indices, Mask
 
-NUGGET = 0.05
-"""Of the SD that slopes give a series. No real trend is straight to less than this, and people who
-mark changes pass over smaller ones: the benchmark's F1 is level from 0.03 to 0.1."""
 _MOST_ROUNDS = 3
 _LEAST_REACH, _MOST_REACH = 7, 25
 """Of the running median that stands for the level, where noise and seasons grow with that."""
-_NO_CUTS = np.zeros(1, np.intp)
 
 
 @dataclass(frozen=True)
-class Decomposition:
-    """A series in its parts."""
+class Parts:
+    """What was found in one series."""
 
     series: TimeSeries
     timeline: Timeline
     """With the periods ahead."""
-    shape: Shape
-    seasonal: Floats
-    """On the shape's scale, with the periods ahead."""
-    seasons: list[Season]
+    seasons: list[str]
+    cycle: Cycle | None
+    """The one whose pattern may change."""
     prob_outlier: Floats
     cleaned: Floats
     """The values without outliers."""
-    expected: Floats
-    """A rough level plus the seasons, by which the periods were weighted."""
-    adjusted: Standardised
-    """Without seasons and outliers."""
-    models: NoiseModels
     levels: Segmentation
     patterns: Segmentation
-    cycle: Cycle | None = None
-    """The one whose pattern may change."""
-    log_evidence: float = 0.0
 
     @property
     def prob_cut(self) -> Floats:
@@ -67,213 +60,257 @@ class Decomposition:
         return 1 - (1 - levels) * (1 - patterns)
 
 
-def decomposed(
-    series: TimeSeries, mass: float, ahead: int = 0, independent: bool = False
-) -> Decomposition:
-    ascent = _Ascent(series, mass, ahead)
-    if independent:
-        return ascent.of_sampling_alone()
-    found = ascent.climbed(slow=True)
-    if any(each.is_slow for each in found.seasons):
-        # A slow season and a few changes can stand in for each other, so both starts are tried.
-        return max(found, ascent.climbed(slow=False), key=lambda each: each.log_evidence)
-    return found
+@dataclass(frozen=True)
+class Decomposition(Stacked):
+    """Some series that have the same kind of scale, in their parts."""
+
+    shape: Shape
+    seasonal: Floats
+    """On the shape's scale, with the periods ahead."""
+    level: Floats
+    """A rough one."""
+    expected: Floats
+    """That level plus the seasons, by which the periods were weighted."""
+    cleaned: Floats
+    adjusted: Standardised
+    """Without seasons and outliers."""
+    models: NoiseModels
+    parts: Objects
+
+    @property
+    def series(self) -> SeriesBatch:
+        return self.shape.scale.series
 
 
-class _Ascent:
-    def __init__(self, series: TimeSeries, mass: float, ahead: int) -> None:
-        self.series, self.mass, self.count = series, mass, len(series)
-        times = np.append(series.timeline.times, series.timeline.following(ahead))
-        self.timeline = series.timeline.at(times)
-        self.positions = self.timeline.positions
-        self.cycles = cycles_of(self.timeline, self.count)
-        self.seasons = list(seasons_of(self.timeline, self.count, self.cycles))
-        self.reach = min(max(_LEAST_REACH, self.count // 20), _MOST_REACH, self.count // 2)
+def decomposed(series: SeriesBatch, mass: float) -> Iterator[Decomposition]:
+    """Each series is in one of these. They part ways as they choose scales, and as they settle."""
+    pending = [_Guess.first(series)]
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        rounds = [each for guess in pending for each in guess.by_scale()]
+        pending = []
+        for guess, scale in rounds:
+            found = guess.decomposition(scale, mass)
+            is_settled = guess.agrees_with(found) | (not rounds_left)
+            if is_settled.any():
+                yield found[is_settled]
+            if not is_settled.all():
+                pending.append(_Guess.after(found[~is_settled], guess.variances[~is_settled]))
 
-    def of_sampling_alone(self) -> Decomposition:
-        series, count = self.series, self.count
-        if not series.sampling_dispersion:
-            raise InputError(
-                "`independent=True` needs several values a period, to show their noise."
-            )
-        scale = robust_scale(series)
-        sampling = scale.sampling_variance(series.values, series.sizes)
-        if not series.is_counted:
-            sampling = sampling * series.sampling_dispersion / scale.unit**2
-        scaled = scale.forward(series.values, series.sizes)
-        adjusted = Standardised.of(self.positions[:count], scaled, sampling, sampling, series.ties)
-        adjusted = replace(adjusted, prior_df=KNOWN_DF)
+
+def of_sampling_alone(series: SeriesBatch, mass: float) -> Decomposition:
+    """With no seasons or outliers, and with the variance that the counts or the rows give."""
+    if np.isnan(dispersion := series.sampling_dispersion).any():
+        raise InputError("`independent=True` needs several values a period, to show their noise.")
+    scale, values, count = robust_scale(series), series.values, series.count
+    sampling = scale.sampling_variance(values, series.sizes)
+    if not series.is_counted:
+        sampling = sampling * dispersion / scale.unit**2
+    scaled, positions = scale.forward(values, series.sizes), series.positions[:, :count]
+    adjusted = Standardised.of(positions, scaled, sampling, sampling, series.ties)
+    adjusted = replace(adjusted, prior_df=KNOWN_DF)
+    found, none = levels.segmentations(adjusted, WHITE, mass), Segmentation.none(count)
+    parts = objects(
+        Parts(each, calendar.timeline, [], None, np.zeros(count), each.values, cuts, none)
+        for each, calendar, cuts in zip(series.members, series.calendars, found, strict=True)
+    )
+    seasonal = np.zeros_like(series.positions)
+    return Decomposition(
+        Shape.of(scale, 0), seasonal, values, values, values, adjusted, WHITE, parts
+    )
+
+
+@dataclass(frozen=True)
+class _Guess(Stacked):
+    """What a round starts from."""
+
+    series: SeriesBatch
+    cleaned: Floats
+    level: Floats
+    is_start: Mask
+    cycles: Objects
+    patterns: Objects
+    """Each series' changes of pattern, in that cycle. Once found, they stay."""
+    variances: Floats
+    """Of the calendar's seasons."""
+
+    @staticmethod
+    def first(series: SeriesBatch) -> "_Guess":
+        calendar, count = series.calendars[0], series.count
+        shortest_cycle = len(calendar.cycles[0].labels) if calendar.cycles else 0
+        level = local_level(series.values, max(_reach(count), shortest_cycle))
+        return _Guess(
+            series=series,
+            cleaned=_cleaned(Shape.of(robust_scale(series)), np.zeros_like(level), level)[0],
+            level=level,
+            is_start=np.tile(np.arange(count) == 0, (len(series), 1)),
+            cycles=objects([None] * len(series)),
+            patterns=objects([Segmentation.none(count)] * len(series)),
+            variances=np.full((len(series), len(calendar.seasons)), ABSENT),
+        )
+
+    @staticmethod
+    def after(found: Decomposition, variances: Floats) -> "_Guess":
+        starts = [each.levels.likely_starts for each in found.parts]
+        return _Guess(
+            series=found.series,
+            cleaned=found.cleaned,
+            level=found.level,
+            is_start=start_mask(starts, found.series.count),
+            cycles=objects(each.cycle for each in found.parts),
+            patterns=objects(each.patterns for each in found.parts),
+            variances=variances,
+        )
+
+    def agrees_with(self, found: Decomposition) -> Mask:
+        """Whether each series' cuts are those that it was fitted with, to within a period."""
+
+        def agrees(is_start: Mask, patterned: Segmentation, parts: Parts) -> bool:
+            given, starts = np.flatnonzero(is_start), parts.levels.likely_starts
+            is_alike = len(given) == len(starts) and np.abs(given - starts).max() <= 1
+            return bool(is_alike and (patterned.cuts or not parts.patterns.cuts))
+
+        return np.array(list(map(agrees, self.is_start, self.patterns, found.parts)))
+
+    def by_scale(self) -> Iterator[tuple["_Guess", Additive]]:
+        """The seasons are chosen on a robust scale, and then each series' scale by its evidence."""
+        series, fit = self.series, self._fit(Shape.of(robust_scale(self.series)))
+        variances = fit.best_variances(self.variances)
+        lines = Segments(self.is_start).straight_lines(series.positions, self.cleaned)
+        guess = replace(self, variances=variances[:, : self.variances.shape[1]])
+
+        def scale_of(kind: int, rows: Indices) -> Additive:
+            return SCALES[kind].of(series[rows], self.cleaned[rows], lines[rows])
+
+        is_possible = possible_scales(series, self.cleaned, self.level, lines)
+        heights = np.where(is_possible, 0, -np.inf)
+        for kind, is_tried in enumerate(is_possible & (is_possible.sum(axis=0) > 1)):
+            if len(rows := np.flatnonzero(is_tried)):
+                heights[kind, rows] = guess[rows]._log_evidence(Shape.of(scale_of(kind, rows)))
+        for kind, rows in rows_by(heights.argmax(axis=0)):
+            yield guess[rows], scale_of(kind, rows)
+
+    def decomposition(self, scale: Additive, mass: float) -> Decomposition:
+        """Given these cuts: the seasons, the outliers, and then the cuts again."""
+        series, count, shape = self.series, self.series.count, self._best_shape(scale)
+        scaled = scale.forward(self.cleaned, series.sizes)
+        seasonal, spent, names = self._seasonal(shape, scaled)
+        rough = local_level(scaled - seasonal[:, :count], _reach(count))
+        expected = scale.mean(rough + seasonal[:, :count])
+        cleaned, prob_outlier, scaled = _cleaned(shape, seasonal[:, :count], expected)
+        adjusted = replace(shape.standardised(scaled, expected), df_share=1 - spent / count)
+        coarse = levels.without_ripples(adjusted)
+
+        cycles, patterned = self._patterns(coarse, seasonal[:, :count] / coarse.sd, names, mass)
+        timelines = [each.timeline for each in series.calendars]
+        found = levels.segmentations(coarse, NOISE, mass)
+        own = series.members, timelines, names, cycles, prob_outlier, cleaned, found, patterned
+        parts = objects(Parts(*each) for each in zip(*own, strict=True))
         return Decomposition(
-            series=series,
-            timeline=self.timeline,
-            shape=Shape(scale),
-            seasonal=np.zeros(len(self.timeline)),
-            seasons=[],
-            prob_outlier=np.zeros(count),
-            cleaned=series.values,
-            expected=series.values,
-            adjusted=adjusted,
-            models=WHITE,
-            levels=Segmentation.of(levels.partitions(adjusted, WHITE), count, self.mass),
-            patterns=Segmentation.of(None, count, self.mass),
+            shape, seasonal, scale.mean(rough), expected, cleaned, adjusted, NOISE, parts
         )
 
-    def climbed(self, slow: bool) -> Decomposition:
-        """Slow seasons are candidates only if `slow`."""
-        series = self.series
-        shortest_cycle = len(self.cycles[0].labels) if self.cycles else 0
-        level = local_level(series.values, max(self.reach, shortest_cycle))
-        no_seasons = np.zeros(self.count)
-        cleaned, _, _ = self._cleaned(Shape(robust_scale(series)), no_seasons, level, _NO_CUTS)
-        found: Decomposition | None = None
-        starts = _NO_CUTS
-        for _ in range(_MOST_ROUNDS):
-            before = found
-            found, level = self._round(cleaned, level, starts, before, slow)
-            same_patterns = not found.patterns.cuts or (before and before.patterns.cuts)
-            if same_patterns and _alike(found.levels.likely_starts, starts):
-                break
-            cleaned, starts = found.cleaned, found.levels.likely_starts
-        assert found is not None
-        return found
+    def _patterns(
+        self, adjusted: Standardised, seasonal: Floats, names: list[list[str]], mass: float
+    ) -> tuple[Objects, Objects]:
+        """Each series' main cycle, and the changes of its pattern."""
+        calendars, cycles, found = self.series.calendars, self.cycles.copy(), self.patterns.copy()
+        main = np.array(list(map(_main_cycle, calendars, names)))
+        main[[bool(each.cuts) for each in found]] = -1
+        for at, rows in rows_by(main):
+            if at >= 0:
+                cycles[rows] = objects(each.cycles[at] for each in calendars[rows])
+                cycle = self.series[rows].phases(at), len(cycles[rows[0]].labels)
+                shifts = patterns.clock_shifts(seasonal[rows], calendars[0].timeline)
+                found[rows] = patterns.segmentations(adjusted[rows], *cycle, shifts, mass)
+        return cycles, found
 
-    def _round(
-        self,
-        cleaned: Floats,
-        level: Floats,
-        starts: Indices,
-        before: Decomposition | None,
-        slow: bool,
-    ) -> tuple[Decomposition, Floats]:
-        """The decomposition given these cuts, and the rough level that it gives."""
-        series, count = self.series, self.count
-        candidates = [each for each in self.seasons if slow or not each.is_slow]
-        if before and before.cycle:
-            candidates += [patterns.later(before.cycle, cut.place) for cut in before.patterns.cuts]
-        fit, variances, height = self._best_fit(cleaned, level, candidates, starts, slow)
-        shape, scale = fit.shape, fit.shape.scale
-        seasonal, spent = fit.seasonal(variances)
-        seasons = [fit.seasons[at] for at in present(variances)]
+    def _best_shape(self, scale: Additive) -> Shape:
+        shape = Shape.of(scale)
+        if len(rows := np.flatnonzero(shape.share_matters(self.level))):
+            guess, scale = self[rows], scale[rows]
+            heights = [guess._log_evidence(Shape.of(scale, each)) for each in EXCESS_SHARES]
+            shape.excess_share[rows, 0] = np.take(EXCESS_SHARES, np.argmax(heights, axis=0))
+        return shape
 
-        listed = before.levels.starts if before else _NO_CUTS
-        rough = local_level(scale.forward(cleaned, series.sizes) - seasonal[:count], self.reach)
-        expected = scale.mean(rough + seasonal[:count])
-        cleaned, prob_outlier, scaled = self._cleaned(shape, seasonal[:count], expected, listed)
-        adjusted = shape.standardised(self.positions, scaled, expected)
-        nugget = NUGGET**2 * _drift_variance(adjusted, starts)
-        adjusted = replace(adjusted, df_share=1 - spent / count, nugget=nugget)
+    def _seasonal(self, shape: Shape, scaled: Floats) -> tuple[Floats, Floats, list[list[str]]]:
+        """The seasons' sum, the degrees of freedom that they took, and their names.
 
-        if before and before.patterns.cuts:
-            cycle, patterned = before.cycle, before.patterns
-        else:
-            cycle = self._main_cycle(seasons)
-            found = patterns.partitions(adjusted, cycle) if cycle else None
-            patterned = Segmentation.of(found, count, self.mass)
-        decomposition = Decomposition(
-            series=series,
-            timeline=self.timeline,
-            shape=shape,
-            seasonal=seasonal,
-            seasons=seasons,
-            prob_outlier=prob_outlier,
-            cleaned=cleaned,
-            expected=expected,
-            adjusted=adjusted,
-            models=CORRELATED,
-            levels=self._levels(adjusted),
-            patterns=patterned,
-            cycle=cycle,
-            log_evidence=height + (len(starts) - 1) * np.log(levels.EXPECTED_CHANGES / count),
-        )
-        return decomposition, scale.mean(rough)
-
-    def _levels(self, adjusted: Standardised) -> Segmentation:
-        found = Segmentation.of(levels.partitions(adjusted, CORRELATED), self.count, self.mass)
-        if len(starts := found.likely_starts) == 1:
-            return found
-        cut, whole = (
-            log_tail_gain(Lines(adjusted, CORRELATED, each)) for each in (starts, _NO_CUTS)
-        )
-        log_factor = found.log_bayes_factor + cut - whole
-        return replace(found, log_bayes_factor=log_factor, log_tail_gain=whole)
-
-    def _main_cycle(self, seasons: Sequence[Season]) -> Cycle | None:
-        """The shortest that the series has; or else the shortest that the calendar gives."""
-        names = {each.name for each in seasons}
-        calendar = self.cycles[:1] if self.timeline.in_seconds else []
-        return next((each for each in self.cycles if each.name in names or each in calendar), None)
-
-    def _best_fit(
-        self, cleaned: Floats, level: Floats, seasons: list[Season], starts: Indices, slow: bool
-    ) -> tuple[SeasonalFit, Floats, float]:
-        """The newest period is left out, so that it can be judged by what the others predict."""
-        series = self.series
-        onward = np.pad(level, (0, len(self.positions) - self.count), "edge")
-
-        def fitted(shape: Shape, seasons: Sequence[Season]) -> SeasonalFit:
-            return SeasonalFit(shape, self.positions, cleaned[:-1], onward, seasons, starts)
-
-        lines = straight_lines(self.positions, cleaned, starts)[0]
-        scales = scales_for(series, cleaned, level, lines)
-        plain = shapes_for(scales[0], level, series.sizes)[0]
-        fit = fitted(plain, seasons)
-        variances, height = fit.best_variances()
-        kept = present(variances)
-
-        def best(shapes: Sequence[Shape]) -> Shape:
-            if len(shapes) == 1:
-                return shapes[0]
-            fits = (fitted(shape, [seasons[at] for at in kept]) for shape in shapes)
-            return max(fits, key=lambda each: float(each.log_evidence(variances[kept]))).shape
-
-        scale = best([shapes_for(each, level, series.sizes)[0] for each in scales]).scale
-        if (shape := best(shapes_for(scale, level, series.sizes))) != plain:
-            fit = fitted(shape, seasons)
-            variances, height = fit.best_variances()
-        if not slow:
-            return fit, variances, height
-        scaled = scale.forward(cleaned, series.sizes) - fit.seasonal(variances)[0][: self.count]
-        residuals = scaled - straight_lines(self.positions[: self.count], scaled, starts)[0]
+        To those of the calendar is added the strongest wave in what they leave.
+        """
+        series, count = self.series, self.series.count
+        fit, variances = self._fit_of_present(shape)
+        left = scaled - fit.seasonal(variances)[0][:, :count]
+        left -= Segments(self.is_start).straight_lines(series.positions[:, :count], left)
         # A shorter wave than the main cycle would stand in for a change in its pattern.
-        main = self._main_cycle([seasons[at] for at in present(variances)])
-        shortest = 1.5 * len(main.labels) if main else 2
-        if cycle := strongest_cycle(self.positions, residuals, shortest):
-            wider = fitted(shape, [*(seasons[at] for at in present(variances)), cycle])
-            found, higher = wider.best_variances()
-            if len(found) - 1 in present(found) and higher > height:
-                return wider, found, higher
-        return fit, variances, height
+        cycles = series.calendars[0].cycles
+        main = map(_main_cycle, series.calendars, self._names(self.variances))
+        shortest = np.array([[1.5 * len(cycles[at].labels) if at >= 0 else 2] for at in main])
+        wave, lengths = strongest_wave(series.positions, left, shortest)
+        fit = self._fit(shape, [*self._seasons(), wave])
+        variances = fit.best_variances(self.variances)
+        names = self._names(variances)
+        for own, cycle, patterned in zip(names, self.cycles, self.patterns, strict=True):
+            own += [cycle.name] if patterned.cuts and cycle.name not in own else []
+        for row in np.flatnonzero(variances[:, -1] > ABSENT):
+            names[row].append(f"{lengths[row]:.3g}-period")
+        return *fit.seasonal(variances), names
 
-    def _cleaned(
-        self, shape: Shape, seasonal: Floats, expected: Floats, starts: Indices
-    ) -> tuple[Floats, Floats, Floats]:
-        """The values, each drawn towards its neighbours by its probability of being an outlier;
-        those probabilities; and the same values on the scale, without the seasons."""
-        series, scale = self.series, shape.scale
-        scaled = scale.forward(series.values, series.sizes) - seasonal
-        probability, distances = outlying(
-            scaled,
-            shape.variances(expected, series.sizes, self.count),
-            scale.outlier_variance(expected, series.sizes),
-            [cycle.phases[: self.count] for cycle in self.cycles],
-            starts,
-            series.ties,
-        )
-        scaled = scaled - probability * distances
-        moved = scale.inverse(scaled + seasonal, series.sizes)
-        return np.where(probability > 0, moved, series.values), probability, scaled
+    def _names(self, variances: Floats) -> list[list[str]]:
+        """Of the calendar's seasons that each series has."""
+        names = [each.name for each in self.series.calendars[0].seasons]
+        present = (variances[:, : len(names)] > ABSENT).tolist()
+        return [list(dict.fromkeys(compress(names, each))) for each in present]
+
+    def _seasons(self) -> list[Season]:
+        """The calendar's, and then the changes of pattern."""
+        by_season = zip(*(each.seasons for each in self.series.calendars), strict=True)
+        seasons = [
+            replace(own[0], columns=np.stack([each.columns for each in own], axis=1))
+            for own in by_season
+        ]
+        changed = list(zip(self.cycles, self.patterns, strict=True))
+        return seasons + patterns.later_seasons(changed, self.series.positions.shape[1])
+
+    def _fit(self, shape: Shape, seasons: Sequence[Season] | None = None) -> SeasonalFit:
+        seasons = self._seasons() if seasons is None else seasons
+        return SeasonalFit(shape, self.cleaned, self.level, seasons, self.is_start)
+
+    def _fit_of_present(self, shape: Shape) -> tuple[SeasonalFit, Floats]:
+        """On the seasons that any of the series has, with their variances."""
+        seasons = self._seasons()
+        later = np.full((len(self.series), len(seasons) - self.variances.shape[1]), 100.0)
+        variances = np.hstack([self.variances, later])
+        is_used = (variances > ABSENT).any(axis=0)
+        return self._fit(shape, list(compress(seasons, is_used))), variances[:, is_used]
+
+    def _log_evidence(self, shape: Shape) -> Floats:
+        fit, variances = self._fit_of_present(shape)
+        return fit.log_evidence(variances)
 
 
-def _alike(first: Indices, second: Indices) -> bool:
-    return len(first) == len(second) and bool(np.all(np.abs(first - second) <= 1))
+def _reach(count: int) -> int:
+    return min(max(_LEAST_REACH, count // 20), _MOST_REACH, count // 2)
 
 
-def _drift_variance(series: Standardised, starts: Indices) -> float:
-    """The variance of the segments' lines, without their largest jumps.
+def _main_cycle(calendar: Calendar, seasons: Sequence[str]) -> int:
+    """The place of the shortest that the series has, or else that its dates give; or −1."""
+    if calendar.cycles and calendar.timeline.in_seconds:
+        return 0
+    return next((at for at, each in enumerate(calendar.cycles) if each.name in seasons), -1)
 
-    One change and its reversal, however large, thus hide no other.
-    """
-    lines = straight_lines(series.positions, series.values, starts)[0]
-    steps = np.diff(lines, prepend=lines[0])
-    steps[starts[np.argsort(-np.abs(steps[starts]))[:2]]] = 0
-    return min(float(np.var(np.cumsum(steps))), 1.0)
+
+def _cleaned(shape: Shape, seasonal: Floats, expected: Floats) -> tuple[Floats, Floats, Floats]:
+    """The values, each drawn towards its neighbours by its probability of being an outlier; those
+    probabilities; and the same values on the scale, without the seasons."""
+    scale, series = shape.scale, shape.scale.series
+    scaled = scale.forward(series.values, series.sizes) - seasonal
+    probability, distances = outlying(
+        scaled,
+        shape.variances(expected, series.sizes),
+        scale.outlier_variance(expected, series.sizes),
+        [series.phases(at) for at in range(len(series.calendars[0].cycles))],
+        series.ties,
+    )
+    scaled = scaled - probability * distances
+    moved = scale.inverse(scaled + seasonal, series.sizes)
+    return np.where(probability > 0, moved, series.values), probability, scaled

@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from pseudocount.changepoints.outliers import step_variance
+from pseudocount.changepoints.medians import step_variance
 from pseudocount.changepoints.series import TimeSeries
 from pseudocount.changepoints.timeline import WEEK
 from pseudocount.io.dates import DAY
@@ -70,7 +70,7 @@ class HolidayEffects:
         around = _neighbours(series, self.is_holiday)
         departures = self._scaled(series.values) - self._scaled(around)
         past = np.flatnonzero(self.is_holiday & (timeline.times < times[0]))
-        noise = step_variance(departures[~self.is_holiday])
+        noise = step_variance(departures[~self.is_holiday]).item()
         noises = noise + self._rarer(series.values[past], around[past], series.sizes[past])
         names = [
             timeline.holidays[int(day)] for day in np.append(timeline.times[past], times) // DAY

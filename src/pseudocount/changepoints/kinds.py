@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from pseudocount.changepoints.estimates import SeriesEstimates
+from pseudocount.changepoints.fitting import Parts
 from pseudocount.changepoints.lines import Belief
 from pseudocount.changepoints.partitions import Cut
 from pseudocount.changepoints.seasons import Cycle
@@ -33,53 +34,59 @@ class Change:
     """For a pattern, the one that moved most."""
 
 
-def changes_of(estimates: SeriesEstimates) -> list[Change]:
-    """In order of time. A change of pattern moves the level too, which is not listed again."""
-    parts = estimates.parts
+def changes_of(estimates: SeriesEstimates, row: int) -> list[Change]:
+    """Of one series, in order of time.
+
+    A change of pattern moves the level too, which is not listed again.
+    """
+    parts = estimates.fit.parts[row]
     found, reach = [], 0
     if parts.cycle and parts.patterns.cuts:
-        found, reach = list(_of_patterns(estimates, parts.cycle)), len(parts.cycle.labels)
+        found = list(_of_patterns(parts, parts.cycle, estimates.mass))
+        reach = len(parts.cycle.labels)
     explained = [change.cut.place for change in found]
     for segment, cut in enumerate(parts.levels.cuts):
         if not any(abs(cut.place - place) <= reach for place in explained):
-            found.append(_of_levels(estimates, segment, cut))
+            found.append(_of_levels(estimates, row, segment, cut))
     return sorted(found, key=lambda change: change.cut.place)
 
 
-def _score(belief: Belief, before: int, after: int, allowed: float = 0.0) -> float:
-    gap = belief.centre[after] - belief.centre[before] - allowed
-    return float(abs(divide(gap, np.sqrt(belief.variance[before] + belief.variance[after]))))
+def _score(belief: Belief, row: int, first: int, allowed: float = 0.0) -> float:
+    """The standard errors by which an entry and the next differ."""
+    both = row, slice(first, first + 2)
+    gap = np.diff(belief.centre[both]).item() - allowed
+    return float(abs(divide(gap, np.sqrt(belief.variance[both].sum()))))
 
 
 def _relative(change: float, base: float) -> float:
     return float(divide(abs(change), abs(base), np.inf))
 
 
-def _of_levels(estimates: SeriesEstimates, segment: int, cut: Cut) -> Change:
+def _of_levels(estimates: SeriesEstimates, row: int, segment: int, cut: Cut) -> Change:
     lines, last, first = estimates.lines, cut.place - 1, cut.place
-    slopes, positions = lines.slopes(), lines.series.positions
-    drift = slopes.centre[segment : segment + 2].mean() * (positions[first] - positions[last])
+    positions, level = lines.series.positions[row], estimates.level[:, row]
+    slope = lines.slopes.centre[row, segment : segment + 2].mean()
     scores = {
-        LEVEL: _score(estimates.standardised_level, last, first, drift),
-        SLOPE: _score(slopes, segment, segment + 1),
+        LEVEL: _score(lines.level, row, last, slope * (positions[first] - positions[last])),
+        SLOPE: _score(lines.slopes, row, segment),
     }
     if max(scores.values()) < _CLEAR:
-        scores[SPREAD] = _score(lines.log_spreads(), segment, segment + 1)
+        scores[SPREAD] = _score(lines.log_spreads, row, segment)
     kind = max(scores, key=scores.__getitem__)
-    if kind == SLOPE:
-        before, after = estimates.slope(segment, last), estimates.slope(segment + 1, first)
-        lasted = positions[lines.stops[segment + 1] - 1] - positions[last]
-        size = _relative((after[0] - before[0]) * lasted, estimates.level[0, last])
-        return Change(kind, cut, before, after, size)
     if kind == LEVEL:
-        before, after = estimates.level[:, last], estimates.level[:, first]
+        before, after = level[:, last], level[:, first]
     else:
-        before, after = estimates.spread(segment, last), estimates.spread(segment + 1, first)
+        at_ends = estimates.slopes if kind == SLOPE else estimates.spreads
+        before, after = at_ends.last[:, row, segment], at_ends.first[:, row, segment + 1]
+    if kind == SLOPE:
+        lasted = positions[lines.segments.stops[row, segment + 1] - 1] - positions[last]
+        size = _relative((after[0] - before[0]) * lasted, level[0, last])
+        return Change(kind, cut, before, after, size)
     return Change(kind, cut, before, after, _relative(after[0] - before[0], before[0]))
 
 
-def _of_patterns(estimates: SeriesEstimates, cycle: Cycle) -> Iterator[Change]:
-    parts, family = estimates.parts, estimates.series.family
+def _of_patterns(parts: Parts, cycle: Cycle, mass: float) -> Iterator[Change]:
+    family = parts.series.family
     count, reach = len(parts.cleaned), _TURNS_COMPARED * len(cycle.labels)
     edges = [*parts.patterns.starts, count]
     for at, cut in enumerate(parts.patterns.cuts):
@@ -97,17 +104,20 @@ def _of_patterns(estimates: SeriesEstimates, cycle: Cycle) -> Iterator[Change]:
         ]
         moves = means[1] - means[0]
         phase = int(np.nanargmax(np.abs(moves - np.nanmedian(moves))))
+        own = [parts.cleaned[side][cycle.phases[side] == phase] for side in sides]
+        # A clock change may have been seen only once, which shows no spread.
         before, after = (
-            _mean_with_bounds(parts.cleaned[side][cycle.phases[side] == phase], estimates.mass)
-            for side in sides
+            _mean_with_bounds(each, each if len(each) > 1 else max(own, key=len), mass)
+            for each in own
         )
         before, after = (each.clip(family.LOWEST, family.HIGHEST) for each in (before, after))
         size = _relative(after[0] - before[0], before[0])
         yield Change(PATTERN, cut, before, after, size, cycle.labels[phase])
 
 
-def _mean_with_bounds(values: Floats, mass: float) -> Floats:
-    df = max(len(values) - 1, 1)
-    unit = np.abs(values).max() or 1.0
-    reach = special.stdtrit(df, (1 + mass) / 2) * unit * np.std(values / unit) / np.sqrt(df)
+def _mean_with_bounds(values: Floats, alike: Floats, mass: float) -> Floats:
+    """The values are taken to vary as much as those that are `alike`."""
+    df, unit = max(len(alike) - 1, 1), np.abs(alike).max() or 1.0
+    error = unit * np.std(alike / unit) * np.sqrt(len(alike) / df / len(values))
+    reach = special.stdtrit(df, (1 + mass) / 2) * error
     return np.asarray(values.mean() + reach * np.array([0, -1, 1]))

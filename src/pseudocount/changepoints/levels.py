@@ -1,12 +1,14 @@
 """The partition of a series by level, slope and spread: its prior, and its segments' evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from pseudocount.changepoints.medians import local_level, median
 from pseudocount.changepoints.noise import NoiseModels
-from pseudocount.changepoints.partitions import Partitions
+from pseudocount.changepoints.partitions import CutSearch, Segmentation
 from pseudocount.changepoints.running_sums import RunningSums
 from pseudocount.changepoints.segments import Standardised
-from pseudocount.changepoints.series import local_level
 from pseudocount.numerics.arrays import Floats, Indices
 
 SHORTEST = 3
@@ -18,35 +20,52 @@ _LONG = 100
 of its length, without which a step of 3 SDs in 30 periods is missed one time in five."""
 _SLOW = 0.6
 """A correlation above this is a wander."""
-_HINTS, _MOST_HINTS = 8, 200
-"""So many of the largest jumps are always tried as cuts, and one more for every 200 periods."""
+_RIPPLE = 0.12
+"""Of the usual move over an eighth of a series, which for a straight line is 5% of its SD. No real
+trend is straight to less than this, and people who mark changes pass over smaller ones."""
+_HINTS, _MOST_HINTS = 4, 100
+"""So many of the largest jumps are always tried as cuts, and one more for every 300 periods."""
 
 
 def log_prior(models: NoiseModels, count: int) -> Floats:
     """Of each noise model: in a first row with no slopes, and in a second where segments may."""
     log_odds = 2 * np.log(min(count / _LONG, 1))
-    logs = models.log_prior + log_odds * (models.rho > _SLOW) + np.array([[0], [log_odds]])
+    logs = (models.log_prior + log_odds * (models.rho > _SLOW)).ravel() + np.array(
+        [[0], [log_odds]]
+    )
     return np.asarray(logs - np.logaddexp.reduce(logs, axis=None))
 
 
 def with_slopes_allowed(evidence: Floats) -> Floats:
     """From the log evidence of no slope and of one, that of each having one or none, evenly."""
-    return np.asarray(np.logaddexp(*evidence) - np.log(2))
+    flat, sloping = evidence
+    # This is logaddexp, in a fifth of its time.
+    lesser = np.exp(np.maximum(-np.abs(flat - sloping), -100))
+    return np.asarray(np.maximum(flat, sloping) + np.log(0.5 + lesser / 2))
 
 
-def partitions(series: Standardised, models: NoiseModels) -> Partitions | None:
-    sums: dict[bytes, RunningSums] = {}
+def without_ripples(series: Standardised) -> Standardised:
+    """The same, with a least variance that leaves out departures too small to be a change."""
+    lag = max(series.count // 8, 1)
+    move = median(np.abs(series.values[:, lag:] - series.values[:, :-lag]))
+    return replace(series, least_variance=np.maximum(series.least_variance, (_RIPPLE * move) ** 2))
 
-    def evidence(chosen: Indices, starts: Indices, stops: Indices) -> Floats:
-        may_slope, noise = np.divmod(chosen, len(models))
-        needed, noise = np.unique(noise, return_inverse=True)
-        if (key := needed.tobytes()) not in sums:
-            sums[key] = RunningSums(series, models[needed])
-        found = sums[key].log_evidence(starts, stops)
-        return np.array([found[0], with_slopes_allowed(found)])[may_slope, noise]
 
-    count = len(series)
-    jumps = np.abs(np.diff(local_level(series.values, 2)))
-    hints = np.argsort(-jumps)[: min(_HINTS + count // 200, _MOST_HINTS)] + 1
-    prior = log_prior(models, count).ravel()
-    return Partitions.of(evidence, prior, count, SHORTEST, EXPECTED_CHANGES, hints)
+def search(series: Standardised, models: NoiseModels) -> CutSearch:
+    """Its models are the noise models without slopes, and then with. AR(1) ones come first."""
+    remembers = models.theta.ravel() > 0
+    sums = [RunningSums(series, models[each]) for each in (~remembers, remembers) if each.any()]
+
+    def evidence(rows: Indices, places: Indices, starts: Indices, stops: Indices) -> Floats:
+        found = [each.log_evidence(rows, places, starts, stops) for each in sums]
+        return np.concatenate([*(each[0] for each in found), *map(with_slopes_allowed, found)])
+
+    prior = log_prior(models, series.count).ravel()
+    return CutSearch(evidence, prior, series.count, SHORTEST, EXPECTED_CHANGES)
+
+
+def segmentations(series: Standardised, models: NoiseModels, mass: float) -> list[Segmentation]:
+    number = min(_HINTS + series.count // 300, _MOST_HINTS)
+    jumps = (np.abs(np.diff(local_level(series.values, reach))) for reach in (2, 5))
+    hints = np.hstack([np.argsort(-each, kind="stable")[:, :number] + 1 for each in jumps])
+    return search(series, models).segmentations(hints, mass)

@@ -7,122 +7,152 @@ from scipy import special
 
 from pseudocount.changepoints import levels
 from pseudocount.changepoints.noise import Filter, NoiseModels
-from pseudocount.changepoints.segments import PAIRS, SegmentUpdate, Standardised
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.changepoints.segments import PAIRS, Segments, SegmentUpdate, Standardised, picked
+from pseudocount.concurrency import cached_property
+from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
 
 WANDERING = 0.95
 """Noise that is more correlated than this seldom comes back, and so is part of the level."""
+_BISECTIONS = 20
 
 
 class Belief(NamedTuple):
-    """Student's t, for each of some quantities on the standardised scale."""
+    """Student's t, for some quantities of each series, on the standardised scale."""
 
     centre: Floats
     variance: Floats
     """The square of the scale."""
     df: Floats
 
+    def reach(self, mass: float) -> Floats:
+        """From the centre to either end of the interval."""
+        distinct, place = np.unique(self.df, return_inverse=True)
+        return np.asarray(special.stdtrit(distinct, (1 + mass) / 2)[place] * np.sqrt(self.variance))
+
     def bounds(self, mass: float) -> Floats:
         """The centre, and the lower and upper end of the interval."""
-        distinct, place = np.unique(self.df, return_inverse=True)
-        reach = special.stdtrit(distinct, (1 + mass) / 2)[place] * np.sqrt(self.variance)
-        return np.array([self.centre, self.centre - reach, self.centre + reach])
+        return around(self.centre, self.reach(mass))
+
+
+def around(centre: Floats, reach: Floats) -> Floats:
+    return np.array([centre, centre - reach, centre + reach])
 
 
 class Lines:
-    """Everything is averaged over the noise models, and over whether there are slopes."""
+    """Everything is averaged over the noise models, and over whether there are slopes.
 
-    def __init__(self, series: Standardised, models: NoiseModels, starts: Indices) -> None:
-        self.series, self.models, self.starts = series, models, starts
-        self.stops = np.append(starts[1:], len(series))
-        self._segment = np.repeat(np.arange(len(starts)), self.stops - starts)
-        self._filter = Filter(models, series.positions, starts)
+    The noise is taken to be normal here, so that a level is a mean and a spread is an SD.
+    """
+
+    def __init__(self, series: Standardised, models: NoiseModels, is_start: Mask) -> None:
+        self.series, self.models = series, models
+        self.segments = segments = Segments(is_start)
+        self._filter = Filter(models, series.positions, is_start)
         self._white = white = self._filter.whitened(series.columns)
-        sums = np.add.reduceat(white[:, PAIRS[0]] * white[:, PAIRS[1]], starts, axis=-1)
-        update = SegmentUpdate(series, models, sums.swapaxes(0, 1), starts, self.stops)
-        self._middle, self._found = update.middle, update.posterior()
+        sums = np.array([segments.sums(white[u] * white[v]) for u, v in zip(*PAIRS, strict=True)])
+        self._middles = segments.middles(series.time(series.positions))
+        self._found = SegmentUpdate(
+            series, models, sums, self._middles, segments.lengths
+        ).posterior()
         evidence = self._found.log_evidence
-        either = levels.with_slopes_allowed(evidence)
-        logs = levels.log_prior(models, len(series)) + np.sum([evidence[0], either], axis=-1)
-        logs -= np.log(self._filter.variance).sum(axis=1) / 2
-        logs -= np.logaddexp.reduce(logs, axis=None)
-        shares = np.exp(logs)
-        self.log_model_shares: Floats = np.logaddexp(*logs)
+        logs = np.sum([evidence[0], levels.with_slopes_allowed(evidence)], axis=-1, keepdims=True)
+        logs += levels.log_prior(models, series.count)[..., None, None]
+        logs -= np.log(self._filter.variance).sum(axis=-1, keepdims=True) / 2
+        shares = special.softmax(logs, axis=(0, 1))
         self.model_shares: Floats = shares.sum(axis=0)
-        sloping = shares[1][:, None] * special.expit(evidence[1] - evidence[0])
-        self._weights = np.array([self.model_shares[:, None] - sloping, sloping]).clip(0)
+        sloping = shares[1] * special.expit(evidence[1] - evidence[0])
+        self._weights = np.array([self.model_shares - sloping, sloping]).clip(0)
 
-    def innovations(self) -> Floats:
-        """By noise model and period, about lines that have their slopes."""
-        return np.asarray(self._innovations()[1])
-
-    def _innovations(self) -> Floats:
-        segment, (ones, times, values) = self._segment, self._white.swapaxes(0, 1)
-        level, slope = self._found.level[..., segment], self._found.slope[..., segment]
-        return np.asarray(values - level * ones - slope * (times - self._middle[segment] * ones))
-
+    @cached_property
     def level(self) -> Belief:
         """In each period."""
-        series, found = self.series, self._found
-        segment = self._segment
-        time = series.time(series.positions) - self._middle[segment]
-        level, slope = found.level[..., segment], found.slope[..., segment]
+        series, found, segment = self.series, self._found, self.segments.of_period
+        middles = picked(self._middles, segment)
+        time = series.time(series.positions) - middles
+        level, slope = picked(found.level, segment), picked(found.slope, segment)
         centre, variance = level + slope * time, self._line_variance(1, time, segment)
-        if (wandering := self.models.rho > WANDERING).any():
-            white = self._filter.white_share * self._innovations() * np.sqrt(self._filter.variance)
-            centre = np.where(
-                wandering[:, None], series.values - white / np.sqrt(series.weights), centre
-            )
-            variance = np.where(wandering[:, None], 1 / series.weights, variance)
+        if (wanders := self.models.rho.ravel() > WANDERING).any():
+            ones, times, values = self._white[:, wanders]
+            innovations = values - level[:, wanders] * ones
+            innovations -= slope[:, wanders] * (times - middles * ones)
+            white_share = self._filter.theta[wanders] / self.models.rho[wanders]
+            scale = white_share * np.sqrt(self._filter.variance[wanders] / series.weights)
+            centre[:, wanders] = series.values - scale * innovations
+            variance[:, wanders] = 1 / series.weights
         return self._averaged(centre, variance, segment)
 
+    @cached_property
     def slopes(self) -> Belief:
         """Of each segment, for one step."""
-        step, segments = 1 / self.series.positions[-1], np.arange(len(self.starts))
-        return self._averaged(
-            self._found.slope * step, self._found.slope_variance * step**2, segments
-        )
+        found, step = self._found, 1 / self.series.positions[:, -1:]
+        every = np.indices(self._middles.shape)[1]
+        return self._averaged(found.slope * step, found.slope_variance * step**2, every)
 
+    @cached_property
     def log_spreads(self) -> Belief:
         """The log of the SD of each segment's noise, in a period of its usual weight."""
-        weights = np.add.reduceat(self.series.weights, self.starts) / (self.stops - self.starts)
+        segments, models = self.segments, self.models
+        weights = divide(segments.sums(self.series.weights), segments.lengths, 1.0)
         # The spread of a wander is that of its steps, since it has no other.
-        whole = np.where(self.models.rho > WANDERING, 1, 1 + self.models.state_variance)[:, None]
+        whole = np.where(models.rho > WANDERING, 1, 1 + models.state_variance)
         logs = np.log(self._found.noise_variance * whole / weights) / 2
         centre = np.sum(self._weights * logs, axis=(0, 1))
         return Belief(centre, 1 / (2 * self._found.df), self._found.df)
 
     def predicted(self, positions: Floats, weights: Floats) -> Belief:
         """The values of later periods, which have these weights, if nothing changes."""
-        series, found = self.series, self._found
-        segment = np.full(len(positions), len(self.starts) - 1)
-        steps = np.maximum(positions - series.positions[-1], 1)
-        ones, times, values = self._filter.next_states(series.columns)[..., -1:].swapaxes(0, 1)
-        carried = self.models.rho[:, None] ** (steps - 1) / np.sqrt(weights)
+        series, found, last = self.series, self._found, self.segments.last
+        fading = self.models.fading(self._steps(positions))
+        ones, times, values = self._filter.next_states(series.columns)[..., -1:]
+        carried = fading / np.sqrt(weights)
         of_level = 1 - carried * ones
-        of_slope = series.time(positions) - carried * times - self._middle[-1] * of_level
-        centre = (
-            carried * values + found.level[..., -1:] * of_level + found.slope[..., -1:] * of_slope
-        )
+        of_slope = series.time(positions) - carried * times - picked(self._middles, last) * of_level
+        line = picked(found.level, last) * of_level + picked(found.slope, last) * of_slope
         # The seasons' error adds to a prediction what they took from the residuals.
-        noise = self.models.variance_ahead(steps) / weights * (2 - series.df_share)
-        return self._averaged(
-            centre, self._line_variance(of_level, of_slope, segment) + noise, segment
-        )
+        noise = self.models.variance_ahead(fading) / weights * (2 - series.df_share)
+        variances = self._line_variance(of_level, of_slope, last) + noise
+        return self._averaged(carried * values + line, variances, last)
+
+    def reach_with_changes(self, steady: Belief, positions: Floats, mass: float) -> Floats:
+        """Of the interval of a prediction that is `steady` unless a change comes first.
+
+        After k changes in a span of n, they come at a rate of (k + 0.3) / n. Each moves the level
+        and the slope by as much as the earlier ones did, in the mean square. The 0.3 of a change
+        that the prior adds moves the level by the series' SD, and the slope by its present size.
+        """
+        segments, steps, prior = self.segments, self._steps(positions), levels.EXPECTED_CHANGES
+        slopes, number = self.slopes.centre, segments.last + prior
+        jumps = np.sum(np.diff(self.level.centre) ** 2 * segments.is_start[:, 1:], axis=1)
+        bends = np.sum(np.diff(slopes) ** 2 * segments.is_real[:, 1:], axis=1)
+        jump = (jumps[:, None] + prior) / number
+        bend = (bends[:, None] + prior * picked(slopes, segments.last) ** 2) / number
+        expected = number * steps / (self.series.positions[:, -1:] + 1)
+        chance = -np.expm1(-expected)
+        wide = steady.variance + (jump + bend * steps**2 / 3) * expected / chance
+        low, high = steady.reach(mass), steady._replace(variance=wide).reach(mass)
+        for _ in range(_BISECTIONS):
+            middle = np.sqrt(low * high)
+            tails = special.stdtr(steady.df, -middle / np.sqrt([steady.variance, wide]))
+            is_short = (1 - chance) * tails[0] + chance * tails[1] > (1 - mass) / 2
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        return high
+
+    def _steps(self, positions: Floats) -> Floats:
+        return np.maximum(positions - self.series.positions[:, -1:], 1)
 
     def _line_variance(
         self, of_level: Floats | float, of_slope: Floats, segment: Indices
     ) -> Floats:
         found = self._found
         return np.asarray(
-            of_level**2 * found.level_variance[..., segment]
-            + 2 * of_level * of_slope * found.covariance[..., segment]
-            + of_slope**2 * found.slope_variance[..., segment]
+            of_level**2 * picked(found.level_variance, segment)
+            + 2 * of_level * of_slope * picked(found.covariance, segment)
+            + of_slope**2 * picked(found.slope_variance, segment)
         )
 
     def _averaged(self, centres: Floats, variances: Floats, segment: Indices) -> Belief:
         """The t that has the mixture's mean and variance. `variances` are in units of σ²."""
-        weights = self._weights[..., segment]
+        found, weights = self._found, picked(self._weights, segment)
         centre = np.sum(weights * centres, axis=(0, 1))
-        squares = variances * self._found.noise_variance[..., segment] + (centres - centre) ** 2
-        return Belief(centre, np.sum(weights * squares, axis=(0, 1)), self._found.df[segment])
+        squares = variances * picked(found.noise_variance, segment) + (centres - centre) ** 2
+        return Belief(centre, np.sum(weights * squares, axis=(0, 1)), picked(found.df, segment))

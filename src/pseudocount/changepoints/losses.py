@@ -11,7 +11,7 @@ import numpy as np
 
 from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.levels import SHORTEST
-from pseudocount.changepoints.outliers import step_variance
+from pseudocount.changepoints.medians import step_variance
 from pseudocount.changepoints.panel import Panel
 from pseudocount.changepoints.series import TimeSeries
 from pseudocount.changepoints.timeline import WEEK, Timeline, months
@@ -122,7 +122,7 @@ def _noise(by_phase: list[Floats], is_count: bool) -> float:
     if len(steps) < _SHORT:
         return np.inf
     least = _POISSON_SD if is_count else _OF_METRIC * np.sqrt(np.concatenate(by_phase)).mean()
-    return float(max(np.sqrt(step_variance(steps)), min(np.sqrt(np.mean(steps**2)), least)))
+    return float(max(np.sqrt(step_variance(steps).item()), min(np.sqrt(np.mean(steps**2)), least)))
 
 
 def _phases(timeline: Timeline, values: Floats) -> Indices:

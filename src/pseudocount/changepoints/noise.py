@@ -1,45 +1,67 @@
-"""Noise that is correlated in time, and the filter that makes it white.
+"""The noise: correlated in time, and perhaps with heavy tails. A filter makes it white and normal.
 
 Noise is ARMA(1, 1), in the form of its innovations ε::
 
-    noise[t] = state[t] + ε[t]
-    state[t + 1] = ρ state[t] + (ρ − θ) ε[t]
+    noise[t] = state[t] + ε[t]                          ε[t] ~ Normal(0, σ² / w[t])
+    state[t + 1] = ρ state[t] + (ρ − θ) ε[t]            w[t] ~ Gamma(ν/2, ν/2)
 
 With θ = 0 that is AR(1). Otherwise it is a level that wanders as AR(1), under white noise that has
 θ/ρ of the innovations' variance. The state follows from the earlier noise, so subtracting it leaves
-independent innovations, and a regression on them is conjugate.
+independent innovations. They are Student's t with ν degrees of freedom, and given each period's
+weight w, a regression on them is conjugate.
+
+The log density g of Student's t is convex in z² = ε²/σ², so it lies above its tangent at any z₀²::
+
+    g(z²) ≥ g(z₀²) − w (z² − z₀²) / 2                   w = (ν + 1) / (ν + z₀²)
+
+That is a normal of weight w, times a constant. z₀ is taken from the innovations nearby, whatever
+the cuts, so one bound serves every way of cutting the series. A jump then costs either a low weight
+or a cut, and the evidence says which: one alone is a change, and those that keep coming are noise.
 """
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.changepoints.medians import running_median, step_variance
+from pseudocount.numerics.arrays import Floats, Mask
 
 _FORGOTTEN = 1e-9
 """A share of an earlier value that is too small to carry."""
+_REACH = 10
+"""Of the running median that centres the innovations. Its variance is a fourteenth of theirs."""
+_ROUNDS = 6
+"""Of EM, for the scale of Student's t."""
 
 
 @dataclass(frozen=True)
 class NoiseModels:
-    """Each array has an entry for each model."""
+    """Each array has an entry for each model, and two more axes, for series and periods."""
 
     rho: Floats
     theta: Floats
+    df: Floats
     log_prior: Floats
 
     @classmethod
-    def of(cls, priors: dict[tuple[float, float], float]) -> Self:
-        rho, theta = np.transpose(list(priors))
+    def of(cls, priors: dict[tuple[float, float, float], float]) -> Self:
+        """From the prior of each (ρ, θ, ν)."""
+        rho, theta, df, prior = np.array([(*k, p) for k, p in priors.items()]).T[..., None, None]
         # A correlation of exactly 0 would leave the state no variance to divide by.
-        return cls(np.maximum(rho, 1e-6), theta, np.log(list(priors.values())))
+        return cls(np.maximum(rho, 1e-6), theta, df, np.log(prior))
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(self.rho[index], self.theta[index], self.log_prior[index])
+        return type(self)(self.rho[index], self.theta[index], self.df[index], self.log_prior[index])
 
     def __len__(self) -> int:
         return len(self.rho)
+
+    @property
+    def is_heavy(self) -> Mask:
+        """With one axis."""
+        return np.isfinite(self.df.ravel())
 
     @property
     def gain(self) -> Floats:
@@ -47,7 +69,7 @@ class NoiseModels:
 
     @property
     def state_variance(self) -> Floats:
-        """This and the next three are in units of the innovations' variance."""
+        """This and the next two are in units of the innovations' variance."""
         return self.gain**2 / (1 - self.rho**2)
 
     @property
@@ -60,54 +82,76 @@ class NoiseModels:
         """Of the innovations that the filter makes of white noise."""
         return 1 + self.gain**2 / (1 - self.theta**2)
 
-    def variance_ahead(self, steps: Floats) -> Floats:
-        """Of the error in predicting so many steps ahead, for each model and step."""
-        lost = 1 - self.rho[:, None] ** (2 * np.maximum(steps - 1, 0))
-        return np.asarray(1 + self.state_variance[:, None] * lost)
+    def fading(self, steps: Floats) -> Floats:
+        """The share of the next period's state that is left so many steps ahead."""
+        return np.asarray(np.exp(np.log(self.rho) * (steps - 1)))
+
+    def variance_ahead(self, fading: Floats) -> Floats:
+        """Of the error in predicting a period, by which the state has faded so."""
+        return np.asarray(1 + self.state_variance * (1 - fading**2))
 
 
-# The correlations are evenly spaced in artanh ρ up to 0.96, with half the prior on none.
-CORRELATED = NoiseModels.of(
-    {(0, 0): 0.5}
-    | {(rho, 0): 0.06 for rho in (0.3, 0.55, 0.75, 0.88, 0.96, 0.99)}
-    | {(0.88, 0.5): 0.04, (0.96, 0.75): 0.04, (0.99, 0.3): 0.03, (0.99, 0.6): 0.03}
+_NORMAL = np.inf
+# The correlations are evenly spaced in artanh ρ up to 0.96, with half the prior on none. ν is 4 for
+# noise that is rough, and 1 for noise that now and then leaps, as a balance does on pay day.
+NOISE = NoiseModels.of(
+    {(0, 0, 4): 0.1, (0.6, 0, 4): 0.02, (0.99, 0, 4): 0.01, (0.99, 0, 1): 0.001}
+    | {(0, 0, _NORMAL): 0.4}
+    | {(rho, 0, _NORMAL): 0.055 for rho in (0.3, 0.55, 0.75, 0.88, 0.96, 0.99)}
+    | {(rho, theta, _NORMAL): 0.04 for rho, theta in ((0.88, 0.5), (0.96, 0.75))}
+    | {(0.99, theta, _NORMAL): 0.03 for theta in (0.3, 0.6)}
 )
-AUTOREGRESSIVE = NoiseModels.of({(0, 0): 0.5, (0.45, 0): 0.2, (0.8, 0): 0.15, (0.98, 0): 0.15})
+AUTOREGRESSIVE = NoiseModels.of(
+    {(rho, 0, _NORMAL): prior for rho, prior in {0: 0.5, 0.45: 0.2, 0.8: 0.15, 0.98: 0.15}.items()}
+)
 """A coarser grid, which is enough to choose seasons by."""
-WHITE = NoiseModels.of({(0, 0): 1})
+WHITE = NoiseModels.of({(0, 0, _NORMAL): 1})
 
 
 class Filter:
-    """For periods at these positions. The noise starts afresh at each of the `starts`.
+    """For periods at these positions. The noise starts afresh wherever `is_start`.
 
-    Arrays have a row for each model. Over a gap the state fades and its variance grows. The gain
-    is Kalman's for the period after a gap, and is then taken to have settled again.
+    Arrays are by model, series and period, and `columns` have one more axis before those. Over a
+    gap the state fades and its variance grows. The gain is Kalman's for the period after a gap, and
+    is then taken to have settled again.
     """
 
-    def __init__(self, models: NoiseModels, positions: Floats, starts: Indices) -> None:
-        steps = np.maximum(np.diff(positions, prepend=positions[0]), 1)
-        steps[starts] = np.inf
-        rho = models.rho[:, None]
-        self.variance = models.variance_ahead(steps)
-        self.fading = rho ** (steps - 1)
-        theta = models.theta[:, None] / self.variance
-        self._gain = rho - theta
-        self.carried = theta * self.fading
-        """The share of one prediction of the state that passes into the next."""
-        self.memory = theta * np.roll(self.fading, -1, axis=1)
-        """The same, from each period's own prediction to the next period's."""
-        self.white_share = theta / rho
+    def __init__(self, models: NoiseModels, positions: Floats, is_start: Mask) -> None:
+        steps = np.maximum(np.diff(positions, prepend=0), 1)
+        self.fading = models.fading(steps) * ~is_start
+        self.variance = models.variance_ahead(self.fading)
+        self.theta = models.theta / self.variance
+        self._gain = models.rho - self.theta
+        self._remembers = bool(models.theta.any())
 
     def next_states(self, columns: Floats) -> Floats:
-        """By model, column and period: the state one step after that period."""
-        return recursion(self.carried[:, None], self._gain[:, None] * columns)
+        """The state one step after each period."""
+        terms = self._gain * columns
+        return recursion(self.theta * self.fading, terms) if self._remembers else terms
 
     def states(self, columns: Floats) -> Floats:
         """The same, as each period's own is predicted from those before."""
-        return np.asarray(np.roll(self.next_states(columns), 1, axis=-1) * self.fading[:, None])
+        states = np.roll(self.next_states(columns), 1, axis=-1)
+        states *= self.fading
+        return states
 
     def whitened(self, columns: Floats) -> Floats:
-        return (columns - self.states(columns)) / np.sqrt(self.variance)[:, None]
+        white = columns - self.states(columns)
+        white *= 1 / np.sqrt(self.variance)
+        return white
+
+
+def student_weights(innovations: Floats, df: Floats, least: Floats) -> tuple[Floats, Floats]:
+    """Each period's w, and the log of the constant that goes with it. σ² is `least` or more."""
+    residuals = innovations - running_median(innovations, _REACH)
+    squares, variance = residuals**2, np.maximum(step_variance(residuals), least)
+    for _ in range(_ROUNDS):
+        weights = (df + 1) / (df + squares / variance)
+        variance = np.average(squares, axis=-1, weights=weights, keepdims=True).clip(least)
+    squares /= variance
+    weights = (df + 1) / (df + squares)
+    constant = special.gammaln((df + 1) / 2) - special.gammaln(df / 2) - np.log(df / 2) / 2
+    return weights, constant + (weights * squares - (df + 1) * np.log1p(squares / df)) / 2
 
 
 def recursion(factors: Floats, terms: Floats) -> Floats:

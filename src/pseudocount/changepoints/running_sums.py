@@ -1,66 +1,94 @@
-"""The evidence of every segment of a series, from running sums."""
+"""The evidence of every segment of some series, from running sums."""
 
 import numpy as np
 
-from pseudocount.changepoints.noise import Filter, NoiseModels, recursion
-from pseudocount.changepoints.segments import PAIRS, SegmentUpdate, Standardised
+from pseudocount.changepoints.noise import Filter, NoiseModels, recursion, student_weights
+from pseudocount.changepoints.segments import PAIRS, SegmentUpdate, Standardised, picked
 from pseudocount.numerics.arrays import Floats, Indices
 
 
 class RunningSums:
     """The evidence of any segment, from one pass of the filter over the whole series.
 
-    A segment's noise starts afresh, while the filter remembers what came before. The difference is
-    the state at the segment's start, whose effect fades as θ^t. It is integrated out as one more
-    coefficient. For AR(1) noise that is the transformation of Prais and Winsten.
+    A segment's noise starts afresh, so its first period is taken apart. For AR(1) noise that is the
+    transformation of Prais and Winsten. Otherwise the filter also remembers what came before. The
+    difference is the state at the segment's start, whose effect fades as θ^t. It is integrated out
+    as one more coefficient. The `models` are all of one of these two sorts.
     """
 
     def __init__(self, series: Standardised, models: NoiseModels) -> None:
         self.series, self.models = series, models
-        noise, columns = Filter(models, series.positions, np.zeros(1, np.intp)), series.columns
-        states = noise.states(columns)
-        white = (columns - states) / np.sqrt(noise.variance)[:, None]
-        self._products = _running(white[:, PAIRS[0]] * white[:, PAIRS[1]]).swapaxes(0, 1)
-        self._log_variance = _running(np.log(noise.variance))
-        # A segment's first period is taken apart, and the fading effect begins with its second.
-        self._first = columns[PAIRS[0]] * columns[PAIRS[1]]
-        self._whole_variance = 1 + models.state_variance[:, None]
-        white_share = models.theta[:, None] / self._whole_variance
-        fading = np.roll(noise.fading, -1, axis=1)[:, None]
-        fresh = (models.rho[:, None] - white_share)[:, None] * columns * fading
-        self._offset = (fresh - np.roll(states, -1, axis=-1)).swapaxes(0, 1)
-        self._unsettled = (
-            models.theta[:, None] ** 2 * (1 - 1 / self._whole_variance) * fading[:, 0] ** 2
+        self._columns = columns = series.columns
+        noise = Filter(models, series.positions, np.arange(series.count) == 0)
+        states, reach = noise.states(columns), 1 / np.sqrt(noise.variance)
+        white, log_scale = (columns - states) * reach, np.log(reach)
+        if (heavy := models.is_heavy).any():
+            weights, log_constant = student_weights(
+                white[2, heavy], models.df[heavy], series.floor(models[heavy])
+            )
+            white[:, heavy] *= np.sqrt(weights)
+            log_scale[heavy] += log_constant
+        self._sums = _running(
+            [*(white[u] * white[v] for u, v in zip(*PAIRS, strict=True)), log_scale]
         )
-        memory = np.maximum(noise.memory, 1e-30)
-        self._log_memory = _running(np.log(memory))
-        reach = 1 / np.sqrt(noise.variance)
-        self._along = _from_end(memory[:, None], white * reach[:, None]).swapaxes(0, 1)
-        self._reach = _from_end(memory**2, reach**2)
+        self._whole_variance = 1 + models.state_variance
+        if not models.theta.any():
+            return
+        fading = np.roll(noise.fading, -1, axis=-1)
+        fresh = (models.rho - models.theta / self._whole_variance) * columns * fading
+        self._offset = fresh - np.roll(states, -1, axis=-1)
+        self._unsettled = models.theta**2 * (1 - 1 / self._whole_variance) * fading**2
+        memory = np.maximum(noise.theta * fading, 1e-30)
+        self._log_memory = _running([np.log(memory)])[0]
+        self._along, self._reach = _from_end(memory, white * reach), _from_end(memory**2, reach**2)
 
-    def log_evidence(self, starts: Indices, stops: Indices) -> Floats:
-        """By slope, noise model and segment. Segments have two periods or more."""
-        seconds = starts + 1
-        left = np.exp(self._log_memory[:, stops] - self._log_memory[:, seconds])
-        along = self._along[..., seconds] - left * self._along[..., stops]
-        reach = self._reach[:, seconds] - left**2 * self._reach[:, stops]
-        offset, unsettled = self._offset[..., starts], self._unsettled[:, starts]
-        # With the offset put right, the residual effect has a prior of mean 0.
-        corrected = along - reach * offset
-        shrunk = corrected * (unsettled / (1 + unsettled * reach))
-        sums = self._products[..., stops] - self._products[..., seconds]
-        for at, (u, v) in enumerate(zip(*PAIRS, strict=True)):
-            sums[at] += self._first[at, starts] / self._whole_variance
-            sums[at] -= offset[u] * corrected[v] + offset[v] * along[u] + corrected[u] * shrunk[v]
-        log_variance = self._log_variance[:, stops] - self._log_variance[:, seconds]
-        log_variance += np.log(self._whole_variance * (1 + unsettled * reach))
-        regression = SegmentUpdate(self.series, self.models, sums, starts, stops)
-        return regression.log_evidence() - log_variance / 2
+    def log_evidence(
+        self, rows: Indices, places: Indices, starts: Indices, stops: Indices
+    ) -> Floats:
+        """By slope, noise model, series and segment, for segments of two periods or more.
+
+        The series in these `rows` have these `places`, which `starts` and `stops` index.
+        """
+        series, firsts = self.series[rows], np.minimum(places, self.series.count - 1)
+
+        def at_start(array: Floats, later: int = 0) -> Floats:
+            return np.take(picked(array, firsts + later, rows), starts, axis=-1)
+
+        def at_stop(array: Floats, later: int = 0) -> Floats:
+            return np.take(picked(array, np.maximum(places + later, 0), rows), stops, axis=-1)
+
+        first, before = picked(self._columns, firsts, rows), picked(self._sums, firsts + 1, rows)
+        before[:-1] -= first[PAIRS[0]] * first[PAIRS[1]] / self._whole_variance
+        before[-1] += np.log(self._whole_variance) / 2
+        sums = at_stop(self._sums)
+        sums -= np.take(before, starts, axis=-1)
+        if self.models.theta.any():
+            left = np.exp(
+                np.maximum(at_stop(self._log_memory) - at_start(self._log_memory, 1), -99)
+            )
+            along = at_start(self._along, 1) - left * at_stop(self._along)
+            reach = at_start(self._reach, 1) - left**2 * at_stop(self._reach)
+            offset, unsettled = at_start(self._offset), at_start(self._unsettled)
+            # With the offset put right, the residual effect has a prior of mean 0.
+            corrected, widened = along - reach * offset, 1 + unsettled * reach
+            shrunk = offset + corrected * (unsettled / widened)
+            for at, (u, v) in enumerate(zip(*PAIRS, strict=True)):
+                sums[at] -= shrunk[u] * corrected[v] + offset[v] * along[u]
+            sums[-1] -= np.log(widened) / 2
+        times = self.series.time(self.series.positions)
+        middles = (at_start(times) + at_stop(times, -1)) / 2
+        lengths = places[:, stops] - places[:, starts]
+        update = SegmentUpdate(series, self.models, sums[:-1], middles, lengths)
+        return np.asarray(update.log_evidence() + sums[-1])
 
 
-def _running(terms: Floats) -> Floats:
-    """The sum of those before each place, up to the end."""
-    return np.concatenate([np.zeros_like(terms[..., :1]), np.cumsum(terms, axis=-1)], axis=-1)
+def _running(terms: list[Floats]) -> Floats:
+    """For each array, the sum of those before each place, up to the end."""
+    *others, count = terms[0].shape
+    sums = np.zeros((len(terms), *others, count + 1))
+    for each, running in zip(terms, sums, strict=True):
+        np.cumsum(each, axis=-1, out=running[..., 1:])
+    return sums
 
 
 def _from_end(factors: Floats, terms: Floats) -> Floats:

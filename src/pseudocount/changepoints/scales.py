@@ -8,13 +8,14 @@
 | `Stabilised` | Straight in the square root | For counts too small for the others |
 """
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from pseudocount.changepoints.series import TimeSeries
+from pseudocount.changepoints.batches import SeriesBatch, Stacked
 from pseudocount.metrics.families import BINOMIAL, POISSON, Family
-from pseudocount.numerics.arrays import Floats
+from pseudocount.numerics.arrays import Floats, Mask
 
 _ENOUGH_COUNTS = 5
 """The usual rule for taking a count to be normal."""
@@ -23,12 +24,17 @@ _DISTINGUISHABLE = 1.25
 _ANSCOMBE = 3 / 8
 
 
-class Additive:
+@dataclass(frozen=True)
+class Additive(Stacked):
     """Values are in units of their largest, so that none is too large or too small to square."""
 
-    def __init__(self, series: TimeSeries) -> None:
-        self.series = series
-        self.unit = float(np.abs(series.values).max()) or 1.0
+    series: SeriesBatch
+    unit: Floats
+
+    @classmethod
+    def of(cls, series: SeriesBatch, cleaned: Floats, lines: Floats) -> Self:
+        """From the values without outliers, and each segment's straight line through those."""
+        return cls(series, _unit(series))
 
     def forward(self, values: Floats, sizes: Floats) -> Floats:
         return values / self.unit
@@ -75,26 +81,40 @@ class Additive:
         return self.sampling_variance(expected, sizes) * self.series.is_counted
 
 
+@dataclass(frozen=True)
 class Proportional(Additive):
-    """The level that things are in proportion to is the segments' straight `lines`."""
+    """The level that things are in proportion to is the segments' straight lines."""
 
-    def __init__(self, series: TimeSeries, lines: Floats) -> None:
-        super().__init__(series)
-        lines = lines.clip(lines[: len(series)].min(), series.family.HIGHEST)
-        self._amplitude = _bounded_family(series).variance_function(lines) / self.unit
+    trend: Floats
+
+    @classmethod
+    def of(cls, series: SeriesBatch, cleaned: Floats, lines: Floats) -> Self:
+        lines = lines.clip(_least(lines[:, : series.count]), series.family.HIGHEST)
+        unit = _unit(series)
+        return cls(series, unit, _bounded_family(series).variance_function(lines) / unit)
 
     def amplitude(self, level: Floats) -> Floats:
-        return np.maximum(self._amplitude[: len(level)], 1e-6)
+        return np.maximum(self.trend[:, : level.shape[1]], 1e-6)
 
 
+@dataclass(frozen=True)
 class Linked(Additive):
     """On the scale of logs, or for a rate of successes, of logits."""
 
-    def __init__(self, series: TimeSeries, least: float) -> None:
-        """Nothing is taken to be nearer than `least` to an end of its range."""
-        super().__init__(series)
-        self._family = _bounded_family(series)
-        self._range = least, self._family.HIGHEST - least
+    margin: Floats
+    """Nothing is taken to be nearer than this to an end of its range."""
+
+    @classmethod
+    def of(cls, series: SeriesBatch, cleaned: Floats, lines: Floats) -> Self:
+        return cls(series, _unit(series), _least(_from_ends(series, cleaned)) / 10)
+
+    @property
+    def _family(self) -> Family:
+        return _bounded_family(self.series)
+
+    @property
+    def _range(self) -> tuple[Floats, Floats]:
+        return self.margin, self._family.HIGHEST - self.margin
 
     def forward(self, values: Floats, sizes: Floats | float) -> Floats:
         return self._family.link(np.clip(values, *self._range))
@@ -116,6 +136,7 @@ class Linked(Additive):
         return self.unit / self._family.variance_function(values.clip(*self._range))
 
 
+@dataclass(frozen=True)
 class Stabilised(Additive):
     """Anscombe's square root of the count of the rarer outcome.
 
@@ -123,13 +144,18 @@ class Stabilised(Additive):
     at the series' pooled rate, is taken out, so that a change of size is no change of rate.
     """
 
-    def __init__(self, series: TimeSeries) -> None:
-        super().__init__(series)
-        pooled = float(np.average(series.values, weights=series.sizes))
-        self._mirrored = series.family is BINOMIAL and pooled > 0.5
-        self._pooled = 1 - pooled if self._mirrored else pooled
-        self._thinning = 1 - self._pooled if series.family is BINOMIAL else 1.0
-        self._usual_size = float(np.median(series.sizes))
+    is_mirrored: Mask
+    """Whether failures are the rarer outcome."""
+    pooled: Floats
+    usual_size: Floats
+
+    @classmethod
+    def of(cls, series: SeriesBatch, cleaned: Floats, lines: Floats) -> Self:
+        pooled = np.average(series.values, axis=1, weights=series.sizes, keepdims=True)
+        is_mirrored = (pooled > 0.5) & (series.family is BINOMIAL)
+        pooled = np.where(is_mirrored, 1 - pooled, pooled)
+        usual_size = np.median(series.sizes, axis=1, keepdims=True)
+        return cls(series, _unit(series), is_mirrored, pooled, usual_size)
 
     def forward(self, values: Floats, sizes: Floats) -> Floats:
         root = np.sqrt(self._rarer(values).clip(0) * sizes + _ANSCOMBE)
@@ -139,64 +165,77 @@ class Stabilised(Additive):
         return self._rarer((self._root(scaled, sizes) ** 2 - _ANSCOMBE) / sizes)
 
     def mean(self, scaled: Any) -> Floats:
-        plain = count = self._root(scaled, self._usual_size) ** 2 - _ANSCOMBE
+        plain = count = self._root(scaled, self.usual_size) ** 2 - _ANSCOMBE
         for _ in range(12):  # each round leaves a third of the error at most
             count = plain + self._root_variance(np.maximum(count, 0))
-        return self._rarer(count / self._usual_size)
+        return self._rarer(count / self.usual_size)
 
     def amplitude(self, level: Floats) -> Floats:
-        return np.asarray(np.sqrt(self._rarer(level).clip(0) + _ANSCOMBE / self._usual_size))
+        return np.asarray(np.sqrt(self._rarer(level).clip(0) + _ANSCOMBE / self.usual_size))
 
     def excess_variance(self, expected: Floats) -> Floats:
         return np.ones_like(expected)
 
     def sampling_variance(self, expected: Floats, sizes: Floats) -> Floats:
         # One more count in all keeps it above 0.
-        return self._root_variance((self._pooled + 1 / self.series.sizes.sum()) * sizes) / sizes
+        rate = self.pooled + 1 / self.series.sizes.sum(axis=1, keepdims=True)
+        return self._root_variance(rate * sizes) / sizes
 
     def outlier_variance(self, expected: Floats, sizes: Floats) -> Floats:
         return 0.25 / sizes
 
     def _rarer(self, values: Any) -> Floats:
-        return np.asarray(1 - values if self._mirrored else values)
+        return np.where(self.is_mirrored, 1 - values, values)
 
     def _signed(self, scaled: Any) -> Floats:
-        return np.asarray(-scaled if self._mirrored else scaled)
+        return np.where(self.is_mirrored, -scaled, scaled)
 
     def _root(self, scaled: Any, sizes: Any) -> Floats:
         return np.asarray(np.maximum(self._signed(scaled) + self._bias(sizes), 0) * np.sqrt(sizes))
 
     def _root_variance(self, count: Any) -> Floats:
         """It is 1/4 for large counts. The rate 1.35 matches a Poisson count's to 5% for all."""
-        return np.asarray(-self._thinning * np.expm1(-1.35 * count) / 4)
+        thinning = 1 - self.pooled if self.series.family is BINOMIAL else 1.0
+        return np.asarray(-thinning * np.expm1(-1.35 * count) / 4)
 
     def _bias(self, sizes: Any) -> Floats:
-        count = self._pooled * sizes
+        count = self.pooled * sizes
         average = np.sqrt((count + _ANSCOMBE - self._root_variance(count)) / sizes)
-        return np.asarray(average - np.sqrt(self._pooled))
+        return np.asarray(average - np.sqrt(self.pooled))
 
 
-def robust_scale(series: TimeSeries) -> Additive:
+SCALES: tuple[type[Additive], ...] = Additive, Linked, Proportional, Stabilised
+
+
+def robust_scale(series: SeriesBatch) -> Additive:
     """The one that serves before anything is known of the series."""
-    return Stabilised(series) if series.is_counted else Additive(series)
+    return (Stabilised if series.is_counted else Additive).of(series, series.values, series.values)
 
 
-def scales_for(series: TimeSeries, values: Floats, level: Floats, lines: Floats) -> list[Additive]:
-    """Those that these values, cleaned of outliers, could have. The first is the plainest."""
-
-    def from_ends(each: Floats) -> Floats:
-        return np.minimum(each, series.family.HIGHEST - each)
-
-    if series.is_counted and np.min(from_ends(values) * series.sizes) < _ENOUGH_COUNTS:
-        return [Stabilised(series)]
-    scales, least, of_level = [Additive(series)], from_ends(values).min(), from_ends(level)
-    if least > 0 and of_level.max() > _DISTINGUISHABLE * of_level.min():
-        scales.append(Linked(series, float(least) / 10))
-        if from_ends(lines[: len(values)]).min() > 0:
-            scales.append(Proportional(series, lines))
-    return scales
+def possible_scales(series: SeriesBatch, cleaned: Floats, level: Floats, lines: Floats) -> Mask:
+    """By each of the `SCALES` and series: whether values like these could be on it."""
+    values, level, lines = (
+        _from_ends(series, each[:, : series.count]) for each in (cleaned, level, lines)
+    )
+    is_small = (np.min(values * series.sizes, axis=1) < _ENOUGH_COUNTS) & series.is_counted
+    varies = level.max(axis=1) > _DISTINGUISHABLE * level.min(axis=1)
+    has_logs = ~is_small & varies & (values.min(axis=1) > 0)
+    return np.array([~is_small, has_logs, has_logs & (lines.min(axis=1) > 0), is_small])
 
 
-def _bounded_family(series: TimeSeries) -> Family:
+def _unit(series: SeriesBatch) -> Floats:
+    largest = np.abs(series.values).max(axis=1, keepdims=True)
+    return np.where(largest > 0, largest, 1.0)
+
+
+def _least(values: Floats) -> Floats:
+    return np.asarray(values.min(axis=1, keepdims=True))
+
+
+def _from_ends(series: SeriesBatch, values: Floats) -> Floats:
+    return np.minimum(values, series.family.HIGHEST - values)
+
+
+def _bounded_family(series: SeriesBatch) -> Family:
     """Measurements that are all above 0 grow as counts do."""
     return BINOMIAL if series.family is BINOMIAL else POISSON

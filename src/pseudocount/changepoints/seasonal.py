@@ -6,147 +6,158 @@ coefficients are Normal(0, g σ²), and g, which may be 0, is chosen by evidence
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from pseudocount.changepoints.batches import Stacked
 from pseudocount.changepoints.noise import AUTOREGRESSIVE, Filter
 from pseudocount.changepoints.scales import Additive
 from pseudocount.changepoints.seasons import Season
-from pseudocount.changepoints.segments import LEVEL_SD, SLOPE_SD, Standardised
-from pseudocount.numerics.arrays import Floats, Indices
+from pseudocount.changepoints.segments import LEVEL_SD, SLOPE_SD, Segments, Standardised
+from pseudocount.numerics.arrays import Floats, Indices, Mask
 from pseudocount.numerics.regression import log_evidence
 
 _SEASON_VARIANCES = np.array([0.3, 1, 3, 10, 30, 300]) ** 2
 """The values of g, equally probable: from a season that is hard to see to one that drowns noise."""
-_ABSENT = 1e-14
+ABSENT = 1e-14
 """The g that stands for no season."""
-_EXCESS_SHARES = 0.6, 0.0, 0.95, 1.0
+EXCESS_SHARES = 0.6, 0.0, 0.95, 1.0
 """The share of the noise that is not sampling, and so does not fall with size."""
 _ALIKE = 0.3
 """Two shapes of noise whose ratio varies by less than this, in logs, are not told apart."""
 
 
 @dataclass(frozen=True)
-class Shape:
+class Shape(Stacked):
     """A scale, and how the noise on it is shared between sampling and the rest."""
 
     scale: Additive
-    excess_share: float = 0.0
+    excess_share: Floats
 
-    def variances(self, expected: Floats, sizes: Floats, count: int) -> Floats:
-        """Up to a factor. The first `count` periods have data."""
-        sampling = self.scale.sampling_variance(expected, sizes)
-        excess = self.scale.excess_variance(expected)
-        sampling, excess = (each / each[:count].mean() for each in (sampling, excess))
+    @classmethod
+    def of(cls, scale: Additive, excess_share: float = EXCESS_SHARES[0]) -> Self:
+        """By default, with the share that is between the others."""
+        return cls(scale, np.full_like(scale.unit, excess_share))
+
+    def variances(self, expected: Floats, sizes: Floats) -> Floats:
+        """Up to a factor. They may run on, over the periods ahead."""
+        seen = np.s_[:, : self.scale.series.count]
+        sampling, excess = (
+            each / each[seen].mean(axis=1, keepdims=True) for each in self._parts(expected, sizes)
+        )
         return np.asarray((1 - self.excess_share) * sampling + self.excess_share * excess)
 
-    def standardised(self, positions: Floats, scaled: Floats, expected: Floats) -> Standardised:
-        count, series = len(scaled), self.scale.series
-        expected, sizes = expected[:count], series.sizes[:count]
+    def share_matters(self, level: Floats) -> Mask:
+        """For each series, whether one share can be told from another."""
+        sampling, excess = self._parts(level, self.scale.series.sizes)
+        return np.asarray(np.ptp(np.log(sampling / excess), axis=1) > _ALIKE)
+
+    def standardised(self, scaled: Floats, expected: Floats) -> Standardised:
+        count, series = scaled.shape[1], self.scale.series
+        expected, sizes = expected[:, :count], series.sizes[:, :count]
         sampling = self.scale.sampling_variance(expected, sizes) * series.is_counted
-        variances = self.variances(expected, sizes, count)
-        return Standardised.of(
-            positions[:count], scaled, variances, sampling, series.ties[: count - 1]
-        )
+        variances, ties = self.variances(expected, sizes), series.ties[:, : count - 1]
+        return Standardised.of(series.positions[:, :count], scaled, variances, sampling, ties)
 
-
-def shapes_for(scale: Additive, level: Floats, sizes: Floats) -> list[Shape]:
-    """Those that can be told apart. The first is between the others."""
-    ratio = scale.sampling_variance(level, sizes) / scale.excess_variance(level)
-    shares = _EXCESS_SHARES if np.ptp(np.log(ratio)) > _ALIKE else _EXCESS_SHARES[:1]
-    return [Shape(scale, share) for share in shares]
+    def _parts(self, expected: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        return self.scale.sampling_variance(expected, sizes), self.scale.excess_variance(expected)
 
 
 class SeasonalFit:
-    """The regression of some values on the `seasons`, with the segments' lines integrated out."""
+    """The regression of some values on the `seasons`, with the segments' lines integrated out.
+
+    The newest period is left out, so that it can be judged by what the others predict. `variances`
+    are each season's g, by series and season.
+    """
 
     def __init__(
-        self,
-        shape: Shape,
-        positions: Floats,
-        values: Floats,
-        level: Floats,
-        seasons: Sequence[Season],
-        starts: Indices,
+        self, shape: Shape, values: Floats, level: Floats, seasons: Sequence[Season], is_start: Mask
     ) -> None:
-        """`positions` and `level` run on past the `values`, over the periods to be predicted."""
-        count, scale = len(values), shape.scale
-        self.shape, self.seasons = shape, seasons
-        series = shape.standardised(
-            positions, scale.forward(values, scale.series.sizes[:count]), level
-        )
-        self._series, self._count = series, count
+        scale, series = shape.scale, shape.scale.series
+        count = series.count - 1
+        level = np.pad(level, ((0, 0), (0, series.positions.shape[1] - series.count)), "edge")
+        values = values[:, :count]
+        self._series = shape.standardised(scale.forward(values, series.sizes[:, :count]), level)
         amplitude = scale.amplitude(level)
-        columns = np.vstack([np.zeros((0, len(level))), *(each.columns for each in seasons)])
-        columns = columns - columns[:, :count].mean(axis=1, keepdims=True)
-        self._columns = columns * amplitude / amplitude[:count].mean()
+        columns = np.vstack([np.zeros((0, *level.shape)), *(each.columns for each in seasons)])
+        columns -= columns[..., :count].mean(axis=-1, keepdims=True)
+        columns *= amplitude / amplitude[:, :count].mean(axis=1, keepdims=True)
+        self._columns, self._probs = columns, np.array([each.prob for each in seasons])
         self._owner = np.repeat(np.arange(len(seasons)), [len(each.columns) for each in seasons])
-        self._gram, log_occam = _without_lines(series, self._columns[:, :count], starts)
-        # The density is of the values themselves, so that scales can be compared.
-        log_jacobian = np.log(scale.derivative(values) * np.sqrt(series.weights) / series.sd).sum()
-        self._log_constant = log_occam + log_jacobian + AUTOREGRESSIVE.log_prior
-
-    def log_evidence(self, variances: Floats) -> Floats:
-        """For each row of the seasons' g, with their prior."""
-        probs = np.array([each.prob for each in self.seasons])
-        present = probs / len(_SEASON_VARIANCES)
-        log_prior = np.log(np.where(variances > _ABSENT, present, 1 - probs)).sum(axis=-1)
-        return np.asarray(np.logaddexp.reduce(self._by_model(variances), axis=-1) + log_prior)
-
-    def best_variances(self) -> tuple[Floats, float]:
-        """Each season's g, and the log evidence there. They are changed one at a time."""
-        best = np.full(len(self.seasons), _ABSENT)
-        height, options = float(self.log_evidence(best)), np.append(_ABSENT, _SEASON_VARIANCES)
-        own = np.eye(len(best), dtype=np.bool_)[:, None]
-        while len(best):
-            trials = np.where(own, options[:, None], best).reshape(-1, len(best))
-            heights = self.log_evidence(trials)
-            if heights.max() <= height + 1e-6:
-                break
-            best, height = trials[heights.argmax()], float(heights.max())
-        return best, height
-
-    def seasonal(self, variances: Floats) -> tuple[Floats, float]:
-        """The seasons' sum on the scale in each period, and the degrees of freedom that it took."""
-        gram = self._gram[int(self._by_model(variances).argmax())]
-        precision = gram[:-1, :-1] + np.diag(1 / variances[self._owner])
-        solved = np.linalg.solve(precision, gram[:-1])
-        return self._series.sd * solved[:, -1] @ self._columns, float(np.trace(solved[:, :-1]))
-
-    def _by_model(self, variances: Floats) -> Floats:
-        usual = self._series.usual_variance(AUTOREGRESSIVE)
-        precisions = 1 / variances[..., None, self._owner]
-        size = precisions.shape[-1]
-        gram = np.array(np.broadcast_to(self._gram, precisions.shape[:-2] + self._gram.shape))
-        gram[..., range(size), range(size)] += precisions
+        segments = Segments(is_start[:, :count])
+        gram, log_occam = _without_lines(self._series, columns[..., :count], segments)
         # A weak prior on the noise keeps the matrix positive, and its last pivot is the squares.
-        floor = 1e-9 * self._gram[:, -1, -1] + usual * 1e-3
-        gram[..., -1, -1] += floor
-        pivots = np.diagonal(np.linalg.cholesky(gram), axis1=-2, axis2=-1)
+        usual = self._series.usual_variance(AUTOREGRESSIVE)[..., 0]
+        gram[..., -1, -1] += 1e-9 * gram[..., -1, -1] + 1e-3 * usual
+        self._gram = gram
+        # The density is of the values themselves, so that scales can be compared.
+        stretch = scale.derivative(values) * np.sqrt(self._series.weights) / self._series.sd
+        log_prior = AUTOREGRESSIVE.log_prior[..., 0]
+        self._log_constant = log_occam + np.log(stretch).sum(axis=1) + log_prior
+
+    def log_evidence(self, variances: Floats, rows: Indices | slice = slice(None)) -> Floats:
+        """For the series in these rows, with the prior of their `variances`."""
+        present = self._probs / len(_SEASON_VARIANCES)
+        log_prior = np.log(np.where(variances > ABSENT, present, 1 - self._probs)).sum(axis=-1)
+        return np.asarray(np.logaddexp.reduce(self._by_model(variances, rows)) + log_prior)
+
+    def best_variances(self, start: Floats) -> Floats:
+        """From a `start` for the first few seasons, the best single move is made until none gains."""
+        number, options = len(self._probs), np.append(ABSENT, _SEASON_VARIANCES)
+        best = np.pad(start, ((0, 0), (0, number - start.shape[1])), constant_values=ABSENT)
+        heights, rows = self.log_evidence(best), np.arange(len(best) if number else 0)
+        while len(rows):
+            before, gained = best[rows], np.zeros(len(rows), np.bool_)
+            for season in range(number):
+                for option in options:
+                    trial = before.copy()
+                    trial[:, season] = option
+                    found = self.log_evidence(trial, rows)
+                    gains = found > heights[rows] + 1e-6
+                    best[rows[gains]], heights[rows[gains]] = trial[gains], found[gains]
+                    gained |= gains
+            rows = rows[gained]
+        return best
+
+    def seasonal(self, variances: Floats) -> tuple[Floats, Floats]:
+        """The seasons' sum on the scale in each period, and the degrees of freedom that it took."""
+        rows, size = np.arange(len(variances)), len(self._owner)
+        gram = self._gram[self._by_model(variances, rows).argmax(axis=0), rows, :-1]
+        precision = gram[..., :-1] + np.eye(size) / variances[:, self._owner, None]
+        solved = np.linalg.solve(precision, gram)
+        total = np.einsum("sc,csp->sp", solved[..., -1], self._columns)
+        return self._series.sd * total, np.trace(solved[..., :-1], axis1=1, axis2=2)[:, None]
+
+    def _by_model(self, variances: Floats, rows: Indices | slice) -> Floats:
+        # The columns of a season that no series has are left out, since they change nothing.
+        used = np.flatnonzero((variances > ABSENT).any(axis=0)[self._owner])
+        precisions, kept = 1 / variances[:, self._owner[used]], np.append(used, -1)
+        gram = self._gram[:, rows].take(kept, axis=-2).take(kept, axis=-1)
+        np.einsum("...ii->...i", gram)[..., :-1] += precisions
+        pivots = np.einsum("...ii->...i", np.linalg.cholesky(gram))
         log_occam = np.log(np.sqrt(precisions) / pivots[..., :-1]).sum(axis=-1)
-        squares = np.maximum(pivots[..., -1] ** 2, self._count * self._series.least_variance / 2)
-        return log_evidence(log_occam + self._log_constant, squares, self._count)
+        count, least = self._series.count, self._series.least_variance[rows, 0]
+        squares = np.maximum(pivots[..., -1] ** 2, count * least / 2)
+        return log_evidence(log_occam + self._log_constant[:, rows], squares, count)
 
 
-def present(variances: Floats) -> Indices:
-    return np.flatnonzero(variances > _ABSENT)
-
-
-def _without_lines(series: Standardised, columns: Floats, starts: Indices) -> tuple[Floats, Floats]:
-    """By noise model: the products of the whitened columns and values, less what each segment's
-    level and slope explain; and the log of those coefficients' Occam factor."""
-    noise = Filter(AUTOREGRESSIVE, series.positions, starts)
+def _without_lines(
+    series: Standardised, columns: Floats, segments: Segments
+) -> tuple[Floats, Floats]:
+    """By noise model and series: the products of the whitened columns and values, less what each
+    segment's level and slope explain; and the log of those coefficients' Occam factor."""
+    noise = Filter(AUTOREGRESSIVE, series.positions, segments.is_start)
     ones, times, values = series.columns
-    lengths = np.diff(starts, append=len(series))
-    middles = np.add.reduceat(series.time(series.positions), starts) / lengths
-    stacked = [ones, times - ones * middles.repeat(lengths), *(columns * ones), values]
-    white = noise.whitened(np.array(stacked))
-    lines, others = white[:, :2], white[:, 2:]
-    products = np.add.reduceat(lines[:, :, None] * white[:, None], starts, axis=-1)
-    products = np.moveaxis(products, -1, 1)
-    usual = series.usual_variance(AUTOREGRESSIVE)[:, None, None, None]
-    prior = usual * np.diag([LEVEL_SD**-2, SLOPE_SD**-2])
-    precision, along = products[..., :2] + prior, products[..., 2:]
-    explained = np.sum(along.mT @ np.linalg.solve(precision, along), axis=1)
-    log_occam = np.log(np.linalg.det(prior) / np.linalg.det(precision)).sum(axis=1) / 2
-    return others @ others.mT - explained, log_occam - np.log(noise.variance).sum(axis=1) / 2
+    times = times - ones * segments.means(series.time(series.positions), np.ones_like(ones[0]))
+    white = noise.whitened(np.vstack([ones, times, columns * ones, values])[:, None])
+    usual, others = series.usual_variance(AUTOREGRESSIVE), np.moveaxis(white[2:], 0, -2)
+    # First the level is integrated out, and then the slope.
+    with_level, with_slope = segments.sums(white[0] * white), segments.sums(white[1] * white)
+    of_level = with_level[0] + usual / LEVEL_SD**2
+    with_slope -= with_level[1] / of_level * with_level
+    of_slope = np.maximum(with_slope[1], 0) + usual / SLOPE_SD**2
+    along = np.concatenate([with_level / np.sqrt(of_level), with_slope / np.sqrt(of_slope)], -1)
+    along = np.moveaxis(along[2:], 0, -2)
+    log_occam = np.log((usual / LEVEL_SD / SLOPE_SD) ** 2 / of_level / of_slope).sum(axis=-1)
+    return others @ others.mT - along @ along.mT, (log_occam - np.log(noise.variance).sum(-1)) / 2

@@ -1,12 +1,14 @@
 """The seasons that a series could have, each as columns of a regression."""
 
 import calendar
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from pseudocount.changepoints.timeline import HOUR, WEEK, Timeline, month_starts, months, weekdays
+from pseudocount.concurrency import cached_property
 from pseudocount.io.dates import DAY
 from pseudocount.numerics.arrays import Floats, Indices, Ints
 
@@ -38,10 +40,36 @@ class Cycle:
 class Season:
     name: str
     columns: Floats
-    """A row for each column, and an entry for each period and each period ahead."""
+    """By column and period, with the periods ahead. In a batch: by column, series and period."""
     prob: float = PROB_SEASON
-    is_slow: bool = False
-    """Whether it is slow enough to be mistaken for changes of level, or they for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    """What a series' dates suggest. Series that have the same dates share one."""
+
+    timeline: Timeline
+    """With the periods ahead, as the rest has too."""
+    positions: Floats
+    cycles: list[Cycle]
+    seasons: list[Season]
+
+    @classmethod
+    def of(cls, timeline: Timeline, ahead: int) -> Self:
+        count = len(timeline)
+        if ahead:
+            timeline = timeline.at(np.append(timeline.times, timeline.following(ahead)))
+        cycles = cycles_of(timeline, count)
+        return cls(timeline, timeline.positions, cycles, list(seasons_of(timeline, count, cycles)))
+
+    @cached_property
+    def layout(self) -> Hashable:
+        """What must agree for two series to be fitted together."""
+        return (
+            self.timeline.step if self.timeline.step <= HOUR else None,
+            tuple((each.name, len(each.labels)) for each in self.cycles),
+            tuple((each.name, len(each.columns), each.prob) for each in self.seasons),
+        )
 
 
 def cycles_of(timeline: Timeline, count: int) -> list[Cycle]:
@@ -76,7 +104,7 @@ def seasons_of(timeline: Timeline, count: int, cycles: Sequence[Cycle]) -> Itera
     times, step = timeline.times, timeline.step
     years = (times[count - 1] - times[0] + step) / YEAR if timeline.in_seconds else 0
     for cycle in cycles:
-        yield Season(cycle.name, indicators(cycle.phases), is_slow=cycle.name == "yearly")
+        yield Season(cycle.name, indicators(cycle.phases))
     names = {cycle.name: cycle for cycle in cycles}
     if {"daily", "weekly"} <= names.keys() and timeline.dated:
         yield Season("weekly", indicators(names["daily"].phases) * (weekdays(times) >= 5))
@@ -87,32 +115,32 @@ def seasons_of(timeline: Timeline, count: int, cycles: Sequence[Cycle]) -> Itera
         if years >= least and YEAR / step > 2.5 * orders[-1]:
             turns = months(times) / 12 if timeline.months_a_step else times / YEAR
             prob = PROB_SEASON if years >= 1.9 else PROB_SEASON / 10
-            yield Season("yearly", harmonics(turns, orders), prob, is_slow=True)
+            yield Season("yearly", harmonics(turns, orders), prob)
 
 
-def strongest_cycle(positions: Floats, residuals: Floats, shortest: float) -> Season | None:
-    """One of any length from `shortest` up, at the peak of the periodogram.
+def strongest_wave(positions: Floats, residuals: Floats, shortest: Floats) -> tuple[Season, Floats]:
+    """For each series, a cycle at the peak of its periodogram; and its length, from `shortest` up.
 
-    Its prior is shared among all the lengths.
+    Its prior is shared among all the lengths. A series that is too short has columns of 0.
     """
-    places = np.rint(positions[: len(residuals)]).astype(np.intp)
-    span = int(places[-1]) + 1
-    if not max(24, 2 * shortest) <= span <= 10 * len(residuals):
-        return None
-    size = 1 << (16 * span).bit_length()
-    power = np.abs(np.fft.rfft(np.bincount(places, residuals, size)))
-    lowest = int(np.ceil(_LEAST_WAVES * size / span))
-    frequency = (lowest + int(power[lowest : int(size / shortest)].argmax())) / size
-    orders = [order for order in (1, 2, 3) if order * frequency < 0.5]
-    waves = harmonics(frequency * positions, orders)
+    count = residuals.shape[1]
+    places, size = np.rint(positions[:, :count]).astype(np.intp), 1 << (16 * count).bit_length()
+    span = places[:, -1:] + 1
+    is_possible = (np.maximum(24, 2 * shortest) <= span) & (span <= 10 * count)
+    cells = places % size + size * np.arange(len(places))[:, None]
+    spaced = np.bincount(cells.ravel(), residuals.ravel(), size * len(places)).reshape(-1, size)
+    frequencies = np.fft.rfftfreq(size)[1:]
+    is_tried = (frequencies >= _LEAST_WAVES / span) & (frequencies < 1 / shortest)
+    frequency = frequencies[(np.abs(np.fft.rfft(spaced)[:, 1:]) * is_tried).argmax(axis=1), None]
+    orders = np.repeat([1, 2, 3], 2)[:, None, None]
+    waves = harmonics(frequency * positions, (1, 2, 3)) * (is_possible & (orders * frequency < 0.5))
     # The wave's derivative in its frequency takes up the error in that.
     drift = waves[:2] * (positions / span - 0.5)
-    name = f"{1 / frequency:.3g}-period"
-    return Season(name, np.vstack([waves, drift]), PROB_SEASON / span, is_slow=True)
+    return Season("wave", np.vstack([waves, drift]), PROB_SEASON / count), 1 / frequency[:, 0]
 
 
 def indicators(phases: Indices) -> Floats:
-    return np.asarray(phases == np.arange(phases.max() + 1)[:, None], np.float64)
+    return np.asarray(np.equal.outer(np.arange(phases.max() + 1), phases), np.float64)
 
 
 def harmonics(turns: Floats, orders: Sequence[int]) -> Floats:

@@ -130,10 +130,8 @@ class Timeline:
 
     def gaps(self) -> list[Floats]:
         """Each run of periods that are missing. Irregular times have none."""
-        if not self.is_regular:
-            return []
         missed = np.rint(np.diff(self.positions)).astype(np.int64) - 1
-        if missed.sum() > _MOST_MISSING:
+        if not (missed > 0).any() or not self.is_regular or missed.sum() > _MOST_MISSING:
             return []
         runs = [self._after(self.times[at], missed[at]) for at in np.flatnonzero(missed > 0)]
         expected = self._expected(np.concatenate([self.times[:0], *runs]))
@@ -142,7 +140,7 @@ class Timeline:
 
     def missed(self, later: Floats) -> Floats:
         """Those of some later times at which this series would have had a period."""
-        return later[self._expected(later)]
+        return later[self._expected(later)] if len(later) else later
 
     def following(self, count: int) -> Floats:
         """The times of the next periods."""

@@ -26,7 +26,7 @@ from pseudocount.report.plots.changes import draw_changes
 from pseudocount.report.quantities import is_proportion, metric_label
 from pseudocount.report.signals import Signal
 
-_DISPERSED, _CORRELATED, _HEAVY_TAILED = 1.5, 0.3, 10.0
+_DISPERSED, _CORRELATED, _HEAVY_TAILED = 1.5, 0.3, 0.999
 """Less than these is not worth a note."""
 _BOUNDS = "mean", "lower", "upper"
 _TEXT = pa.large_string()
@@ -163,7 +163,7 @@ class ChangesReport(Report):
             show = self.style(self.panel.watch.metric, ahead["lower"], ahead["upper"])
             cells = {"period": ahead["period"]} | {n: list(map(show, ahead[n])) for n in _BOUNDS}
             mass = formats.mass_label(self.question.mass)
-            caption = f"Forecast, with {mass} intervals, if nothing changes:"
+            caption = f"Forecast, with {mass} intervals:"
             tables.append(Table(cells, ["period"], caption))
         title = f"Changes in {metric_label(self.panel.watch.metric, self.panel.watch.subject)}"
         signals = [Signal.ALARM] if self.alarms else []
@@ -184,7 +184,7 @@ class ChangesReport(Report):
 
     @property
     def _patterns(self) -> list[str]:
-        return list(dict.fromkeys(season.name for season in self.found.parts.seasons))
+        return self.found.parts.seasons
 
     def _row(self, change: Change) -> dict[str, Any]:
         periods, cut = self.found.series.periods, change.cut
@@ -248,7 +248,7 @@ class ChangesReport(Report):
             allowed.append(f"the length of each {found.series.timeline.unit}")
         if found.correlation > _CORRELATED:
             allowed.append(f"noise that is correlated in time ({found.correlation:.2f})")
-        if found.parts.levels.log_tail_gain > _HEAVY_TAILED and not found.parts.levels.cuts:
+        if found.prob_heavy_tails > _HEAVY_TAILED and not found.parts.levels.cuts:
             allowed.append("noise with heavy tails, so that jumps which keep coming are no change")
         if (found.dispersion or 0) > _DISPERSED:
             allowed.append(
