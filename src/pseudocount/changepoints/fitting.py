@@ -23,7 +23,7 @@ from pseudocount.changepoints.outliers import outlying
 from pseudocount.changepoints.partitions import Segmentation
 from pseudocount.changepoints.scales import SCALES, Additive, possible_scales, robust_scale
 from pseudocount.changepoints.seasonal import ABSENT, EXCESS_SHARES, SeasonalFit, Shape
-from pseudocount.changepoints.seasons import Calendar, Cycle, Season, strongest_wave
+from pseudocount.changepoints.seasons import Calendar, Cycle, Season, strongest_step, strongest_wave
 from pseudocount.changepoints.segments import KNOWN_DF, Segments, Standardised, start_mask
 from pseudocount.changepoints.series import TimeSeries
 from pseudocount.changepoints.timeline import Timeline
@@ -235,7 +235,8 @@ class _Guess(Stacked):
     def _seasonal(self, shape: Shape, scaled: Floats) -> tuple[Floats, Floats, list[list[str]]]:
         """The seasons' sum, the degrees of freedom that they took, and their names.
 
-        To those of the calendar is added the strongest wave in what they leave.
+        To those of the calendar is added the strongest wave in what they leave, and as its rival
+        the strongest step.
         """
         series, count = self.series, self.series.count
         fit, variances = self._fit_of_present(shape)
@@ -246,14 +247,15 @@ class _Guess(Stacked):
         main = map(_main_cycle, series.calendars, self._names(self.variances))
         shortest = np.array([[1.5 * len(cycles[at].labels) if at >= 0 else 2] for at in main])
         wave, lengths = strongest_wave(series.positions, left, shortest)
-        fit = self._fit(shape, [*self._seasons(), wave])
+        step = strongest_step(left, series.positions.shape[1])
+        fit = self._fit(shape, [*self._seasons(), wave, step])
         variances = fit.best_variances(self.variances)
         names = self._names(variances)
         for own, cycle, patterned in zip(names, self.cycles, self.patterns, strict=True):
             own += [cycle.name] if patterned.cuts and cycle.name not in own else []
-        for row in np.flatnonzero(variances[:, -1] > ABSENT):
+        for row in np.flatnonzero(variances[:, -2] > ABSENT):
             names[row].append(f"{lengths[row]:.3g}-period")
-        return *fit.seasonal(variances), names
+        return *fit.seasonal(variances, but_last=True), names
 
     def _names(self, variances: Floats) -> list[list[str]]:
         """Of the calendar's seasons that each series has."""

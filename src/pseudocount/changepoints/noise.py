@@ -95,7 +95,7 @@ _NORMAL = np.inf
 # The correlations are evenly spaced in artanh ρ up to 0.96, with half the prior on none. ν is 4 for
 # noise that is rough, and 1 for noise that now and then leaps, as a balance does on pay day.
 NOISE = NoiseModels.of(
-    {(0, 0, 4): 0.1, (0.6, 0, 4): 0.02, (0.99, 0, 4): 0.01, (0.99, 0, 1): 0.001}
+    {(0, 0, 4): 0.1, (0.6, 0, 4): 0.02, (0.99, 0, 4): 0.01, (0.999, 0, 1): 0.001}
     | {(0, 0, _NORMAL): 0.4}
     | {(rho, 0, _NORMAL): 0.055 for rho in (0.3, 0.55, 0.75, 0.88, 0.96, 0.99)}
     | {(rho, theta, _NORMAL): 0.04 for rho, theta in ((0.88, 0.5), (0.96, 0.75))}

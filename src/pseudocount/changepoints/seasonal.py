@@ -14,7 +14,7 @@ from pseudocount.changepoints.batches import Stacked
 from pseudocount.changepoints.noise import AUTOREGRESSIVE, Filter
 from pseudocount.changepoints.scales import Additive
 from pseudocount.changepoints.seasons import Season
-from pseudocount.changepoints.segments import LEVEL_SD, SLOPE_SD, Segments, Standardised
+from pseudocount.changepoints.segments import Segments, Standardised, prior_precisions
 from pseudocount.numerics.arrays import Floats, Indices, Mask
 from pseudocount.numerics.regression import log_evidence
 
@@ -22,6 +22,7 @@ _SEASON_VARIANCES = np.array([0.3, 1, 3, 10, 30, 300]) ** 2
 """The values of g, equally probable: from a season that is hard to see to one that drowns noise."""
 ABSENT = 1e-14
 """The g that stands for no season."""
+_OPTIONS = np.append(ABSENT, _SEASON_VARIANCES)
 EXCESS_SHARES = 0.6, 0.0, 0.95, 1.0
 """The share of the noise that is not sampling, and so does not fall with size."""
 _ALIKE = 0.3
@@ -96,44 +97,51 @@ class SeasonalFit:
         log_prior = AUTOREGRESSIVE.log_prior[..., 0]
         self._log_constant = log_occam + np.log(stretch).sum(axis=1) + log_prior
 
-    def log_evidence(self, variances: Floats, rows: Indices | slice = slice(None)) -> Floats:
+    def log_evidence(self, variances: Floats, rows: Indices | None = None) -> Floats:
         """For the series in these rows, with the prior of their `variances`."""
+        rows = np.arange(len(variances)) if rows is None else rows
         present = self._probs / len(_SEASON_VARIANCES)
         log_prior = np.log(np.where(variances > ABSENT, present, 1 - self._probs)).sum(axis=-1)
         return np.asarray(np.logaddexp.reduce(self._by_model(variances, rows)) + log_prior)
 
     def best_variances(self, start: Floats) -> Floats:
-        """From a `start` for the first few seasons, the best single move is made until none gains."""
-        number, options = len(self._probs), np.append(ABSENT, _SEASON_VARIANCES)
+        """From a `start` for the first few seasons, the best move is made until none gains."""
+        number, options = len(self._probs), _OPTIONS
         best = np.pad(start, ((0, 0), (0, number - start.shape[1])), constant_values=ABSENT)
-        heights, rows = self.log_evidence(best), np.arange(len(best) if number else 0)
+        rows = np.arange(len(best) if number else 0)
         while len(rows):
-            before, gained = best[rows], np.zeros(len(rows), np.bool_)
-            for season in range(number):
-                for option in options:
-                    trial = before.copy()
-                    trial[:, season] = option
-                    found = self.log_evidence(trial, rows)
-                    gains = found > heights[rows] + 1e-6
-                    best[rows[gains]], heights[rows[gains]] = trial[gains], found[gains]
-                    gained |= gains
-            rows = rows[gained]
+            heights = np.vstack([self._varied(best[rows], rows, each) for each in range(number)])
+            season, option = np.divmod(heights.argmax(axis=0), len(options))
+            gains = heights.max(axis=0) > self.log_evidence(best[rows], rows) + 1e-6
+            rows = rows[gains]
+            best[rows, season[gains]] = options[option[gains]]
         return best
 
-    def seasonal(self, variances: Floats) -> tuple[Floats, Floats]:
-        """The seasons' sum on the scale in each period, and the degrees of freedom that it took."""
+    def seasonal(self, variances: Floats, but_last: bool = False) -> tuple[Floats, Floats]:
+        """The seasons' sum on the scale in each period, and the degrees of freedom that it took.
+
+        With `but_last`, the last column is fitted with the others, and then left out.
+        """
         rows, size = np.arange(len(variances)), len(self._owner)
         gram = self._gram[self._by_model(variances, rows).argmax(axis=0), rows, :-1]
         precision = gram[..., :-1] + np.eye(size) / variances[:, self._owner, None]
         solved = np.linalg.solve(precision, gram)
-        total = np.einsum("sc,csp->sp", solved[..., -1], self._columns)
-        return self._series.sd * total, np.trace(solved[..., :-1], axis1=1, axis2=2)[:, None]
+        kept = slice(size - but_last)
+        total = np.einsum("sc,csp->sp", solved[:, kept, -1], self._columns[kept])
+        return self._series.sd * total, np.einsum("scc->s", solved[:, kept, kept])[:, None]
 
-    def _by_model(self, variances: Floats, rows: Indices | slice) -> Floats:
+    def _varied(self, variances: Floats, rows: Indices, season: int) -> Floats:
+        """The log evidence, by each option for one season's g and by series."""
+        trials = np.repeat(variances[None], len(_OPTIONS), axis=0)
+        trials[..., season] = _OPTIONS[:, None]
+        found = self.log_evidence(trials.reshape(-1, trials.shape[-1]), np.tile(rows, len(trials)))
+        return found.reshape(len(trials), -1)
+
+    def _by_model(self, variances: Floats, rows: Indices) -> Floats:
         # The columns of a season that no series has are left out, since they change nothing.
         used = np.flatnonzero((variances > ABSENT).any(axis=0)[self._owner])
         precisions, kept = 1 / variances[:, self._owner[used]], np.append(used, -1)
-        gram = self._gram[:, rows].take(kept, axis=-2).take(kept, axis=-1)
+        gram = self._gram.take(kept, axis=-2).take(kept, axis=-1).take(rows, axis=1)
         np.einsum("...ii->...i", gram)[..., :-1] += precisions
         pivots = np.einsum("...ii->...i", np.linalg.cholesky(gram))
         log_occam = np.log(np.sqrt(precisions) / pivots[..., :-1]).sum(axis=-1)
@@ -152,12 +160,13 @@ def _without_lines(
     times = times - ones * segments.means(series.time(series.positions), np.ones_like(ones[0]))
     white = noise.whitened(np.vstack([ones, times, columns * ones, values])[:, None])
     usual, others = series.usual_variance(AUTOREGRESSIVE), np.moveaxis(white[2:], 0, -2)
+    level_prior, slope_prior = prior_precisions(usual, segments.lengths / series.count)
     # First the level is integrated out, and then the slope.
     with_level, with_slope = segments.sums(white[0] * white), segments.sums(white[1] * white)
-    of_level = with_level[0] + usual / LEVEL_SD**2
+    of_level = with_level[0] + level_prior
     with_slope -= with_level[1] / of_level * with_level
-    of_slope = np.maximum(with_slope[1], 0) + usual / SLOPE_SD**2
+    of_slope = np.maximum(with_slope[1], 0) + slope_prior
     along = np.concatenate([with_level / np.sqrt(of_level), with_slope / np.sqrt(of_slope)], -1)
     along = np.moveaxis(along[2:], 0, -2)
-    log_occam = np.log((usual / LEVEL_SD / SLOPE_SD) ** 2 / of_level / of_slope).sum(axis=-1)
+    log_occam = np.log(level_prior * slope_prior / of_level / of_slope).sum(axis=-1)
     return others @ others.mT - along @ along.mT, (log_occam - np.log(noise.variance).sum(-1)) / 2

@@ -121,7 +121,7 @@ def seasons_of(timeline: Timeline, count: int, cycles: Sequence[Cycle]) -> Itera
 def strongest_wave(positions: Floats, residuals: Floats, shortest: Floats) -> tuple[Season, Floats]:
     """For each series, a cycle at the peak of its periodogram; and its length, from `shortest` up.
 
-    Its prior is shared among all the lengths. A series that is too short has columns of 0.
+    Its prior is shared among all the lengths. If it has not come round, its columns are 0.
     """
     count = residuals.shape[1]
     places, size = np.rint(positions[:, :count]).astype(np.intp), 1 << (16 * count).bit_length()
@@ -130,13 +130,26 @@ def strongest_wave(positions: Floats, residuals: Floats, shortest: Floats) -> tu
     cells = places % size + size * np.arange(len(places))[:, None]
     spaced = np.bincount(cells.ravel(), residuals.ravel(), size * len(places)).reshape(-1, size)
     frequencies = np.fft.rfftfreq(size)[1:]
-    is_tried = (frequencies >= _LEAST_WAVES / span) & (frequencies < 1 / shortest)
-    frequency = frequencies[(np.abs(np.fft.rfft(spaced)[:, 1:]) * is_tried).argmax(axis=1), None]
+    power = np.abs(np.fft.rfft(spaced)[:, 1:]) * (frequencies < 1 / shortest)
+    frequency = frequencies[power.argmax(axis=1), None]
+    is_possible &= frequency >= _LEAST_WAVES / span
     orders = np.repeat([1, 2, 3], 2)[:, None, None]
     waves = harmonics(frequency * positions, (1, 2, 3)) * (is_possible & (orders * frequency < 0.5))
     # The wave's derivative in its frequency takes up the error in that.
     drift = waves[:2] * (positions / span - 0.5)
     return Season("wave", np.vstack([waves, drift]), PROB_SEASON / count), 1 / frequency[:, 0]
+
+
+def strongest_step(residuals: Floats, size: int) -> Season:
+    """For each series, the step that explains most of what a line leaves, over `size` periods.
+
+    It is no season, but it competes with them, so that a slow one does not stand in for a change.
+    """
+    count = residuals.shape[1]
+    both = np.arange(1, count) * np.arange(count - 1, 0, -1) / count**2
+    explained = np.cumsum(residuals, axis=1)[:, :-1] ** 2 / (both * (1 - 3 * both))
+    is_later = np.arange(size) > explained.argmax(axis=1)[:, None]
+    return Season("step", is_later[None].astype(np.float64), PROB_SEASON / count)
 
 
 def indicators(phases: Indices) -> Floats:

@@ -4,9 +4,9 @@ On the standardised series, with t running over a length of 1 and measured from 
 middle, and with s² a robust estimate of the innovations' variance::
 
     value = a + b t + noise        σ² ~ InverseGamma(2, 2 s²)
-    a ~ Normal(0, 2² σ²/s²)        b ~ Normal(0, 6² σ²/s²), or b = 0
+    a ~ Normal(0, 2² σ²/s²)        b ~ Normal(0, 6² σ²/s² / share), or b = 0
 
-That is conjugate, so a segment's evidence follows from six sums of products of whitened columns.
+The share is the segment's, of all the periods, so a short one can be a steep slide. That is conjugate, so a segment's evidence follows from six sums of products of whitened columns.
 """
 
 from collections.abc import Sequence
@@ -162,6 +162,11 @@ class Standardised(Stacked):
         return np.maximum(self.step_variance / models.difference_variance, self.floor(models))
 
 
+def prior_precisions(usual: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """Of the level and the slope of segments that have these shares of the series, times σ²."""
+    return usual / LEVEL_SD**2, usual * (np.where(shares > 0, shares, 1) / SLOPE_SD**2)
+
+
 class SegmentPosterior(NamedTuple):
     """By slope (none or one), noise model, series and segment. Variances are in units of σ²."""
 
@@ -191,14 +196,15 @@ class SegmentUpdate:
     ) -> None:
         self._series, self._count = series, lengths * series.df_share
         self._usual, self._floor = series.usual_variance(models), series.floor(models)
+        self._priors = level_prior, slope_prior = prior_precisions(self._usual, lengths / series.count)
         ones, times, values, time_squares, products, squares = sums
         # First the level is integrated out, and then the slope.
-        self._precision = ones + self._usual / LEVEL_SD**2
+        self._precision = ones + level_prior
         self._level = values / self._precision
         centred = times - middles * ones
         self._lever = centred / self._precision
         spread = time_squares - middles * (times + centred) - centred * self._lever
-        self._slope_precision = np.maximum(spread, 0) + self._usual / SLOPE_SD**2
+        self._slope_precision = np.maximum(spread, 0) + slope_prior
         along = products - middles * values - centred * self._level
         self._slope = along / self._slope_precision
         flat = squares - values * self._level
@@ -206,8 +212,8 @@ class SegmentUpdate:
 
     def log_evidence(self) -> Floats:
         series, usual = self._series, self._usual
-        level = np.log(usual / LEVEL_SD**2 / self._precision) / 2
-        slope = np.log(usual / SLOPE_SD**2 / self._slope_precision) / 2
+        level = np.log(self._priors[0] / self._precision) / 2
+        slope = np.log(self._priors[1] / self._slope_precision) / 2
         shape, scale = series.prior_df / 2, series.prior_df / 2 * usual
         squares = self._squares
         # A variance is never below the least. There the evidence is that of a known variance.
