@@ -296,7 +296,9 @@ def speed_rows(bench):
 def run(bench, runs=100):
     warnings.simplefilter("ignore", pc.PseudocountWarning)
     has_ruptures = bench.has("ruptures")
-    yield from simulated_rows({"pseudocount": ours} | ({"ruptures": pelt} if has_ruptures else {}), runs)
+    yield from simulated_rows(
+        {"pseudocount": ours} | ({"ruptures": pelt} if has_ruptures else {}), runs
+    )
     yield from short_rows(2 * runs)
     yield from replay_rows()
     yield from speed_rows(bench)

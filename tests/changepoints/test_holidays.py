@@ -8,6 +8,7 @@ from commanding import answer, written
 from scipy import special, stats
 
 import pseudocount as pc
+from benchmarks.changes import CRASHES, SHOP_METRICS, fails_in_the_morning, healthy_shop
 from pseudocount.changepoints.holiday_effects import shrunk
 
 DAYS = pd.date_range("2022-06-01", "2025-12-25")
@@ -97,50 +98,17 @@ def test_shrinkage_is_that_of_the_joint_normal():
     )
 
 
-def healthy_shop(rng):
-    """Fifteen months of growth, weekends and holidays, with noise well beyond sampling."""
-    days = pd.date_range("2024-10-01", "2026-01-01")
-    is_holiday = pd.Series(days.date).isin(
-        holidays.country_holidays("US", years=[2024, 2025, 2026])
-    )
-    visits = 4000 * 1.0005 ** np.arange(len(days)) * np.where(days.day_of_week < 5, 1, 0.6)
-    visits *= np.where(is_holiday, rng.uniform(0.3, 0.5, len(days)), 1)
-    visits = rng.poisson(visits * rng.lognormal(0, 0.05, len(days)))
-    rate = 0.05 * np.where(is_holiday, 0.8, 1) * rng.lognormal(0, 0.04, len(days))
-    return pd.DataFrame({"day": days, "n": visits, "k": rng.binomial(visits, rate)})
-
-
-def in_the_morning(shop, today, rng):
-    """The file as it stands, with a part of today."""
-    rows, share = shop[: today + 1].copy(), rng.uniform(0.05, 0.6)
-    orders, others = rng.binomial([rows.k[today], rows.n[today] - rows.k[today]], share)
-    rows.loc[today, ["k", "n"]] = orders, orders + others
-    return rows, rows.day[today] + pd.Timedelta(days=share)
-
-
-METRICS = [{"successes": "k", "trials": "n"}, {"events": "k"}]
-
-
 @pytest.mark.long
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", SHOP_METRICS.values())
 def test_a_healthy_year_gives_two_alarms_at_most(metric):
-    rng = np.random.default_rng(0)
-    shop = healthy_shop(rng)
-    mornings = (in_the_morning(shop, today, rng) for today in shop.index[-365:])
-    assert sum(fails(*each, holidays="US", **metric) for each in mornings) <= 2
+    shop = healthy_shop(rng := np.random.default_rng(0))
+    assert sum(fails_in_the_morning(shop, today, metric, rng) for today in shop.index[-365:]) <= 2
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize(("orders", "visits"), [(0, 1), (0.4, 1), (0.1, 0.1)])
-def test_a_crash_fails_on_its_first_complete_day(metric, orders, visits):
-    rng = np.random.default_rng(0)
-    shop = healthy_shop(rng)
+@pytest.mark.parametrize("metric", SHOP_METRICS.values())
+@pytest.mark.parametrize("crash", CRASHES)
+def test_a_crash_fails_on_its_first_complete_day(metric, crash):
+    shop = healthy_shop(rng := np.random.default_rng(0))
     for today in shop.index[-355::45]:
-        # The shop's holidays vary too much among themselves for a fall of 60% to stand out.
-        if orders == 0.4 and shop.day[today - 1] in holidays.country_holidays("US"):
-            continue
-        rows, now = in_the_morning(shop, today, rng)
-        rows.loc[today - 1, "k"] = int(orders * shop.k[today - 1])
-        rows.loc[today - 1, "n"] = int(visits * shop.n[today - 1])
-        assert fails(rows, now, holidays="US", **metric), today
+        assert fails_in_the_morning(shop, today, metric, rng, crash), today

@@ -1,8 +1,9 @@
 """What the functions return. Each field of the command's JSON is an attribute."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
@@ -63,9 +64,17 @@ class Answer:
         labels came from.
         """
 
+        @cache
+        def type_of(name: str, field: str) -> pa.DataType:
+            is_long = hasattr(template, "dtypes") and len(template) > 100
+            head = template.head(100) if is_long else template
+            return frame_batch(head, Wanted({name: field})).columns[name].type
+
+        sources = labels if labels and template is not None else {}
+
         def framed(value: Any) -> Any:
             if isinstance(value, pa.Table):
-                return table_like(_typed(value, template, labels or {}), template)
+                return table_like(_typed(value, sources, type_of), template)
             if isinstance(value, list) and value and isinstance(value[0], dict):
                 return [{name: framed(each) for name, each in item.items()} for item in value]
             if isinstance(value, list):
@@ -633,15 +642,15 @@ class Description(Answer):
     columns: Frame
 
 
-def _typed(table: pa.Table, template: Any, sources: Mapping[str, str | None]) -> pa.Table:
+def _typed(
+    table: pa.Table, sources: Mapping[str, str | None], type_of: Callable[[str, str], pa.DataType]
+) -> pa.Table:
     """Labels that were numbers or dates are so again, so that the result joins to its source."""
     for field, name in sources.items():
-        if name and template is not None and field in table.column_names:
+        if name and field in table.column_names:
             if any(re.fullmatch(_WORDS, str(label)) for label in table[field][:1].to_pylist()):
                 continue
-            long = hasattr(template, "dtypes") and len(template) > 100
-            head = template.head(100) if long else template
-            kind = frame_batch(head, Wanted({name: field})).columns[name].type
+            kind = type_of(name, field)
             # Groups carried in a state file need not be of this frame's type.
             with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
                 labels = table[field]

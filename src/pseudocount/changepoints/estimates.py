@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from pseudocount.changepoints.forecasts import backtested, reach_with_changes
 from pseudocount.changepoints.fitting import Decomposition, Parts
 from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.lengths import lengths_of
@@ -94,7 +95,8 @@ class SeriesEstimates:
         belief, count = self._ahead, self.series.count
         if not may_change:
             return self._values(belief, belief.reach(mass), count, mass)
-        reach = self.lines.reach_with_changes(belief, self.series.positions[:, count:], mass)
+        steady = backtested(self.lines, belief, self._observed)
+        reach = reach_with_changes(self.lines, steady, self.series.positions[:, count:], mass)
         return self._values(belief, reach, count, mass)
 
     @cached_property
@@ -123,8 +125,8 @@ class SeriesEstimates:
 
     @cached_property
     def _latest(self) -> Belief:
-        adjusted, lines, last = self.fit.adjusted, self.lines, self.series.count - 1
-        earlier = Lines(adjusted.first(last), lines.models, lines.segments.is_start[:, :last])
+        adjusted, last = self.fit.adjusted, self.series.count - 1
+        earlier = self.lines.first(last)
         return earlier.predicted(adjusted.positions[:, last:], adjusted.weights[:, last:])
 
     @cached_property
@@ -136,6 +138,14 @@ class SeriesEstimates:
         precisions = 1 / fit.shape.variances(np.hstack([fit.expected, expected]), self.sizes)
         weights = precisions[:, count:] / precisions[:, :count].mean(axis=1, keepdims=True)
         return self.lines.predicted(positions, weights)
+
+    @property
+    def _observed(self) -> Floats:
+        """The standardised values, with their outliers."""
+        series, adjusted = self.series, self.fit.adjusted
+        seasonal = self.fit.seasonal[:, : series.count]
+        scaled = self.scale.forward(series.values, series.sizes) - seasonal
+        return (scaled - adjusted.centre) / adjusted.sd
 
     def _scaled(self, standardised: Floats) -> Floats:
         return self.fit.adjusted.centre + self.fit.adjusted.sd * standardised

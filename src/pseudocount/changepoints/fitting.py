@@ -23,7 +23,13 @@ from pseudocount.changepoints.outliers import outlying
 from pseudocount.changepoints.partitions import Segmentation
 from pseudocount.changepoints.scales import SCALES, Additive, possible_scales, robust_scale
 from pseudocount.changepoints.seasonal import ABSENT, EXCESS_SHARES, SeasonalFit, Shape
-from pseudocount.changepoints.seasons import Calendar, Cycle, Season, strongest_step, strongest_wave
+from pseudocount.changepoints.seasons import (
+    Calendar,
+    Cycle,
+    Season,
+    strongest_changes,
+    strongest_wave,
+)
 from pseudocount.changepoints.segments import KNOWN_DF, Segments, Standardised, start_mask
 from pseudocount.changepoints.series import TimeSeries
 from pseudocount.changepoints.timeline import Timeline
@@ -175,7 +181,8 @@ class _Guess(Stacked):
         """The seasons are chosen on a robust scale, and then each series' scale by its evidence."""
         series, fit = self.series, self._fit(Shape.of(robust_scale(self.series)))
         variances = fit.best_variances(self.variances)
-        lines = Segments(self.is_start).straight_lines(series.positions, self.cleaned)
+        whole = Segments(self.is_start & (np.arange(series.count) == 0))
+        lines = whole.straight_lines(series.positions, self.cleaned)
         guess = replace(self, variances=variances[:, : self.variances.shape[1]])
 
         def scale_of(kind: int, rows: Indices) -> Additive:
@@ -235,27 +242,32 @@ class _Guess(Stacked):
     def _seasonal(self, shape: Shape, scaled: Floats) -> tuple[Floats, Floats, list[list[str]]]:
         """The seasons' sum, the degrees of freedom that they took, and their names.
 
-        To those of the calendar is added the strongest wave in what they leave, and as its rival
-        the strongest step.
+        To those of the calendar is added the strongest wave in what they leave. The slow ones are
+        chosen afresh, with the strongest step and bend as rivals.
         """
         series, count = self.series, self.series.count
+
+        def without_lines(values: Floats) -> Floats:
+            return values - Segments(self.is_start).straight_lines(
+                series.positions[:, :count], values
+            )
+
         fit, variances = self._fit_of_present(shape)
-        left = scaled - fit.seasonal(variances)[0][:, :count]
-        left -= Segments(self.is_start).straight_lines(series.positions[:, :count], left)
+        left = without_lines(scaled - fit.seasonal(variances)[0][:, :count])
         # A shorter wave than the main cycle would stand in for a change in its pattern.
         cycles = series.calendars[0].cycles
         main = map(_main_cycle, series.calendars, self._names(self.variances))
         shortest = np.array([[1.5 * len(cycles[at].labels) if at >= 0 else 2] for at in main])
         wave, lengths = strongest_wave(series.positions, left, shortest)
-        step = strongest_step(left, series.positions.shape[1])
-        fit = self._fit(shape, [*self._seasons(), wave, step])
-        variances = fit.best_variances(self.variances)
+        rivals = strongest_changes(without_lines(scaled), series.positions.shape[1])
+        fit = self._fit(shape, [*self._seasons(), wave, *rivals])
+        variances = fit.best_variances(self.variances[:, : len(cycles)])
         names = self._names(variances)
         for own, cycle, patterned in zip(names, self.cycles, self.patterns, strict=True):
             own += [cycle.name] if patterned.cuts and cycle.name not in own else []
-        for row in np.flatnonzero(variances[:, -2] > ABSENT):
+        for row in np.flatnonzero(variances[:, -len(rivals) - 1] > ABSENT):
             names[row].append(f"{lengths[row]:.3g}-period")
-        return *fit.seasonal(variances, but_last=True), names
+        return *fit.seasonal(variances, left_out=len(rivals)), names
 
     def _names(self, variances: Floats) -> list[list[str]]:
         """Of the calendar's seasons that each series has."""

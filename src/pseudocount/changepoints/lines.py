@@ -13,7 +13,6 @@ from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
 
 WANDERING = 0.95
 """Noise that is more correlated than this seldom comes back, and so is part of the level."""
-_BISECTIONS = 20
 
 
 class Belief(NamedTuple):
@@ -63,6 +62,10 @@ class Lines:
         sloping = shares[1] * special.expit(evidence[1] - evidence[0])
         self._weights = np.array([self.model_shares - sloping, sloping]).clip(0)
 
+    def first(self, count: int) -> "Lines":
+        """As they stood after so many periods."""
+        return Lines(self.series.first(count), self.models, self.segments.is_start[:, :count])
+
     @cached_property
     def level(self) -> Belief:
         """In each period."""
@@ -102,7 +105,7 @@ class Lines:
     def predicted(self, positions: Floats, weights: Floats) -> Belief:
         """The values of later periods, which have these weights, if nothing changes."""
         series, found, last = self.series, self._found, self.segments.last
-        fading = self.models.fading(self._steps(positions))
+        fading = self.models.fading(np.maximum(positions - series.positions[:, -1:], 1))
         ones, times, values = self._filter.next_states(series.columns)[..., -1:]
         carried = fading / np.sqrt(weights)
         of_level = 1 - carried * ones
@@ -112,33 +115,6 @@ class Lines:
         noise = self.models.variance_ahead(fading) / weights * (2 - series.df_share)
         variances = self._line_variance(of_level, of_slope, last) + noise
         return self._averaged(carried * values + line, variances, last)
-
-    def reach_with_changes(self, steady: Belief, positions: Floats, mass: float) -> Floats:
-        """Of the interval of a prediction that is `steady` unless a change comes first.
-
-        After k changes in a span of n, they come at a rate of (k + 0.3) / n. Each moves the level
-        and the slope by as much as the earlier ones did, in the mean square. The 0.3 of a change
-        that the prior adds moves the level by the series' SD, and the slope by its present size.
-        """
-        segments, steps, prior = self.segments, self._steps(positions), levels.EXPECTED_CHANGES
-        slopes, number = self.slopes.centre, segments.last + prior
-        jumps = np.sum(np.diff(self.level.centre) ** 2 * segments.is_start[:, 1:], axis=1)
-        bends = np.sum(np.diff(slopes) ** 2 * segments.is_real[:, 1:], axis=1)
-        jump = (jumps[:, None] + prior) / number
-        bend = (bends[:, None] + prior * picked(slopes, segments.last) ** 2) / number
-        expected = number * steps / (self.series.positions[:, -1:] + 1)
-        chance = -np.expm1(-expected)
-        wide = steady.variance + (jump + bend * steps**2 / 3) * expected / chance
-        low, high = steady.reach(mass), steady._replace(variance=wide).reach(mass)
-        for _ in range(_BISECTIONS):
-            middle = np.sqrt(low * high)
-            tails = special.stdtr(steady.df, -middle / np.sqrt([steady.variance, wide]))
-            is_short = (1 - chance) * tails[0] + chance * tails[1] > (1 - mass) / 2
-            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
-        return high
-
-    def _steps(self, positions: Floats) -> Floats:
-        return np.maximum(positions - self.series.positions[:, -1:], 1)
 
     def _line_variance(
         self, of_level: Floats | float, of_slope: Floats, segment: Indices

@@ -60,7 +60,9 @@ def segmentations(
         is_long = places[:, stops] - places[:, starts] >= free
         differing = np.logaddexp(0, np.where(is_long, (explained + log_occam) / 2, -np.inf))
         shifted = (along**2 / (1 + squares) - np.log1p(squares)) / 2
-        return np.asarray(np.logaddexp.reduce([differing, *shifted])[None] - np.log(2 + len(shifts)))
+        return np.asarray(
+            np.logaddexp.reduce([differing, *shifted])[None] - np.log(2 + len(shifts))
+        )
 
     shortest = length if shifts else free
     search = CutSearch(evidence, np.zeros(1), count, shortest, EXPECTED_CHANGES)

@@ -33,7 +33,7 @@ class Additive(Stacked):
 
     @classmethod
     def of(cls, series: SeriesBatch, cleaned: Floats, lines: Floats) -> Self:
-        """From the values without outliers, and each segment's straight line through those."""
+        """From the values without outliers, and the straight line through those."""
         return cls(series, _unit(series))
 
     def forward(self, values: Floats, sizes: Floats) -> Floats:
@@ -83,7 +83,10 @@ class Additive(Stacked):
 
 @dataclass(frozen=True)
 class Proportional(Additive):
-    """The level that things are in proportion to is the segments' straight lines."""
+    """Things are in proportion to one straight line through the whole series.
+
+    It has no cuts, since a wander whose size stepped with the level could stand in for the step.
+    """
 
     trend: Floats
 

@@ -117,16 +117,16 @@ class SeasonalFit:
             best[rows, season[gains]] = options[option[gains]]
         return best
 
-    def seasonal(self, variances: Floats, but_last: bool = False) -> tuple[Floats, Floats]:
+    def seasonal(self, variances: Floats, left_out: int = 0) -> tuple[Floats, Floats]:
         """The seasons' sum on the scale in each period, and the degrees of freedom that it took.
 
-        With `but_last`, the last column is fitted with the others, and then left out.
+        So many of the last columns are fitted with the others, and then `left_out`.
         """
         rows, size = np.arange(len(variances)), len(self._owner)
         gram = self._gram[self._by_model(variances, rows).argmax(axis=0), rows, :-1]
         precision = gram[..., :-1] + np.eye(size) / variances[:, self._owner, None]
         solved = np.linalg.solve(precision, gram)
-        kept = slice(size - but_last)
+        kept = slice(size - left_out)
         total = np.einsum("sc,csp->sp", solved[:, kept, -1], self._columns[kept])
         return self._series.sd * total, np.einsum("scc->s", solved[:, kept, kept])[:, None]
 

@@ -140,16 +140,20 @@ def strongest_wave(positions: Floats, residuals: Floats, shortest: Floats) -> tu
     return Season("wave", np.vstack([waves, drift]), PROB_SEASON / count), 1 / frequency[:, 0]
 
 
-def strongest_step(residuals: Floats, size: int) -> Season:
-    """For each series, the step that explains most of what a line leaves, over `size` periods.
+def strongest_changes(residuals: Floats, size: int) -> list[Season]:
+    """For each series, the step and the bend that explain most of what a line leaves.
 
-    It is no season, but it competes with them, so that a slow one does not stand in for a change.
+    They are no seasons, but compete with them, so that a slow one does not stand in for a change.
+    With a share u of the periods before it and v after, what a line leaves of a step has the
+    variance u v (1 − 3 u v), and of a bend (u v)³ / 3. The columns have `size` periods.
     """
     count = residuals.shape[1]
     both = np.arange(1, count) * np.arange(count - 1, 0, -1) / count**2
-    explained = np.cumsum(residuals, axis=1)[:, :-1] ** 2 / (both * (1 - 3 * both))
-    is_later = np.arange(size) > explained.argmax(axis=1)[:, None]
-    return Season("step", is_later[None].astype(np.float64), PROB_SEASON / count)
+    along = np.cumsum(residuals, axis=1)[:, :-1]
+    explained = along**2 / (both * (1 - 3 * both)), np.cumsum(along, axis=1) ** 2 / both**3
+    step, bend = (np.arange(size) - each.argmax(axis=1)[:, None] for each in explained)
+    columns = step.clip(0, 1), (bend - 1).clip(0) / count
+    return [Season("change", 1.0 * each[None], PROB_SEASON / count) for each in columns]
 
 
 def indicators(phases: Indices) -> Floats:

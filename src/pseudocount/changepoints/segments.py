@@ -6,7 +6,8 @@ middle, and with s² a robust estimate of the innovations' variance::
     value = a + b t + noise        σ² ~ InverseGamma(2, 2 s²)
     a ~ Normal(0, 2² σ²/s²)        b ~ Normal(0, 6² σ²/s² / share), or b = 0
 
-The share is the segment's, of all the periods, so a short one can be a steep slide. That is conjugate, so a segment's evidence follows from six sums of products of whitened columns.
+The share is the segment's, of all the periods, so a short one can be a steep slide. The prior is
+conjugate, so a segment's evidence follows from six sums of products of whitened columns.
 """
 
 from collections.abc import Sequence
@@ -196,7 +197,9 @@ class SegmentUpdate:
     ) -> None:
         self._series, self._count = series, lengths * series.df_share
         self._usual, self._floor = series.usual_variance(models), series.floor(models)
-        self._priors = level_prior, slope_prior = prior_precisions(self._usual, lengths / series.count)
+        self._priors = level_prior, slope_prior = prior_precisions(
+            self._usual, lengths / series.count
+        )
         ones, times, values, time_squares, products, squares = sums
         # First the level is integrated out, and then the slope.
         self._precision = ones + level_prior
