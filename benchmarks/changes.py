@@ -6,9 +6,9 @@ in view, so expect worse on others. ruptures runs PELT.
 
 Forecasts start from eight origins in the second half of each real series. They run a year ahead for
 months, two weeks for days, and six periods for the marked series. Their mean absolute error is set
-against that of statsmodels' ETS, with its trend and seasons chosen by AICc. The check is run on each
-morning of a simulated shop's healthy year, which has growth, weekends, holidays and a partial last
-day; and again after each of some planted crashes.
+against that of statsmodels' ETS, with its trend and seasons chosen by AICc. The check is run on
+each morning of a simulated shop's healthy year, which has growth, weekends, holidays and a partial
+last day; and again after each of some planted crashes.
 """
 
 import json

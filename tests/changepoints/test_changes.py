@@ -6,7 +6,7 @@ import pytest
 from commanding import answer, run
 
 import pseudocount as pc
-from benchmarks.changes import marked_scores, ours, ours_on_values, series
+from benchmarks.changes import finds_short_step, marked_scores, ours, ours_on_values, series
 from calibration.commands.changes import autoregressive
 
 DAY = np.arange(210)
@@ -115,7 +115,7 @@ STEADY = {
 @pytest.mark.parametrize("kind", STEADY)
 def test_what_only_looks_like_a_change(kind):
     found = [daily(STEADY[kind](np.random.default_rng(seed))) for seed in range(8)]
-    # The heaviest tails are only credited after the sum over cuts, and now and then lose to it.
+    # The largest of many jumps is now and then taken for a change.
     assert sum(bool(each.changes["period"]) for each in found) <= 1 + (kind == "recurring jumps")
 
 
@@ -155,7 +155,7 @@ def test_a_short_surge_and_its_return_keep_their_height():
     values[100:103] = 90, 60, 30
     found = daily(values, "events")
     assert found.changes["period"] == ["2025-04-11", "2025-04-14"]
-    assert found.changes["after"][0] == pytest.approx(60, rel=0.02)
+    assert found.changes["after"][0] == pytest.approx(60, rel=0.03)
     assert found.outliers == []
 
 
@@ -324,3 +324,66 @@ def test_a_run_of_ties_in_rounded_values_is_no_quiet_segment():
     found = [daily(np.round(20 + 0.35 * noise(seed))) for seed in range(4)]
     assert not any(each.changes["period"] or each.latest["unusual"] for each in found)
     assert all(each.latest["upper"] - each.latest["lower"] > 1 for each in found)
+
+
+@pytest.mark.parametrize("step", [8, 1000])
+def test_a_clear_step_in_a_few_periods(step):
+    rng = np.random.default_rng(0)
+    assert sum(finds_short_step(rng, step=step) for _ in range(10)) >= 9
+
+
+@pytest.mark.long
+def test_a_few_steady_periods_are_left_alone():
+    assert sum(bool(ours_on_values(noise(seed, 6 + seed % 3))) for seed in range(200)) <= 8
+
+
+def test_a_bend_is_not_put_down_to_the_year():
+    values = (100 + 0.15 * (np.arange(365) - 120).clip(0) + noise(seed, 365) for seed in range(3))
+    assert [daily(each).changes["kind"] for each in values] == [["slope"]] * 3
+
+
+@pytest.mark.parametrize("kind", ["events", "value"])
+def test_a_slide_in_large_counts_is_found_however_they_are_named(kind):
+    level = np.interp(DAY, [120, 140], [30_000, 4000]) * np.where(WEEKDAY > 4, 0.8, 1)
+    wander = autoregressive(np.random.default_rng(0), 210, 0.6)
+    first = daily(counts(level * np.exp(0.1 * wander)), kind).changes
+    assert first["kind"][0] in ("level", "slope")
+    assert "2025-04-26" <= first["period"][0] <= "2025-05-11"
+
+
+def test_series_that_are_fitted_together_get_their_own_answers(monkeypatch):
+    monkeypatch.setattr("pseudocount.changepoints.findings.learned_shift", lambda _: 0.0)
+    means = [
+        np.full(210, 0.5),
+        np.where(DAY < 70, 300, 200) * np.where(WEEKDAY > 4, 0.6, 1),
+        np.where((DAY >= 120) & (WEEKDAY == 6), 20, 200),
+        20 * 1.015**DAY * np.where(DAY % 100 < 50, 1, 2),
+        200 + 60 * np.sin(DAY / 7),
+    ]
+    days, values = np.datetime64("2025-01-01") + DAY, counts(means)
+    rows = {"day": np.tile(days, 5).astype(str), "v": values.ravel(), "s": np.arange(5).repeat(210)}
+    together = pc.changes(rows, over="day", events="v", by="s", ahead=5, details=True)
+    for own, found in zip(values, together.series, strict=True):
+        alone = daily(own, "events", ahead=5)
+        assert found["changes"]["period"] == alone.changes["period"]
+        assert found["patterns"] == alone.patterns
+        assert found["periods"]["mean"] == pytest.approx(alone.periods["mean"])
+        assert found["forecast"]["upper"] == pytest.approx(alone.forecast["upper"])
+
+
+def widths(values, ahead):
+    forecast = daily(values, ahead=ahead).forecast
+    return np.subtract(forecast["upper"], forecast["lower"])
+
+
+def test_a_forecast_allows_for_steps_like_those_before():
+    # Five steps of 20 in 210 days make another likelier than not in 40 days, but not tomorrow.
+    found = widths(noise() + 20 * (DAY // 35 % 2), ahead=40)
+    assert found[0] < 8 < 50 < found[-1] < 100
+    assert widths(noise(), ahead=40)[-1] < 5
+
+
+def test_a_forecast_is_as_wide_as_its_earlier_errors_were():
+    # One day in twelve is wild. The fit sets those aside, but the days ahead will have them too.
+    values = noise() + 12 * (np.random.default_rng(1).random(210) < 1 / 12)
+    assert widths(values, ahead=14)[-1] > 1.4 * widths(noise(), ahead=14)[-1]

@@ -87,7 +87,7 @@ def test_the_sum_over_cuts_equals_enumeration():
         flat, sloping = np.swapaxes([evidence[ends] for ends in pairwise(way)], 0, 1)
         either = np.logaddexp(flat, sloping) - np.log(2)
         fit = special.logsumexp(levels.log_prior(NORMAL, COUNT) + np.sum([flat, either], axis=1))
-        lengths = np.minimum(4 * np.diff(way) / COUNT, 1)
+        lengths = np.minimum(np.diff(way) / 7, 1)
         logs.append(fit + (len(way) - 2) * np.log(0.3 / (COUNT - 5)) + np.log(lengths).sum())
     shares = special.softmax(logs)
     ((_, found),) = levels.search(series, NORMAL).partitions(np.zeros((1, 0), np.intp))

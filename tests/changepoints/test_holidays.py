@@ -1,5 +1,7 @@
 """Holidays, and the check replayed over a year."""
 
+from functools import partial
+
 import holidays
 import numpy as np
 import pandas as pd
@@ -112,3 +114,10 @@ def test_a_crash_fails_on_its_first_complete_day(metric, crash):
     shop = healthy_shop(rng := np.random.default_rng(0))
     for today in shop.index[-355::45]:
         assert fails_in_the_morning(shop, today, metric, rng, crash), today
+
+
+def test_doubt_about_a_holiday_is_judged_less_strictly_than_a_days_noise():
+    shop = healthy_shop(rng := np.random.default_rng(1))
+    after_thanksgiving = shop.index[shop.day == "2025-11-28"][0]
+    fails = partial(fails_in_the_morning, shop, after_thanksgiving, SHOP_METRICS["count"], rng)
+    assert (fails(), fails(crash=(0.6, 1))) == (False, True)

@@ -84,3 +84,20 @@ def test_a_revision_on_the_last_day_is_no_stop():
 def test_running_totals_are_not_added_up():
     with pytest.raises(pc.InputError, match="one running total a period"):
         pc.changes(cases()[1], every="week", cumulative=True, **SUM)
+
+
+@pytest.mark.parametrize("revised", [20, 69])
+def test_one_series_revision_touches_no_other_and_is_no_stop(revised):
+    new, totals = cases()
+    other = totals.assign(n=totals.n - 500 * (totals.index >= revised))
+    rows = pd.concat([totals.assign(place="a"), other.assign(place="b")])
+    options = {"over": "day", "events": "n", "details": True}
+    with pytest.warns(pc.PseudocountWarning, match="1 period.* revised"):
+        found = pc.changes(
+            rows, by="place", cumulative=True, check=True, as_of="2025-03-12", **options
+        )
+    assert [each["periods"].raw.tolist() for each in found.series] == [
+        new.n[1:].tolist(),
+        new.n.drop([0, revised]).tolist(),
+    ]
+    assert (found.changes.kind.tolist(), found.unusual) == (["level"] * 2, [])

@@ -71,7 +71,7 @@ class SeriesBatch(Stacked):
 
 
 def batched(series: Sequence[TimeSeries], ahead: Sequence[int]) -> Iterator[SeriesBatch]:
-    """Series share a batch if they have as many periods and the same seasons, whatever their gaps."""
+    """Series share a batch if they have as many periods and the same seasons."""
     known: dict[tuple[bytes, int], Calendar] = {}
     alike = defaultdict(list)
     for number, (each, steps) in enumerate(zip(series, ahead, strict=True)):

@@ -67,6 +67,8 @@ def is_short(sizes: Floats) -> bool:
 def is_stale(panel: Panel, now: float) -> bool:
     """Whether the whole feed lacks more periods than a late delivery and its own gaps explain."""
     has_rows = panel.rows.any(axis=(0, 1))
+    if panel.last_totals is not None:
+        has_rows = has_rows | np.isin(panel.timeline.times, panel.last_totals)
     if not panel.timeline.dated or panel.unfinished or not has_rows.any():
         return False
     timeline = panel.timeline.at(panel.timeline.times[has_rows])

@@ -47,13 +47,11 @@ def gains(panel: Panel) -> Panel:
     if revised := np.count_nonzero(is_revised & is_known):
         warn(f"Left out {revised:,} period(s) in which a running total was revised.")
     is_known &= ~is_revised
-    # A total that was revised in the newest period does not mean that the series has stopped.
-    end = len(timeline) - bool(is_revised[..., -1].any() and not is_known[..., -1].any())
-    gained = replace(
+    return replace(
         panel,
         totals=totals * is_known,
         sizes=sizes * is_known,
         rows=panel.rows * is_known,
         filled=False,
+        last_totals=np.where(panel.rows.any(axis=1), timeline.times, -np.inf).max(axis=1),
     )
-    return gained.during(slice(end))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pseudocount.changepoints.forecasts import backtested, reach_with_changes
 from pseudocount.changepoints.fitting import Decomposition, Parts
+from pseudocount.changepoints.forecasts import backtested, reach_with_changes
 from pseudocount.changepoints.holiday_effects import HolidayEffects
 from pseudocount.changepoints.lengths import lengths_of
 from pseudocount.changepoints.lines import Belief, Lines, around
@@ -20,6 +20,9 @@ from pseudocount.concurrency import cached_property
 from pseudocount.metrics.families import BINOMIAL, Family
 from pseudocount.numerics.arrays import Floats
 
+_DAYS_A_HOLIDAY = 25
+"""Holidays are so much rarer than other days that the doubt about their effects is judged at so
+many times the error rate. The two kinds of day then give about as many false alarms in a year."""
 _RECENT_TURNS = 4
 """A period ahead is taken to have the median size of so many recent ones in its phase."""
 
@@ -87,17 +90,19 @@ class SeriesEstimates:
 
     def latest(self, mass: float) -> Floats:
         """The newest period, as the others predict it."""
-        belief = self._latest
-        return self._values(belief, belief.reach(mass), self.series.count - 1, mass)[..., 0]
+        belief, of_holidays = self._latest, max(1 - (1 - mass) * _DAYS_A_HOLIDAY, 0)
+        reach, last = belief.reach(mass), self.series.count - 1
+        return self._values(belief, reach, last, mass, of_holidays)[..., 0]
 
     def forecast(self, mass: float, may_change: bool = True) -> Floats:
         """The periods ahead."""
         belief, count = self._ahead, self.series.count
-        if not may_change:
-            return self._values(belief, belief.reach(mass), count, mass)
-        steady = backtested(self.lines, belief, self._observed)
-        reach = reach_with_changes(self.lines, steady, self.series.positions[:, count:], mass)
-        return self._values(belief, reach, count, mass)
+        if may_change:
+            steady = backtested(self.lines, belief, self._observed)
+            reach = reach_with_changes(self.lines, steady, self.series.positions[:, count:], mass)
+        else:
+            reach = belief.reach(mass)
+        return self._values(belief, reach, count, mass, mass)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -161,8 +166,13 @@ class SeriesEstimates:
     def _possible(self, values: Floats) -> Floats:
         return values.clip(self.series.family.LOWEST, self.series.family.HIGHEST)
 
-    def _values(self, belief: Belief, reach: Floats, first: int, mass: float) -> Floats:
-        """Predictions for the periods from the place `first` on, with their lengths and holidays."""
+    def _values(
+        self, belief: Belief, reach: Floats, first: int, mass: float, of_holidays: float
+    ) -> Floats:
+        """Predictions from the period at `first` on, with their lengths and holidays.
+
+        The intervals have this `mass`, but allow for doubt about holidays with that `of_holidays`.
+        """
         periods = slice(first, first + reach.shape[1])
         series, sizes = self.series, self.sizes[:, periods]
         scaled = self._scaled(around(belief.centre, reach)) + self.fit.seasonal[:, periods]
@@ -176,7 +186,7 @@ class SeriesEstimates:
             found[1:] = np.minimum(found[1], lower), np.maximum(found[2], upper)
         for row, effects in enumerate(self.holidays):
             times = self.fit.parts[row].timeline.times[periods]
-            found[:, row] = effects.applied(found[:, row], times, sizes[row], mass)
+            found[:, row] = effects.applied(found[:, row], times, sizes[row], of_holidays)
         return found * self.lengths[:, periods]
 
 

@@ -284,9 +284,10 @@ def _findings(
     trend = estimates.slopes.last[:, row, estimates.lines.segments.last[row, 0]]
     dispersion = float(estimates.dispersion[row])
     gaps = series.timeline.gaps()
-    missed = series.timeline.missed(panel.due[panel.due > series.timeline.times[-1]])
+    newest = series.timeline.times[-1] if panel.last_totals is None else panel.last_totals[group]
+    missed = series.timeline.missed(panel.due[panel.due > newest])
     has_stopped = len(missed) > STOPPED * max(map(len, gaps), default=0)
-    is_retired = len(missed) > 0 and series.timeline.times[-1] <= question.accepted
+    is_retired = len(missed) > 0 and newest <= question.accepted
     is_live = question.is_checked and not is_retired
     loss = loss_of(panel, group, series, question.accepted) if is_live else None
     may_have_recovered = is_live and loss is None

@@ -294,7 +294,7 @@ class _Guess(Stacked):
         seasons = self._seasons()
         later = np.full((len(self.series), len(seasons) - self.variances.shape[1]), 100.0)
         variances = np.hstack([self.variances, later])
-        is_used = (variances > ABSENT).any(axis=0)
+        is_used = variances.max(axis=0) > ABSENT
         return self._fit(shape, list(compress(seasons, is_used))), variances[:, is_used]
 
     def _log_evidence(self, shape: Shape) -> Floats:

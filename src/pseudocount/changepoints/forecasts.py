@@ -1,4 +1,4 @@
-"""What widens a forecast beyond the model's own prediction: its past errors, and changes to come."""
+"""What widens a forecast: the model's past errors, and changes to come."""
 
 import numpy as np
 from scipy import special

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pseudocount.changepoints.medians import local_level, median
+from pseudocount.changepoints.medians import local_level, median, running_median
 from pseudocount.changepoints.noise import NoiseModels
 from pseudocount.changepoints.partitions import CutSearch, Segmentation
 from pseudocount.changepoints.running_sums import RunningSums
@@ -23,6 +23,8 @@ _SLOW = 0.6
 _RIPPLE = 0.12
 """Of the usual move over an eighth of a series, which for a straight line is 5% of its SD. No real
 trend is straight to less than this, and people who mark changes pass over smaller ones."""
+_JUMP = 4
+"""In median steps. A step this far from its neighbours is a jump, and no part of the usual move."""
 _HINTS, _MOST_HINTS = 4, 100
 """So many of the largest jumps are always tried as cuts, and one more for every 300 periods."""
 
@@ -46,8 +48,10 @@ def with_slopes_allowed(evidence: Floats) -> Floats:
 
 def without_ripples(series: Standardised) -> Standardised:
     """The same, with a least variance that leaves out departures too small to be a change."""
-    lag = max(series.count // 8, 1)
-    move = median(np.abs(series.values[:, lag:] - series.values[:, :-lag]))
+    lag, steps = max(series.count // 8, 1), np.diff(series.values, prepend=series.values[:, :1])
+    slope, largest = running_median(steps, SHORTEST), _JUMP * median(np.abs(steps))
+    smooth = np.cumsum(steps.clip(slope - largest, slope + largest), axis=1)
+    move = median(np.abs(smooth[:, lag:] - smooth[:, :-lag]))
     return replace(series, least_variance=np.maximum(series.least_variance, (_RIPPLE * move) ** 2))
 
 

@@ -1,4 +1,4 @@
-"""Robust summaries along the last axis. Those that give one number keep that axis, with length 1."""
+"""Robust summaries along the last axis. Those that give one number keep that axis."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

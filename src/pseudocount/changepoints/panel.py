@@ -193,6 +193,8 @@ class Panel:
     """The seconds by which the newest period's clock is ahead of UTC."""
     unfinished: "Panel | None" = None
     """The period that is under way, once it has been set apart from the others."""
+    last_totals: Floats | None = None
+    """For running totals, the time of each series' newest one, whether or not its gain is known."""
 
     def during(self, periods: slice) -> Self:
         return replace(

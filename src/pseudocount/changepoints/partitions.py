@@ -18,9 +18,9 @@ from scipy import special
 
 from pseudocount.numerics.arrays import Floats, Indices
 
-_SHORT_SHARE = 0.25
-"""A segment with less of the series than this has a prior in step with its length.
-Otherwise a steady series' many short stretches give too many chances of an odd one."""
+_SHORT_SHARE, _FEW = 0.25, 7
+"""A segment with less of the series than this, or fewer periods, has a prior in step with its
+length. Otherwise a steady series' many short stretches give too many chances of an odd one."""
 _WORTH_LISTING = 0.03
 """The probability of a change, below which its places are not looked for."""
 EVERY_PLACE = 40
@@ -79,7 +79,7 @@ class Partitions:
         return float(special.expit(self.log_bayes_factor + self.prior_log_odds))
 
     def refined(self) -> Indices | None:
-        """Places to try next, with new ones beside those where a cut is likely, if there are any."""
+        """Places to try next, with new ones beside any where a cut is likely."""
         inner, chances = self.places[1:-1], self.prob_cut[1:-1] * self.prob_change
         weights = np.maximum(chances[1:], chances[:-1])
         coarse = np.flatnonzero((inner[1:] > inner[:-1] + 1) & (weights > _WORTH_REFINING))
@@ -193,8 +193,8 @@ class CutSearch:
         size = int(ends.max()) + 1
         places = np.full((len(rows), size), self.count)
         places[:, 0] = 0
-        for own, each in zip(places, inner, strict=True):
-            own[1 : len(each) + 1] = each
+        for row, each in zip(places, inner, strict=True):
+            row[1 : len(each) + 1] = each
         starts, stops = np.triu_indices(size, 1)
         with np.errstate(all="ignore"):  # a segment that is too short has no evidence
             fits = self.evidence(rows, places, starts, stops)
@@ -238,7 +238,7 @@ class CutSearch:
         widths = np.pad(np.diff(edges), ((0, 0), (1, 1)))
         odds = np.where(places < count, widths * self.expected / (count - 2 * shortest + 1), 1)
         lengths = places[:, stops] - places[:, starts]
-        logs = np.log(odds[:, stops] * np.minimum(lengths / count / _SHORT_SHARE, 1))
+        logs = np.log(odds[:, stops] * np.minimum(lengths / max(count * _SHORT_SHARE, _FEW), 1))
         is_segment = (lengths >= shortest) & (lengths < count) & (stops <= ends)
         is_repeat = (starts >= ends) & (stops == starts + 1)
         return np.where(is_segment, logs, np.where(is_repeat, 0, _IMPOSSIBLE))

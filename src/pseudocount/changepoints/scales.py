@@ -70,7 +70,7 @@ class Additive(Stacked):
     def sampling_variance(self, expected: Floats, sizes: Floats) -> Floats:
         """For counts, that of binomial or Poisson ones. Otherwise it is known only in shape."""
         if not self.series.is_counted:
-            return self.excess_variance(expected) / sizes
+            return self.amplitude(expected) / sizes
         # An expected count stays half a count from either end.
         expected = expected.clip(0.5 / sizes, self.series.family.HIGHEST - 0.5 / sizes)
         variance = self.series.family.variance_function(expected) / sizes
@@ -86,6 +86,7 @@ class Proportional(Additive):
     """Things are in proportion to one straight line through the whole series.
 
     It has no cuts, since a wander whose size stepped with the level could stand in for the step.
+    Measurements' sampling variance is in proportion to the line, as if they were counts.
     """
 
     trend: Floats
@@ -188,10 +189,10 @@ class Stabilised(Additive):
         return 0.25 / sizes
 
     def _rarer(self, values: Any) -> Floats:
-        return np.where(self.is_mirrored, 1 - values, values)
+        return np.asarray(np.where(self.is_mirrored, 1 - values, values))
 
     def _signed(self, scaled: Any) -> Floats:
-        return np.where(self.is_mirrored, -scaled, scaled)
+        return np.asarray(np.where(self.is_mirrored, -scaled, scaled))
 
     def _root(self, scaled: Any, sizes: Any) -> Floats:
         return np.asarray(np.maximum(self._signed(scaled) + self._bias(sizes), 0) * np.sqrt(sizes))

@@ -139,7 +139,7 @@ class SeasonalFit:
 
     def _by_model(self, variances: Floats, rows: Indices) -> Floats:
         # The columns of a season that no series has are left out, since they change nothing.
-        used = np.flatnonzero((variances > ABSENT).any(axis=0)[self._owner])
+        used = np.flatnonzero(variances[:, self._owner].max(axis=0) > ABSENT)
         precisions, kept = 1 / variances[:, self._owner[used]], np.append(used, -1)
         gram = self._gram.take(kept, axis=-2).take(kept, axis=-1).take(rows, axis=1)
         np.einsum("...ii->...i", gram)[..., :-1] += precisions

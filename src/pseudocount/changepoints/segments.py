@@ -93,7 +93,7 @@ def picked(array: Floats, places: Indices, rows: Indices | None = None) -> Float
     """
     rows = np.arange(len(places)) if rows is None else rows
     flat = array.reshape(*array.shape[:-2], -1)
-    return np.take(flat, rows[:, None] * array.shape[-1] + places, axis=-1)
+    return np.asarray(np.take(flat, rows[:, None] * array.shape[-1] + places, axis=-1))
 
 
 @dataclass(frozen=True)

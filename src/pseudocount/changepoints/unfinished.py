@@ -46,7 +46,7 @@ def unfinished_of(
     steps = [steps_to_unfinished(panel, *each) for each in zip(groups, members, strict=True)]
     if panel.unfinished and any(steps):
         forecast = estimates.forecast(1 - (1 - mass) / _STRICTER, may_change=False)
-        for row in np.flatnonzero(steps):
+        for row in np.flatnonzero(steps).tolist():
             ahead = steps[row] - 1
             whole = forecast[:, row, ahead], estimates.sizes[row, count + ahead]
             found[row] = _judged(panel.unfinished, groups[row], members[row], *whole, mass)
