@@ -19,12 +19,13 @@ import pseudocount as pc
 pytestmark = pytest.mark.xdist_group("pages")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-PHONE = 390
+PHONE, DESKTOP = 390, 1000
 SMALLEST_TYPE = 8
 LONG = "WWW_" * 12 + "<b>$x$"
 UNEVEN = "arm,bought\n" + f"{LONG},0\n{LONG},1\n" * 2000 + "new,0\nnew,1\nnew,1\n" * 1480
+STUDIES = "study,effect,se\na,0.1,0.2\nb,0.5,0.1\nc,0.3,0.15\nd,0.2,0.3\ne,0.7,0.2\n"
 DAILY = "--over day --successes orders --trials visits"
-KINDS = {
+COMMANDS = {
     "win": "compare old=120/1000 new=158/1000 --title <i>Spring</i>",
     "doubt": "compare {folder}/uneven.csv --by arm --outcome bought",
     "harm": "compare checkout.csv --by arm --outcome bought --value spend --guardrail load_ms "
@@ -35,16 +36,19 @@ KINDS = {
     "lifetimes": "compare subscriptions.csv --by arm --duration days --observed cancelled",
     "shares": "compare commutes.csv --by town",
     "rates": "rates stays.csv --by hospital --outcome died --adjust age --top 5",
+    "forest": "rates {folder}/studies.csv --by study --mean effect --se se",
     "poll": "rates yes=480 no=440 unsure=80",
     "coin": "rates 27/50",
     "changes": f"changes daily.csv {DAILY} --ahead 3",
     "watchlist": f"changes traffic.csv {DAILY} --by device",
     "curve": "curve harvest.csv --x fertiliser --y harvest --max-degree 1",
+    "count curve": "curve stays.csv --x age --outcome died --max-degree 1",
     "selection": "curve stays.csv --x age --x admission --outcome died",
     "plan": "plan --baseline 5% --lift 5% --per-day 10000",
     "evaluate": "evaluate {folder}/model loans.csv",
     "drift": "drift {folder}/model {folder}/later.csv",
 }
+KINDS = [*COMMANDS, "audit", "inspect"]
 BROKEN = {
     "too wide": "main { min-width: 500px }",
     "decision cut off": ".scroll tr { width: 600px }",
@@ -84,12 +88,15 @@ onload = () => {
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     written(folder / "uneven.csv", UNEVEN)
+    written(folder / "studies.csv", STUDIES)
     with chdir(EXAMPLES):
         run("train", "loans.csv", "--label", "repaid", "--model", "plain", "-o", folder / "model")
         written(folder / "later.csv", Path("loans.csv").read_text().replace(",home,", f",{LONG},"))
-        for name, command in KINDS.items():
+        for name, command in COMMANDS.items():
             words = [word.format(folder=folder) for word in command.split()]
             run(*words, "--report", folder / f"{name}.html")
+        pc.audit(folder / "model", "loans.csv", top=3).save_report(folder / "audit.html")
+        pc.inspect(folder / "model", top=2).save_report(folder / "inspect.html")
     return {name: (folder / f"{name}.html").read_text("utf-8") for name in KINDS}
 
 
@@ -101,16 +108,17 @@ def chromium():
 
 
 @pytest.fixture(scope="module")
-def on_a_phone(chromium, pages, tmp_path_factory):
+def measured(chromium, pages, tmp_path_factory):
     """What `MEASURE` finds. Each page is a frame of one document, so the browser starts once."""
     folder = tmp_path_factory.mktemp("browser")
     broken = {
         name: pages["harm"].replace("</style>", f"{style}</style>")
         for name, style in BROKEN.items()
     }
+    views = [(name, PHONE, page) for name, page in (pages | broken).items()]
     frames = "".join(
-        f'<iframe name="{name}" width="{PHONE}" height="844" srcdoc="{html.escape(page)}"></iframe>'
-        for name, page in (pages | broken).items()
+        f'<iframe name="{name}" width="{width}" height="844" srcdoc="{html.escape(page)}"></iframe>'
+        for name, width, page in [*views, ("desktop", DESKTOP, pages["doubt"])]
     )
     document = f'<!DOCTYPE html><meta charset="utf-8"><script>{MEASURE}</script><body>{frames}'
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom
@@ -130,8 +138,8 @@ def words_of(page):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_page_fits_a_phone(on_a_phone, kind):
-    found = on_a_phone[kind]
+def test_a_page_fits_a_phone(measured, kind):
+    found = measured[kind]
     assert found["overflowing"] == []
     assert found["cut_off"] == []
     assert found["answer_bottom"] < 600
@@ -141,18 +149,22 @@ def test_a_page_fits_a_phone(on_a_phone, kind):
     assert " per visits" not in figure
 
 
-def test_a_page_that_does_not_fit_is_caught(on_a_phone):
-    assert "HTML" in on_a_phone["too wide"]["overflowing"]
-    assert on_a_phone["decision cut off"]["overflowing"][0] == "DIV"
-    assert "worse" in on_a_phone["decision cut off"]["cut_off"]
+def test_a_long_name_leaves_room_for_its_numbers_on_a_desktop(measured):
+    assert measured["desktop"]["overflowing"] == []
 
 
-def test_a_win_a_harm_and_a_doubt_differ_without_colour(pages, on_a_phone):
+def test_a_page_that_does_not_fit_is_caught(measured):
+    assert "HTML" in measured["too wide"]["overflowing"]
+    assert measured["decision cut off"]["overflowing"][0] == "DIV"
+    assert "worse" in measured["decision cut off"]["cut_off"]
+
+
+def test_a_win_a_harm_and_a_doubt_differ_without_colour(pages, measured):
     labels = {"win": "Winner", "harm": "Guardrail harmed", "doubt": "Data in doubt"}
     for kind in labels:
         assert [each for each in labels.values() if each in words_of(pages[kind])] == [labels[kind]]
     for cue in "mark", "border":
-        assert len({on_a_phone[kind][cue] for kind in labels}) == 3
+        assert len({measured[kind][cue] for kind in labels}) == 3
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -175,7 +187,7 @@ def test_rates_are_percentages(pages, kind):
 
 def test_the_terminal_keeps_the_advice_that_the_page_leaves_out(pages, tmp_path):
     written(tmp_path / "uneven.csv", UNEVEN)
-    words = [word.format(folder=tmp_path) for word in KINDS["doubt"].split()]
+    words = [word.format(folder=tmp_path) for word in COMMANDS["doubt"].split()]
     assert "--split any" in " ".join(run(*words).split())
     assert "Find the cause first." in words_of(pages["doubt"])
 
@@ -191,7 +203,7 @@ def test_a_caution_is_on_the_page_without_its_advice(tmp_path):
 
 def test_the_title_can_be_set(pages, tmp_path):
     assert "<h1>&lt;i&gt;Spring&lt;/i&gt;</h1>" in pages["win"]
-    pc.plan(baseline="5%", lift="5%").save_report(tmp_path / "a.html", title="Q3 & Q4")
+    pc.rates("3/4", details=True).save_report(tmp_path / "a.html", title="Q3 & Q4")
     assert "<title>Q3 &amp; Q4</title>" in (tmp_path / "a.html").read_text("utf-8")
     run("rates", "3/4", "--plot", tmp_path / "a.svg", "--title", "$5 or $6")
     assert "$5 or $6" in (tmp_path / "a.svg").read_text("utf-8")

@@ -183,7 +183,7 @@ def _cauchy_priors(choice: PriorChoice) -> dict[str, Prior]:
         name: Prior(
             f"Cauchy(scale {parameter(scale * width)})",
             {"family": "cauchy", "method": method, "scale": float(scale * width)},
-            "on the standardised effect, for bayes_factor_same (JZS); flat for the estimates",
+            "on the standardised effect, for the Bayes factor (JZS); flat for the estimates",
         )
         for name, width in _WIDTHS.items()
     }

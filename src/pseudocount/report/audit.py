@@ -10,6 +10,7 @@ from pseudocount.errors import Remark, spelled
 from pseudocount.formats import counted, probability, shortened
 from pseudocount.io.bars import draw_bars
 from pseudocount.report.base import Report, Summary, Table
+from pseudocount.report.plots.figures import percent_axis
 
 _PROBABILITY_NOTE = "The probability is that of the current label, so the lowest is most suspect."
 
@@ -39,7 +40,9 @@ class AuditReport(Report):
             return f"row {row['row']}: {given} → {suggested}"
 
         bars = [(name(row), 1 - row["probability"]) for row in self.table.to_pylist()]
-        return draw_bars(bars, "the model's probability against the row's label")
+        figure = draw_bars(bars, "the model's probability against the row's label")
+        percent_axis(figure.axes[0].xaxis)
+        return figure
 
     def summary(self, most_rows: int) -> Summary:
         shown = self.table[:most_rows].drop_columns("suggested_probability").to_pydict()

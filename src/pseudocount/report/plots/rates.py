@@ -103,6 +103,7 @@ def _name_in_margin(panel: "Axes", names: list[str], x: Floats, y: Floats) -> No
     places = np.maximum.accumulate((y[order] - low) / (high - low) - steps)
     places = places.clip(max=1 - _NAME_HEIGHT * (len(y) - 0.5)) + steps
     line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "relpos": (0, 0.5)}
+    panel.plot(x, y, "x", color="black", markersize=4.5, markeredgewidth=0.8)
     for at, place in zip(order, places, strict=True):
         panel.annotate(
             plain(names[at], 14),
