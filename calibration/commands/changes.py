@@ -188,6 +188,15 @@ def rough_and_changed(data, rng: Generator, step: float = CLEAR_STEP) -> Iterato
     yield DATE_COVERED.observe(stated=0.95, happened=covers(apart))
 
 
+def few_periods(data, rng: Generator) -> Iterator[Tally]:
+    days = rng.integers(9, 12)
+    found = data(rng, days, step=0).changes()
+    yield FALSE_ALARM.observe(stated=0.05, happened=len(found.table) > 0)
+    series = data(rng, days, step=CLEAR_STEP)
+    apart = distances(series, series.changes())
+    yield FOUND_ALONE.observe(stated=0.9, happened=apart[0].tolist() == [0])
+
+
 def faint_step(data, rng: Generator) -> Iterator[Tally]:
     series = data(rng, 200, step=1.25)
     covered = covers(distances(series, series.changes()))
@@ -231,6 +240,7 @@ SCENARIOS = [
     Scenario("Growing weekly counts", rough_and_changed, growing_weekly_counts, 150),
     Scenario("A bend", tripled, bent, 150),
     Scenario("A tripled spread", tripled, spreading, 150),
+    Scenario("A few periods", few_periods, normal_values, 200),
     Scenario("A faint step", faint_step, normal_values, 300),
     Scenario("Many series, dispersed", watched_together, conversions, 10),
     Scenario(

@@ -78,8 +78,8 @@ def batched(series: Sequence[TimeSeries], ahead: Sequence[int]) -> Iterator[Seri
         if (key := (each.timeline.times.tobytes(), steps)) not in known:
             known[key] = Calendar.of(each.timeline, steps)
         alike[len(each), steps, each.family, known[key].layout].append((number, each, known[key]))
-    for (count, _, family, _), entries in alike.items():
-        size = max(_MOST_CELLS // count, 1)
+    for (count, steps, family, _), entries in alike.items():
+        size = max(_MOST_CELLS // (count + steps), 1)
         for start in range(0, len(entries), size):
             numbers, members, calendars = zip(*entries[start : start + size], strict=True)
             yield SeriesBatch(

@@ -40,8 +40,9 @@ def outlying(
     steps = np.diff(values) / np.sqrt(variances[:, 1:] + variances[:, :-1])
     sizes = np.abs(steps - median(steps))
     sizes = np.column_stack([median(sizes), sizes])
-    nearby = np.maximum(running_median(sizes, _NEAR), running_median(sizes, _FAR))
-    usual = (np.maximum(nearby, sizes[:, :1]) / MEDIAN_DEVIATION) ** 2
+    wider = np.maximum(running_median(sizes, _FAR), sizes[:, :1]) / MEDIAN_DEVIATION
+    # The nearest steps are few, and include an outlier's own, so their median is taken for an SD.
+    usual = np.maximum(running_median(sizes, _NEAR), wider) ** 2
     if not least.any():
         least = 2 * tied_variance(steps, ties) * variances
     squares = distances**2 / np.maximum(usual * variances, least).clip(1e-30)
