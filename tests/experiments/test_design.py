@@ -83,10 +83,18 @@ def test_adjusting_is_least_squares(rows):
     assert_difference(table, adjusted.mean().to_numpy(), adjusted.sem() ** 2, slack=4e-3)
 
 
-def test_adjusting_for_what_the_test_changed_is_noted(rows):
-    rows["before"] += rows.arm == "b"
-    with pytest.warns(pc.PseudocountWarning, match="'before' differs between the arms"):
-        compared(rows, value="y", adjust="before")
+@pytest.mark.filterwarnings("ignore:No choice", "ignore:Column 'before'")
+def test_adjusting_for_what_the_test_changed_gives_no_choice(rows):
+    rows["before"] += 2 * (rows.arm == "b")
+    rows["y"] += rows.arm == "b"
+    changed = pc.compare(rows, by="arm", value="y", adjust="before", details=True)
+    assert changed.choice is None
+    assert "'before' differs between the arms" in changed.doubts[0]
+    aside = pc.Metric(value="y", adjust="before", role="secondary")
+    metrics = {"plain": pc.Metric(value="y"), "aside": aside}
+    informed = pc.compare(rows, by="arm", metrics=metrics, details=True)
+    assert informed.choice == "b"
+    assert "'before' differs between the arms" in informed.notes[0]
 
 
 def test_summaries_and_counts_stand_for_their_rows(rows):

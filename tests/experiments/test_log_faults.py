@@ -131,6 +131,20 @@ def test_missing_days_are_named(days):
     assert not compare(early, log[~gap]).doubts
 
 
+def test_days_that_lack_one_kind_of_event_are_named(tmp_path):
+    assigned, log = tables()
+    day, buys = (log.time - START).dt.days, {"where": {"event": "buy"}, "take": "count"}
+    broken = log.assign(event=log.event.mask(day.between(9, 10), "view"))
+    broken.to_parquet(tmp_path / "log.parquet")
+    for each in broken, tmp_path / "log.parquet":
+        answer = compare(assigned, each, metrics={"buys": buys})
+        assert "no events of 'buys' for 2025-05-14 to 2025-05-15" in doubt(answer)
+    aside = {"all": {"take": "count"}, "buys": buys | {"role": "secondary"}}
+    assert not compare(assigned, broken, metrics=aside).doubts
+    billed = log.assign(event=log.event.where(day.isin([5, 15]), "view"))
+    assert not compare(assigned, billed, metrics={"buys": buys}).doubts
+
+
 def test_a_shop_that_closes_at_weekends_lacks_no_days():
     assigned, log = tables()
     assert not compare(assigned, log[log.time.dt.day_of_week < 5]).doubts

@@ -44,9 +44,21 @@ def test_goals_share_the_error_rate():
     assert shared.table.equals(pc.plan(baseline=0.05, lift=0.1, mass=0.99).table)
 
 
-def test_a_scaled_lift_scales_the_sd():
-    n = pc.plan(baseline=40, sd=80, lift=0.2, scaled=True).users_per_arm
-    assert stats.norm.cdf(8 / math.hypot(80, 96) * n**0.5 - 1.96) == pytest.approx(0.8, abs=0.002)
+@pytest.mark.parametrize(
+    ("sd", "lift", "scaled", "variant_sd"),
+    [
+        (80, 0.2, False, 96),
+        (80, -0.2, False, 80),
+        (80, -0.2, True, 64),
+        (20, 0.1, False, 21),
+        (10, 0.05, False, 10),
+        (10, 0.05, True, 10.5),
+    ],
+)
+def test_an_sd_rises_with_a_mean_that_it_is_large_beside(sd, lift, scaled, variant_sd):
+    n = pc.plan(baseline=40, sd=sd, lift=lift, scaled=scaled).users_per_arm
+    shift, df = 40 * abs(lift) / math.hypot(sd, variant_sd) * n**0.5, 2 * n - 2
+    assert stats.nct.sf(stats.t.isf(0.025, df), df, shift) == pytest.approx(0.8, abs=0.002)
 
 
 @pytest.mark.parametrize(

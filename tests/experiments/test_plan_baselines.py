@@ -47,7 +47,7 @@ def experiment(draw, rng, users, lift):
 )
 def test_compare_has_the_planned_power(draw, lift, metric):
     rng, runs = np.random.default_rng(1), 150
-    users = pc.plan(draw(rng, 100_000), lift=lift, scaled=True, **metric).users_per_arm
+    users = pc.plan(draw(rng, 100_000), lift=lift, **metric).users_per_arm
     tests = (experiment(draw, rng, users, lift) for _ in range(runs))
     found = [pc.compare(each, by="arm", **metric).decision[1] == "better" for each in tests]
     assert np.mean(found) == pytest.approx(0.8, abs=2.5 * np.sqrt(0.8 * 0.2 / runs))

@@ -200,6 +200,26 @@ def test_running_summaries_are_doubted_whether_users_or_their_values_grow(gain, 
     assert is_doubted(rows, over="day", mean="m", sd="s", count="n")
 
 
+@pytest.mark.parametrize("named", [{}, {"over": "day"}, {"unit": "device"}])
+def test_a_long_table_of_running_totals_is_doubted(named):
+    rows = daily(sizes=[30] * 26, devices=range(2000))
+    rows["device"] += 2000 * (rows.arm == "new")
+    assert len(rows) > 100_000
+    assert is_doubted(running(rows), **named, **ORDERS)
+    assert not is_doubted(rows, **named, **ORDERS)
+
+
+def test_running_values_are_doubted_by_dates_that_no_flag_names():
+    assert is_doubted(running(daily()), value="spend")
+    assert not is_doubted(daily(), value="spend")
+
+
+def test_more_users_each_day_are_not_running_totals():
+    day = np.arange(8).repeat(np.arange(1, 9) * 100)
+    rows = pd.DataFrame({"day": day, "arm": np.resize(["old", "new"], len(day)), "users": 3})
+    assert not is_doubted(rows.assign(orders=np.arange(len(day)) % 3), over="day", **ORDERS)
+
+
 def test_an_export_that_begins_late_is_doubted():
     assert is_doubted(running(daily(sizes=[1000] * 30)).query("day > 20"), over="day", **ORDERS)
 
@@ -221,7 +241,8 @@ def test_daily_rows_and_ramps_are_seldom_stopped(sizes):
 
 def test_stores_sorted_by_size_are_not_totals():
     def stores(seed):
-        return daily(seed, np.sort(np.random.default_rng(seed).lognormal(7, 1, 6)))
+        sizes = np.sort(np.random.default_rng(seed).lognormal(7, 1, 6))
+        return daily(seed, sizes).rename(columns={"day": "store"})
 
     assert share_doubted(stores) <= 0.025
 

@@ -194,6 +194,19 @@ def test_pseudo_values_have_greenwoods_variance():
     assert values.var() / 5 == pytest.approx(after_first**2 / 20 + after_second**2 / 12)
 
 
+def test_no_early_look_uses_durations_that_were_known_only_later():
+    rng, arm = np.random.default_rng(0), np.resize(["a", "b"], 2000)
+    days = rng.exponential(np.where(arm == "b", 60, 30))
+    rows = {"arm": arm, "day": np.arange(2000) // 400, "days": days.clip(0, 90), "left": days < 90}
+    with pytest.warns(pc.PseudocountWarning, match="only the last look"):
+        found = pc.compare(
+            rows, by="arm", duration="days", observed="left", over="day", details=True
+        )
+    assert list(found.trace["period"]) == [4]
+    assert found.choice == "b"
+    assert "first clearly" not in found.sentence
+
+
 def test_curves_are_a_table_and_a_plot(visits, tmp_path):
     options = {"by": "arm", "duration": "ms", "observed": "bought"}
     curves = pc.compare(visits, table="curves", plot=tmp_path / "curves.svg", **options)

@@ -63,7 +63,8 @@ duration : COL
 observed : COL
     Whether the `duration=` ended in the event: 1/0, true/false or yes/no.
 horizon : X
-    Compare the mean of `duration=` up to this. By default, as far as all arms are well known.
+    Compare the mean of `duration=` up to this. By default, the last time at which every arm still
+    has ten users.
 guardrail : COL
     A metric that must not get worse: numbers, or yes and no.
 exclude : ARM

@@ -44,7 +44,7 @@ def plan(
     0.05
     >>> past = plan({"spend": [0, 0, 10, 30]}, value="spend", lift="10%")
     >>> past.baseline, round(past.sd, 2), past.users_per_arm
-    (10.0, 14.14, 3142)
+    (10.0, 14.14, 3472)
 
     Parameters
     ----------
@@ -60,7 +60,8 @@ def plan(
     sd : X|COL
         The standard deviation between users; or with a file, the column of each `mean=`'s.
     scaled
-        The lift multiplies each value, and so the SD too, as is usual for spend or time.
+        The lift multiplies each value, and so the SD too. By default a rise does so where the SD
+        is large beside the mean, as with spend.
     arms : N
         How many there are, with the control.
     split : W,W...

@@ -1,4 +1,4 @@
-"""What an analysis allowed for, and what it can only warn of."""
+"""What an analysis allowed for, what it doubts, and what it can only warn of."""
 
 import numpy as np
 
@@ -38,6 +38,22 @@ def allowances(analysis: Analysis, findings: Findings) -> list[str]:
     return notes
 
 
+def doubts_about_covariates(analysis: Analysis) -> list[str]:
+    """What was known before the test is alike in randomised arms."""
+    if (imbalance := analysis.cells.imbalance) is None:
+        return []
+    scores = imbalance.reshape(-1, 2).max(axis=1)  # of its values, and of its blanks
+    return [
+        Remark(
+            f"{name} differs between the arms by more than chance, so adjusting for it may hide "
+            "the lift.",
+            "If the test could affect it, drop it from `adjust=`; if not, check the assignment.",
+        )
+        for name, score in zip(analysis.rules.covariates, scores, strict=True)
+        if score > _IMBALANCED
+    ]
+
+
 def caution(analysis: Analysis, findings: Findings) -> None:
     cells, subject = analysis.cells, analysis.metric.subject
     if unused := cells.rows[~analysis.strata.used & (cells.size > 0)].sum():
@@ -45,14 +61,6 @@ def caution(analysis: Analysis, findings: Findings) -> None:
             f"{counted(unused, 'row')} of {subject!r} went unused for the lift: the segment "
             "or period has no control, or only the control."
         )
-    if cells.imbalance is not None:
-        scores = cells.imbalance.reshape(-1, 2).max(axis=1)
-        for name, score in zip(analysis.rules.covariates, scores, strict=True):
-            if score > _IMBALANCED:
-                warn(
-                    f"{name} differs between the arms by more than chance. If the test "
-                    "could affect it, adjusting for it hides part of the lift."
-                )
     if np.isnan(findings.standings["relative_lift"].astype(float)).any():
         for option, fate in ("min_lift", "is ignored"), ("margin", "cannot be met"):
             if getattr(analysis.rules, option):

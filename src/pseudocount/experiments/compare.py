@@ -10,7 +10,7 @@ from pseudocount.errors import InputError
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.asides import aside_of
 from pseudocount.experiments.caps import Capped
-from pseudocount.experiments.cautions import allowances, caution
+from pseudocount.experiments.cautions import allowances, caution, doubts_about_covariates
 from pseudocount.experiments.design import Design
 from pseudocount.experiments.endpoints import Endpoint
 from pseudocount.experiments.history import History
@@ -45,6 +45,8 @@ class Comparison(Result):
     curves: pa.Table | None = None
     aside: str | None = None
     """A sentence, where another `take` would tell a different story."""
+    doubts: Sequence[str] = ()
+    """Those that are about this metric alone."""
     is_sound: bool = True
 
     @property
@@ -98,6 +100,7 @@ def compare_arms(
         findings = analysis.findings()
         findings.notes.extend(allowances(analysis, findings))
         caution(analysis, findings)
+        more["doubts"] = doubts_about_covariates(analysis)
         if running:
             more["trace"] = trace_of(analysis, looks)
         elif design.over:

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.errors import InputError, Remark, noted, warn
-from pseudocount.experiments.design import SEGMENT, Design
+from pseudocount.experiments.design import PERIOD, SEGMENT, Design
 from pseudocount.experiments.endpoints import Endpoint
+from pseudocount.experiments.entry import UNDATED
 from pseudocount.experiments.tallies import Tallies, add_up, tally
 from pseudocount.formats import counted, shortened
 from pseudocount.io.batch import Batch
@@ -19,13 +20,23 @@ from pseudocount.io.periods import read_periods
 from pseudocount.io.source import Source
 from pseudocount.io.steps import Step
 from pseudocount.metrics.base import Estimand, Taken
-from pseudocount.metrics.co_moments import SIZE, Observations
-from pseudocount.metrics.grouped import GROUP, METRIC, joined, jointly_numbered, numbered, positions
+from pseudocount.metrics.co_moments import SIZE, VALUE, Observations
+from pseudocount.metrics.grouped import (
+    GROUP,
+    METRIC,
+    Grouped,
+    joined,
+    jointly_numbered,
+    numbered,
+    positions,
+)
 from pseudocount.metrics.running_totals import gain_steadily, only_rise
-from pseudocount.numerics.arrays import Indices, Mask, divide
+from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
 
 MOST_ROWS = 100_000
-"""A longer table is taken to be of users, and is not checked."""
+"""A longer table with no periods is taken to be of users."""
+_MOST_UNITS = 1000
+"""Of more, an even sample is checked. It is plenty to show whether a tenth of the steps fall."""
 
 _SUMMED = {"successes", "trials", "events", "exposure", "value", "per"}
 _OUT_OF_STEP, _BY_CHANCE = 0.05, 2.0
@@ -43,9 +54,9 @@ def _totalled_columns(metric: Estimand[Any]) -> list[str]:
     return [columns["count"]] if "count" in columns else []
 
 
-def suspects(design: Design) -> list[Endpoint]:
+def _suspects(design: Design, *, dated: bool) -> list[Endpoint]:
     """Without periods, only a row that has a size of its own can be put in order."""
-    least = 1 if design.over else 2
+    least = 1 if dated else 2
     return [
         e for e in design.endpoints if len(_totalled_columns(e.metric)) >= least and not e.where
     ]
@@ -55,7 +66,7 @@ def check_cumulative(design: Design) -> None:
     if not design.over:
         raise InputError("`cumulative=True` needs `over=`, to put the totals in order of time.")
     for each in design.endpoints:
-        if each.cap or each not in suspects(design):
+        if each.cap or each not in _suspects(design, dated=True):
             raise InputError(
                 f"{each.name!r} is not a plain total. `cumulative=True` reads columns such as "
                 "those of `successes=` and `trials=`, `events=`, or `mean=`, `sd=` and `count=`, "
@@ -140,45 +151,78 @@ class HeldRows:
         return batch.error(row, message)
 
 
-def doubts_about_totals(rows: HeldRows) -> list[str]:
-    for endpoint in suspects(rows.design) if rows.batches else ():
-        if _seem_totals(rows, endpoint):
-            flags = "`cumulative=True`" if rows.design.over else "`over=` and `cumulative=True`"
-            return [
-                Remark(
-                    f"The counts of {endpoint.metric.subject!r} only rise, like running totals, "
-                    "which would count the same users many times.",
-                    f"If they are, give {flags}; if each row has only what is new, give "
-                    "`per_period=True`.",
-                )
-            ]
-    return []
+def tally_with_doubts(design: Design, source: Source) -> tuple[Tallies, list[str]]:
+    """For rows that may be running totals, though the user has not said so."""
+    hold, undated = HoldRows(design.wanted), [] if design.over else _suspects(design, dated=False)
+    tallies = tally(design, source.mapped(hold) if undated else source)
+    rows = HeldRows(hold.held, design, source.options.date_format)
+    rising = [each for each in undated if rows.batches and _rise_by_size(rows, each)]
+    if tallies.periods:
+        rising += [e for e in _suspects(design, dated=True) if _rise_by_period(design, tallies, e)]
+    if not rising:
+        return tallies, []
+    flags = "`cumulative=True`" if design.over else "`over=` and `cumulative=True`"
+    doubt = Remark(
+        f"The counts of {rising[0].metric.subject!r} only rise, like running totals, which would "
+        "count the same users many times.",
+        f"If they are, give {flags}; if each row has only what is new, give `per_period=True`.",
+    )
+    return tallies, [doubt]
 
 
-def _seem_totals(rows: HeldRows, endpoint: Endpoint) -> bool:
+def _only_rise(endpoint: Endpoint, series: Indices, counts: Floats) -> bool:
+    """A summary's count may tell by itself, since values may be negative and means rounded."""
+    widths = [1, 2] if endpoint.metric.IS_SUMMARY else [2]
+    return any(only_rise(series, counts[:, :width]) for width in widths)
+
+
+def _rise_by_size(rows: HeldRows, endpoint: Endpoint) -> bool:
     design, observed = rows.design, rows.observed(endpoint)
     values, sizes, weights, _ = observed
     columns = [sizes, values] if weights is None else [weights, weights * values]
     counts = np.column_stack([each for each in columns if each is not None])
     series = rows.series(design.by, design.within, design.unit)
-    time = rows.periods() if design.over else counts[:, 0]
-    order = np.lexsort((time, series))
-    order = order[((series >= 0) & (time >= 0) & ~observed.missing())[order]]
-    series, time, counts = series[order], time[order], counts[order]
-    # A summary's count may tell by itself, since values may be negative and their means rounded.
-    widths = [1, 2] if endpoint.metric.IS_SUMMARY else [2]
-    if not design.over:
-        rising = (only_rise(series, counts[:, :width]) for width in widths)
-        return gain_steadily(series, counts[:, 0]) and any(rising)
+    order = np.lexsort((counts[:, 0], series))
+    order = order[((series >= 0) & ~observed.missing())[order]]
+    series, counts = series[order], counts[order]
+    return gain_steadily(series, counts[:, 0]) and _only_rise(endpoint, series, counts)
+
+
+def _rise_by_period(design: Design, tallies: Tallies, endpoint: Endpoint) -> bool:
+    """A series is a unit, or else an arm in one segment."""
+    at, periods = design.endpoints.index(endpoint), tallies.periods
+
+    def by_period(series: Indices, period: Indices, columns: Floats) -> tuple[Indices, Floats]:
+        order = np.lexsort((period, series))
+        order = order[np.not_equal(periods, UNDATED)[period[order]]]
+        starts = np.diff(series[order], prepend=-1) | np.diff(period[order], prepend=-1)
+        return series[order][starts != 0], np.add.reduceat(columns[order], np.flatnonzero(starts))
+
+    def of_cells(cells: Grouped, columns: Floats) -> tuple[Indices, Floats]:
+        keys = (numbered(cells.keys[key]) for key in (GROUP, SEGMENT) if key in cells.keys)
+        return by_period(jointly_numbered(keys), positions(cells.keys[PERIOD], periods), columns)
+
+    if design.unit:
+        rows = tallies.histories[at].rows
+        user, period, lengths = map(np.asarray, (rows.user, rows.period, rows.lengths))
+        values, sizes = map(np.asarray, rows.observed[:2])
+        sampled = np.zeros(user.max() + 1, np.bool_)
+        sampled[:: len(sampled) // _MOST_UNITS + 1] = True
+        kept = np.flatnonzero(sampled[user] & (lengths > 0))
+        owner, lengths = by_period(user[kept], period[kept], lengths[kept])
+        series, counts = by_period(user[kept], period[kept], np.c_[sizes[kept], values[kept]])
+    elif len(part := tallies.parts[at]):
+        owner, lengths = of_cells(tallies.assigned, tallies.assigned.stats[METRIC].size)
+        series, counts = of_cells(part, part.stats[METRIC].totals()[:, [SIZE, VALUE]])
+    else:
+        return False
     # The rows of a period add up if they are segments, which are as many in every period.
-    starts = np.flatnonzero(np.diff(series, prepend=-1) | np.diff(time, prepend=-1))
-    lengths = np.diff(starts, append=len(order))
-    if not len(starts) or np.diff(lengths)[np.diff(series[starts]) == 0].any():
+    if np.diff(lengths)[np.diff(owner) == 0].any():
         return False
-    if sizes is None and weights is None and lengths.max() > 1:  # measurements, as of growth
-        return False
-    counts = np.add.reduceat(counts, starts)
-    return any(only_rise(series[starts], counts[:, :width]) for width in widths)
+    if len(_totalled_columns(endpoint.metric)) > 1 or "count" in endpoint.metric.columns:
+        return _only_rise(endpoint, series, counts)
+    # Several rows that have no size are measurements, as of growth.
+    return bool(np.all(lengths == 1)) and only_rise(series, counts[:, 1:])
 
 
 def tally_totals(design: Design, source: Source) -> tuple[Tallies, list[str]]:

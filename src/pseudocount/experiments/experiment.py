@@ -200,6 +200,12 @@ def _analysed(
         for endpoint, grouped, looks in zip(design.endpoints, parts, running, strict=True)
     ]
     doubts = list[str]()
+    for each in comparisons:
+        for doubt in each.doubts:
+            if each.endpoint.role == SECONDARY:
+                warn(doubt)
+            elif doubt not in doubts:
+                doubts.append(doubt)
     if tallies:
         doubts += doubts_about_blanks(design.endpoints, tallies.blanks, rules, in_log=in_log)
     split = None

@@ -27,11 +27,13 @@ def looks_of(
     if history and history.metric.HAS_CURVE and history.rows.entered is None:
         warn(
             Remark(
-                f"Early looks count the whole {history.metric.subject!r} of users who had joined, "
-                "though it was known only later.",
-                "With `log=`, each look censors it afresh.",
+                f"The table does not say when each {history.metric.subject!r} became known, so "
+                "only the last look is given.",
+                "With `log=`, every look is.",
             )
         )
+        yield len(whole.rules.periods) - 1, whole
+        return
     known = history.looks() if history and history.changes_later else _prefixes(whole, uncapped)
     look, grouped = next(known)
     for following in known:

@@ -48,7 +48,7 @@ class Plan:
     sd: float | None
     """None for a rate."""
     scaled: bool
-    """Whether the lift multiplies the SD, as well as the mean."""
+    """Whether the lift is known to multiply the SD, as well as the mean."""
     weights: tuple[float, ...]
     """Of each arm, the control first."""
     goals: int
@@ -110,6 +110,17 @@ class Plan:
         if users / self.per_day > MOST_USERS:
             raise InputError("`per_day=` is too small for the test ever to end.")
         return math.ceil(users / self.per_day)
+
+    def sd_growth(self, lift: float) -> float:
+        """The variant's SD over the control's.
+
+        Amounts whose mean is under three SDs above 0 cannot be normal, and their SD rises with
+        their mean. It is taken to do so in full from half that distance. No fall is counted on.
+        """
+        if self.scaled:
+            return 1 + lift
+        share = np.clip(3 * (self.sd or 0) / self.baseline - 1, 0, 1)
+        return 1 + max(lift, 0) * float(share)
 
     @property
     def _risk(self) -> float:
@@ -192,7 +203,7 @@ class Plan:
         """
         control, variant = (each / self.variance_factor for each in self._pair())
         if self.sd is not None:
-            growth = 1 + lift if self.scaled else 1
+            growth = self.sd_growth(lift)
             variance = (self.sd / self.baseline) ** 2 * (1 / control + growth**2 / variant)
             return variance, variance
 

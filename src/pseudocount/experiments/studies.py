@@ -4,14 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from pseudocount.errors import noted
-from pseudocount.experiments.cumulative import (
-    HeldRows,
-    HoldRows,
-    check_cumulative,
-    doubts_about_totals,
-    suspects,
-    tally_totals,
-)
+from pseudocount.experiments.cumulative import check_cumulative, tally_totals, tally_with_doubts
 from pseudocount.experiments.design import Design
 from pseudocount.experiments.entry import dates_among
 from pseudocount.experiments.filters import ExcludeArms, KeepMatching, ReviewFilters
@@ -84,14 +77,12 @@ class TableStudy:
         return design, tallied, unnamed.search.found(in_every_arm=True)
 
     def tallied(self) -> StudyTallies:
-        design, source, date_format = self.design, self._rows(), self.source.options.date_format
+        design, source = self.design, self._rows()
+        if design.cumulative is None:
+            return StudyTallies(*tally_with_doubts(design, source))
         if design.cumulative:
             return StudyTallies(*tally_totals(design, source))
-        if design.cumulative is not None or not suspects(design):
-            return StudyTallies(tally(design, source), [])
-        hold = HoldRows(design.wanted)
-        tallies = tally(design, source.mapped(hold))
-        return StudyTallies(tallies, doubts_about_totals(HeldRows(hold.held, design, date_format)))
+        return StudyTallies(tally(design, source), [])
 
     def grouped(self) -> Grouped:
         """The stats of a metric that has a model of its own."""

@@ -42,6 +42,8 @@ class UnitRows(NamedTuple):
     """For each user."""
     blank: Floats | None = None
     """For each user, the share of their rows that lack a value; NaN if none should have one."""
+    lengths: Floats | None = None
+    """How many rows of a table each of these is the sum of."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,8 @@ def units_of(design: Design, entries: Grouped, periods: Sequence[str]) -> Units:
         else:  # a column may be blank in all but one kind of a user's rows
             blank, left_out = 1.0 * (of_users(seen)[0] == 0), entries.rows + entries.left_out - used
         own = [covariates[name] for name in endpoint.adjust]
-        rows.append(UnitRows(user, observed, period, None, (used, int(left_out)), own, blank))
+        counts = used, int(left_out)
+        rows.append(UnitRows(user, observed, period, None, counts, own, blank, seen.hits))
     keys = {key: entries.keys[key].take(first).dictionary_encode() for key in design.keys}
     return Units(keys, rows)
 

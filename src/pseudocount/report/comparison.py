@@ -50,9 +50,8 @@ class ComparisonReport(ResultReport[Comparison]):
 
     def summary(self, most_rows: int) -> Summary:
         result = self.result
-        loss = "exp. loss is what choosing an arm gives up, on average."
-        notes = [self.interval_note(), *([] if self._has_stricter_test else [loss])]
-        notes += self.notes()
+        loss = "Expected loss is what choosing an arm gives up, on average."
+        notes = [*([] if self._has_stricter_test else [loss]), *self.notes(), self.interval_note()]
         return Summary(
             f"Comparison of {subject_of(result)}, by {result.design.by}",
             self.sentence,
@@ -207,8 +206,7 @@ class ComparisonReport(ResultReport[Comparison]):
             means = ["two means" if len(result.variants) == 1 else "a mean for each arm", "one"]
         said = (
             f"The data are {from_log(abs(factor))} times as likely with {means[0]} as with "
-            f"{means[1]}. Under {result.prior.name}, the Bayes factor for equal means is "
-            f"{from_log(factor)}, {graded(factor)}."
+            f"{means[1]}, {graded(factor)}. The prior of this Bayes factor is {result.prior.name}."
         )
         if factor > 0 and any(row["decision"] in (BETTER, WORSE) for row in variants(result)):
             said += " That prior expects a larger difference than the one that the interval finds."

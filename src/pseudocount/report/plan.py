@@ -182,12 +182,13 @@ class PlanReport(Report):
         return Summary("Plan", self.sentence, tables, notes=list(map(spelled, self._notes())))
 
     def _notes(self) -> list[str]:
-        plan = self.plan
+        plan, once = self.plan, self.sizes[0]
         shared = f", for all {plan.goals} goals together" if plan.goals > 1 else ""
         notes: list[str] = [
             Remark(
                 f"The false positive rate is at most {mass_label(1 - plan.mass)}{shared}.",
-                "To check repeatedly, use compare with `over=`; such tests often stop early.",
+                "To check repeatedly, give compare each user's rows, with `over=`. Such tests "
+                "often stop early, but daily totals take longer.",
             )
         ]
         if len(set(plan.weights[1:])) > 1:
@@ -199,14 +200,13 @@ class PlanReport(Report):
         ends = [end for each in self.baselines if (end := each.endpoint.window.end)]
         if ends and plan.per_day:
             notes.append(f"Add {described(max(ends))} for the last user's window to close.")
-        if any(each.sd and not each.scaled for each in self.plans):
-            notes.append(
-                Remark(
-                    "Every arm is taken to have this SD.",
-                    "If the lift multiplies each value, as it often does with spend or time, the "
-                    "SD changes too: add `scaled=True`.",
-                )
-            )
+        if plan.sd and not plan.scaled:
+            variant = plan.sd * plan.sd_growth(once.lift)
+            taken = f"The SD is taken to rise to {compact(variant)} with the mean."
+            same = "Every arm is taken to have this SD."
+            advice = "If the lift multiplies each value, add `scaled=True`."
+            is_scaled = variant == plan.sd * (1 + once.lift)
+            notes.append(Remark(same if variant == plan.sd else taken, "" if is_scaled else advice))
         return notes
 
     @property

@@ -278,7 +278,8 @@ def _standing(result: Comparison, row: Row, first: bool) -> str:
 
 def _first_decision(result: Comparison, row: Row) -> list[str]:
     looks = looks_of(result, row["group"])
-    if first := next((look for look in looks if look["decision"] != UNDECIDED), None):
+    first = next((look for look in looks if look["decision"] != UNDECIDED), None)
+    if first and len(looks) > 1:
         period = formats.named(first["period"], result.design.over)
         state = "the same" if first["decision"] == SAME else first["decision"]
         return [f"{name_of(result, row['group'])} was first clearly {state} at {period}."]

@@ -1,5 +1,6 @@
 """How many events a log has on each day, and so which times it covers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY as DAY
+from pseudocount.experiments.logs.events import Log
 from pseudocount.metrics.strays import without_strays
 from pseudocount.numerics.arrays import Ints
 
@@ -24,16 +26,21 @@ class Activity:
     events: Ints
     firsts: Ints
     lasts: Ints
+    matching: Mapping[str, Ints]
+    """How many pass each filter, by its `Log.match_column`."""
 
     @classmethod
-    def of(cls, database: Any, present: int) -> Self:
+    def of(cls, database: Any, log: Log) -> Self:
+        matches = list(dict.fromkeys(filter(None, map(log.match_column, log.endpoints))))
+        counts = "".join(f", sum({name}::INTEGER)::BIGINT" for name in matches)
         days = pa.table(
             database.sql(
-                f"SELECT count(*), min(moment), max(moment) FROM events WHERE moment <= {present} "
-                f"GROUP BY moment // {DAY} ORDER BY 2"
+                f"SELECT count(*), min(moment), max(moment){counts} FROM events "
+                f"WHERE moment <= {log.present} GROUP BY moment // {DAY} ORDER BY 2"
             )
         )
-        return cls(*(np.asarray(column, np.int64) for column in days.columns))
+        events, firsts, lasts, *matching = (np.asarray(each, np.int64) for each in days.columns)
+        return cls(events, firsts, lasts, dict(zip(matches, matching, strict=True)))
 
     @cached_property
     def has_only_dates(self) -> bool:
@@ -65,16 +72,18 @@ class Activity:
         outside = np.maximum(self.start - self.firsts, self.lasts - self.end)
         return int(self.events[outside > DAY].sum()), int(self.firsts[outside.argmax()])
 
-    def missing_days(self) -> list[tuple[int, int]]:
+    def missing_days(self, match: str | None = None) -> list[tuple[int, int]]:
         """The first and last day of each run that has next to no events, where many are expected.
 
         A day expects the median day's events, or fewer while the log has yet to rise so high or has
-        fallen for good. A weekday that comes twice and is always empty expects none.
+        fallen for good. A weekday that comes twice and is always empty expects none. With `match`,
+        only the events that pass that filter count, so a kind that most days lack is never missed.
         """
         days = self.firsts[self._main] // DAY
-        events = np.bincount(days - days[0], self.events[self._main])
+        counts = (self.matching[match] if match else self.events)[self._main]
+        events = np.bincount(days - days[0], counts)
         peaks = np.maximum.accumulate(events), np.maximum.accumulate(events[::-1])[::-1]
-        expected = np.minimum(np.minimum(*peaks), np.median(events[events > 0]))
+        expected = np.minimum(np.minimum(*peaks), np.median(counts))
         is_empty = events <= _TRICKLE * expected
         weekday = np.arange(len(events)) % 7
         is_closed = (np.bincount(weekday, ~is_empty) == 0) & (np.bincount(weekday) > 1)

@@ -65,7 +65,7 @@ def opened(log: Log) -> Iterator[Callable[[Users, Sequence[EventMeasure]], Joine
             paths, schema = parquet_files(log)
             database = databases.enter_context(connect(files=paths, settings=_SETTINGS))
             events = ParquetEvents(database, log, paths, schema)
-            return database, events, Activity.of(database, log.present)
+            return database, events, Activity.of(database, log)
 
         survey = pool.submit(surveyed)
 
@@ -81,7 +81,7 @@ def opened(log: Log) -> Iterator[Callable[[Users, Sequence[EventMeasure]], Joine
             databases.close()
             with _resources(), connect(settings=_SETTINGS) as database:
                 streamed = StreamedEvents(database, log, numeric_ids=numeric_ids)
-                activity = Activity.of(database, log.present)
+                activity = Activity.of(database, log)
                 return _Join(database, streamed, activity, users, measures).run()
 
         yield join

@@ -10,6 +10,7 @@ from scipy.special import stdtr
 from pseudocount.errors import InputError, Remark, warn
 from pseudocount.experiments.logs.accounts import Accounts, Fate
 from pseudocount.experiments.logs.columns import MICROSECONDS_A_DAY, dated
+from pseudocount.experiments.logs.events import Log
 from pseudocount.experiments.logs.join import Joined
 from pseudocount.experiments.logs.measures import FOR_EVER, EventMeasure
 from pseudocount.formats import counted, listed, percent, shortened
@@ -21,6 +22,7 @@ _ENOUGH_TO_FAKE_A_LIFT = 0.01
 """A share of users or events: about the size of the lifts that tests look for."""
 _ALARM = 0.001
 """How often arms that were assigned alike are taken to have been followed for different times."""
+_GIVE_IT_ALL = "Give the whole log, or leave out those users with `where=`."
 
 
 def check_join(joined: Joined, accounts: Accounts, measures: Sequence[EventMeasure]) -> None:
@@ -104,34 +106,49 @@ def doubts_about_case(joined: Joined) -> list[str]:
     ]
 
 
-def doubts_about_coverage(joined: Joined, measures: Sequence[EventMeasure]) -> list[str]:
-    """Whether the log lacks times that are in users' windows."""
-    doubts, starts = list[str](), joined.users.starts[joined.kept]
-    opening, closing = min(m.start for m in measures), max(m.end for m in measures)
-    advice = "Give the whole log, or leave out those users with `where=`."
+def doubts_about_coverage(joined: Joined, measures: Sequence[EventMeasure], log: Log) -> list[str]:
+    """Whether the log, or the events of one metric, lack times that are in users' windows."""
+    doubts: list[str] = []
     if joined.missed:
         doubts.append(
             Remark(
                 f"The log starts at {dated(joined.activity.start)}, so it lacks the first events "
                 f"of {counted(joined.missed, 'user')} assigned before then.",
-                advice,
+                _GIVE_IT_ALL,
             )
         )
+    if doubt := _missing_days(joined, measures, None, "events"):
+        return [*doubts, doubt]
+    for each in measures:
+        match, kind = log.match_column(each.endpoint), f"events of {each.endpoint.name!r}"
+        if match and (doubt := _missing_days(joined, [each], match, kind)):
+            if each.endpoint.role == SECONDARY and all(m.after is not each for m in measures):
+                warn(doubt)
+            else:
+                return [*doubts, doubt]
+    return doubts
+
+
+def _missing_days(
+    joined: Joined, measures: Sequence[EventMeasure], match: str | None, kind: str
+) -> str | None:
+    if not (runs := joined.activity.missing_days(match)):
+        return None
+    starts = joined.users.starts[joined.kept]
+    opening, closing = min(m.start for m in measures), max(m.end for m in measures)
     affected, spans = np.zeros(len(starts), np.bool_), []
-    for first, last in joined.activity.missing_days():
+    for first, last in runs:
         begins, ends = first * MICROSECONDS_A_DAY, (last + 1) * MICROSECONDS_A_DAY
         if (overlaps := (starts + opening < ends) & (starts + closing > begins)).any():
             affected |= overlaps
             spans.append(" to ".join(str(np.datetime64(day, "D")) for day in sorted({first, last})))
-    if spans:
-        doubts.append(
-            Remark(
-                f"Days are missing from the log: it has next to no events for {listed(spans)}, "
-                f"in the windows of {counted(int(affected.sum()), 'user')}.",
-                advice,
-            )
-        )
-    return doubts
+    if not spans:
+        return None
+    return Remark(
+        f"Days are missing from the log: it has next to no {kind} for {listed(spans)}, "
+        f"in the windows of {counted(int(affected.sum()), 'user')}.",
+        _GIVE_IT_ALL,
+    )
 
 
 def doubts_about_follow_up(

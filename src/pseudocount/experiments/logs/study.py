@@ -95,7 +95,7 @@ class LogStudy:
         tallies = tally_units(design, Units(keys, rows, period_ends), periods)
         doubts = [
             *review.doubts_about_case(joined),
-            *review.doubts_about_coverage(joined, measures.own),
+            *review.doubts_about_coverage(joined, measures.own, self.log),
             *review.doubts_about_follow_up(joined, measures.own, keys[GROUP], segment),
         ]
         return StudyTallies(tallies, doubts, accounts), self._by_arm(assigned, users)

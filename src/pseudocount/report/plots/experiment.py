@@ -42,6 +42,8 @@ def draw_experiment(experiment: Experiment) -> "Figure":
     """Curves, segments and the trace are drawn for the first metric."""
     first, *others = experiment.comparisons
     tables = {draw_curves: first.curves, _segments: first.segments, _trace: first.trace}
+    if first.curves and first.trace and len(first.trace) == len(first.variants):
+        del tables[_trace]  # one look has no path to draw
     drawings = [draw for draw, table in tables.items() if table is not None]
     if not (others or drawings):
         return draw_comparison(first)
