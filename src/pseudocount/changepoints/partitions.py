@@ -21,8 +21,9 @@ from pseudocount.numerics.arrays import Floats, Indices
 _SHORT_SHARE, _FEW = 0.25, 7
 """A segment with less of the series than this, or fewer periods, has a prior in step with its
 length. Otherwise a steady series' many short stretches give too many chances of an odd one."""
-_WORTH_LISTING = 0.03
-"""The probability of a change, below which its places are not looked for."""
+_WORTH_LISTING = 0.06
+"""The probability of a change, below which its places are not looked for. Most steady series are
+under it, and need one round. At 0.15, fewer steps are found in a month with a weekly pattern."""
 EVERY_PLACE = 40
 """Up to this many periods, a cut is tried between every two."""
 _COARSE, _MOST_PLACES = 18, 600
