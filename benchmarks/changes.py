@@ -293,7 +293,7 @@ def speed_rows(bench):
         yield race("10,000 periods", seconds[0], "ruptures, compiled PELT", seconds[1])
 
 
-def run(bench, runs=100):
+def run(bench, runs=80):
     warnings.simplefilter("ignore", pc.PseudocountWarning)
     has_ruptures = bench.has("ruptures")
     yield from simulated_rows(

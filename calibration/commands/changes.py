@@ -73,7 +73,7 @@ def conversions(
     if outlier:
         rate[rng.integers(days)] *= rng.choice([0, 1.6, 2, 5])
     columns = {"k": rng.binomial(trials, rate.clip(0, 1)), "n": trials}
-    return Series(columns, {"successes": "k", "trials": "n"}, level)
+    return Series(columns, {"successes": "k", "trials": "n", "per_period": True}, level)
 
 
 def rare_events(rng, days, step):
