@@ -5,7 +5,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 LOWEST := build/lowest
 EXTRAS := biom dask dna embed plot sql
 
-.PHONY: demo test lint lowest docs bench calibrate
+.PHONY: demo test test-slow lint lowest docs bench calibrate
 
 # Trains, evaluates and predicts on made-up messages.
 demo: .venv/with-plot
@@ -16,7 +16,11 @@ demo: .venv/with-plot
 
 test: .venv/with-dev
 	$(BIN)/python -m compileall -q src
-	$(PYTEST) -m "not long"
+	$(PYTEST) -m "not slow and not long"
+
+test-slow: .venv/with-dev
+	$(BIN)/python -m compileall -q src
+	$(PYTEST) -m "slow and not long"
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -71,6 +71,7 @@ ORDERS = "--successes orders --trials visits"
 LOANS = "train loans.csv --label repaid -o m"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lines",
     [

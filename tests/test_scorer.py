@@ -131,6 +131,7 @@ ODD_CELLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"categorical": ["code"], "numeric": ["count"]}, {"model": "plain"}], ids=str
 )
@@ -142,6 +143,7 @@ def test_tables(here, options):
     assert_twins(model, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["%Y-%j", "%G-W%V-%u", "%m/%d/%y %H:%M", "%Y-%m-%dT%H:%M:%S"])
 def test_date_formats(here, form):
     days = pd.date_range("2023-01-01", periods=120, freq="101h")
@@ -150,6 +152,7 @@ def test_date_formats(here, form):
     assert_twins(model, [*rows[1::6], {"day": "2023-08-01"}])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "case"),
     [

@@ -22,6 +22,7 @@ def test_a_broken_split_is_one_warning_at_the_callers_line(details):
     assert [each.filename for each in caught] == [__file__]
 
 
+@pytest.mark.slow
 def test_a_warning_from_deep_inside_points_at_the_caller_too():
     with warns("two classes") as caught:
         pc.TextClassifier("multinomial").fit(["a", "b", "c"] * 2, ["spam", "Spam", "ham"] * 2)

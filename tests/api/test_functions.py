@@ -26,6 +26,7 @@ def assert_declared(found):
     assert set(found.fields) <= set(typing.get_type_hints(type(found)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [

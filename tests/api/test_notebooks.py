@@ -13,6 +13,7 @@ ARMS = {"arm": ["old", "new"], "won": [900, 110], "played": [9000, 1000]}
 COUNTS = {"by": "arm", "successes": "won", "trials": "played"}
 
 
+@pytest.mark.slow
 def test_every_answer_has_a_plot_that_a_notebook_can_show():
     texts, labels = made_up.texts(0)
     model = pc.TextClassifier("multinomial").fit(texts, labels)

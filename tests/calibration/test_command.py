@@ -83,6 +83,7 @@ def test_a_name_is_found_in_every_command():
     assert names == {"Rare conversions", "Rare conversions, 10 to 90"}
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_rows_of_one():
     chosen = running.choose(["compare/plain conversions"])
     one, two = (list(running.run(chosen, scale=0.01, seed=0, jobs=jobs)) for jobs in (1, 2))

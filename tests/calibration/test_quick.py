@@ -16,6 +16,7 @@ def test_every_scenario_runs(command, name):
     assert [row for row in rows if row.estimate.claim != ANSWERED or row.cause]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "name", "runs"),
     [

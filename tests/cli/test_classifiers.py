@@ -19,6 +19,7 @@ def trained(kind, folder, name="a", seed=0):
     return flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_update_merge_and_forget_give_the_file_that_training_would(kind, here):
     flags = trained(kind, here)
@@ -64,6 +65,7 @@ def test_explain_adds_up_to_the_prediction_and_inspect_lists_each_class(kind, he
         assert max(map(len, run(*words).splitlines())) <= 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_cross_validation_tests_every_row_and_draws(kind, here):
     flags = made_up.write(kind, here / "a", 0, rows=90)
@@ -107,6 +109,7 @@ def test_every_source_of_texts_gives_the_same_model(here):
     assert len(models) == 1
 
 
+@pytest.mark.slow
 def test_standard_input(here):
     trained("text", here)
     with (here / "a").open() as stream:

@@ -146,6 +146,7 @@ def test_asos_runs_from_its_summaries(data):
     assert 0.002 < found["lift_prior"]["sd"] < 0.02
 
 
+@pytest.mark.slow
 def test_a_scorecard_in_every_form(tmp_path):
     flags = "--by arm --outcome bought --value spend --guardrail load_ms --split equal --over day"
     words = "compare", CHECKOUT, *flags.split()

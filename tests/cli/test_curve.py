@@ -35,6 +35,7 @@ def test_nist(data, name, expected):
     assert {degree: found[degree] for degree in expected} == pytest.approx(expected, abs=5e-5)
 
 
+@pytest.mark.slow
 def test_units_do_not_matter_and_printed_coefficients_are_usable(tmp_path):
     t = np.arange(30.0)
     y = 0.05 * (t - 12) ** 2 + np.random.default_rng(0).normal(0, 0.3, 30)

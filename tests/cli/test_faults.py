@@ -17,6 +17,8 @@ from commanding import answer, run, start, written
 
 import pseudocount as pc
 
+pytestmark = pytest.mark.slow
+
 WRITERS = {
     "train": "train a --text text -o kept",
     "update": "update kept a --again",

@@ -29,6 +29,7 @@ def test_lahman(data):
     assert len(found["groups"]) == 10_136
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "columns", "group", "expected"),
     [
@@ -200,6 +201,7 @@ def test_a_failed_run_leaves_the_state_alone(table, tmp_path):
     assert state.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_processes_that_share_a_state_lose_nothing(table, tmp_path):
     words = ["rates", table("g,k,n\na,1,10\n"), *FLAT, "--state", tmp_path / "counts", "--again"]
     for process in [start(*words) for _ in range(3)]:
@@ -207,6 +209,7 @@ def test_processes_that_share_a_state_lose_nothing(table, tmp_path):
     assert answer(*words)["groups"][0]["trials"] == 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [["rates", *COUNTS], ["compare", *COUNTS], ["curve", "--x", "k", "--y", "n"]]
 )
@@ -246,6 +249,7 @@ def test_a_state_counts_one_meaning_of_success(table, tmp_path):
     assert answer(*words, "--success", "WON", *state, "--again")["groups"][0]["successes"] == 4
 
 
+@pytest.mark.slow
 def test_a_terminal_without_a_letter_still_gets_the_table(table):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     process = start("rates", table("g,k,n\ncafé,1,2\n"), *FLAT, env=ascii_only)

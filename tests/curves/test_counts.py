@@ -75,6 +75,7 @@ def test_insurance_claims_and_medpar_agree_with_statsmodels(shared):
         assert_agrees(terms, sm.GLM(frame[y], design, **peer).fit())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_binomial", [True, False])
 @pytest.mark.parametrize(("hits", "tolerance"), [([3, 9, 6, 14], 0.06), ([0, 7, 0, 12], 0.25)])
 def test_evidence_matches_quadrature(is_binomial, hits, tolerance):
@@ -160,6 +161,7 @@ def test_separation_and_rare_events_give_finite_answers():
     assert terms["ratio_lower"][0] < 1
 
 
+@pytest.mark.slow
 def test_dispersed_counts_widen_the_intervals_to_the_stated_mass():
     """The variance grows as the square of the mean, which one dispersion for all would miss."""
     rng, covered, fooled = np.random.default_rng(2), [], []
@@ -229,6 +231,7 @@ def test_too_many_cells_are_refused(monkeypatch):
         fitted(stays())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x", [["age"], ["age", "ward"]])
 def test_the_page_has_its_figure(x, tmp_path):
     fitted(stays(), x).save_report(tmp_path / "page.html")

@@ -40,6 +40,7 @@ def test_the_message_has_the_ratio_of_statsmodels_standard_errors():
         pc.curve(rows, x=["arm", "row"], y="y")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "x", "expected"),
     [

@@ -20,6 +20,7 @@ def family(request):
     return FAMILIES[request.param]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parameters", CASES)
 def test_quantiles_tails_and_densities(family, parameters):
     make, log_tails, logpdf, top = family

@@ -19,6 +19,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("parts", "weights", "mass", "pieces"), CASES.values(), ids=CASES)
 def test_the_region_holds_its_mass_and_is_denser_than_the_rest(parts, weights, mass, pieces):
     peers = [each.to_scipy() for each in parts]

@@ -58,6 +58,7 @@ class TestEveryDistribution:
         x = ours.ppf(LEVELS)
         assert_close((draws[:, None] <= x).mean(axis=0), ours.cdf(x), 0, 0.015)
 
+    @pytest.mark.slow
     def test_an_array_equals_a_loop(self, ours):
         many = type(ours)(*(np.stack([value] * 2) for value in ours.parameters.values()))
         assert list(many) == [ours, ours]

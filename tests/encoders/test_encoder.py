@@ -13,6 +13,8 @@ from commanding import answer, run, start
 import pseudocount as pc
 from pseudocount.encoders.sources import Encoder, runner_in
 
+pytestmark = pytest.mark.slow
+
 NAME = "Xenova/all-MiniLM-L6-v2"
 TEXTS = ["I want a refund", "please reimburse me", "my parcel is late", "where is the courier"] * 2
 LABELS = ["money", "money", "post", "post"] * 2

@@ -51,6 +51,7 @@ def test_texts_in_any_container(form):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", TABLES)
 def test_tables_in_any_container(form):
     table, labels = TABLES[form](TABLE), COLUMNS.get(form, list)(CLASSES)
@@ -60,6 +61,7 @@ def test_tables_in_any_container(form):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("classifier", "X", "y", "other"),
     [(pc.TextClassifier, TEXTS, LABELS, "polya"), (pc.TableClassifier, TABLE, CLASSES, "plain")],
@@ -85,6 +87,7 @@ def test_an_explanation_escapes_its_html():
     assert "&lt;i&gt; over x" in why._repr_html_()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 @parametrize_with_checks([pc.TableClassifier(), pc.TableClassifier("plain")])
 def test_scikit_learns_own_checks(estimator, check):

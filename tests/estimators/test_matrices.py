@@ -16,6 +16,7 @@ X = RNG.poisson(RNG.random((3, 6))[y] * 2).astype(float)
 WEIGHTS = RNG.random(90) + 0.1
 
 
+@pytest.mark.slow
 @parametrize_with_checks([each() for each in ALL])
 def test_conventions(estimator, check):
     check(estimator)

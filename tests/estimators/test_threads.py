@@ -15,6 +15,7 @@ MATRIX = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [*map(made_up.CLASSIFIERS.get, ["multinomial", "plain"]), MATRIX])
 def test_threads_that_learn_and_predict_lose_no_rows(case):
     model, make = clone(case[0]), case[1]
@@ -27,6 +28,7 @@ def test_threads_that_learn_and_predict_lose_no_rows(case):
         assert sum(pool.map(learn, range(40))) == model.class_count_.sum() == 2000
 
 
+@pytest.mark.slow
 def test_a_fork_during_another_threads_first_prediction(tmp_path):
     pc.TextClassifier().fit(*made_up.texts(0)).save(tmp_path / "m")
     script = """

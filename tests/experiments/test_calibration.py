@@ -44,6 +44,7 @@ def test_intervals_miss_as_often_as_they_say(data):
     assert 0.03 < shares[compare.LIFT_HIGH] < 0.18
 
 
+@pytest.mark.slow
 def test_taking_rough_rows_as_independent_would_fail_that():
     def naive(rng, lifts):
         test = compare.clicks_in_views(rng, lifts)

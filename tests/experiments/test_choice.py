@@ -178,6 +178,7 @@ def test_a_prior_that_the_user_states_may_decide():
     assert totals(0, 9900, 0, 100, prior="1,2").choice == "new"
 
 
+@pytest.mark.slow
 def test_a_small_arm_with_a_rare_outcome_wins_no_more_often_than_stated():
     """Summed exactly over the counts of 19,000 and 1,000 users at 0.05%."""
     risk = 0.0

@@ -175,6 +175,7 @@ def test_each_metric_of_a_scorecard_is_as_it_would_be_alone(rows):
         assert list(metric["segments"].raw_lift) == pytest.approx(list(expected.segments.raw_lift))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{"cap": "99%"}, {"unit": "user"}])
 @pytest.mark.filterwarnings("ignore:.*more than one segment")
 def test_files_and_partitions_add_up_to_the_whole(rows, tmp_path, more):
@@ -196,6 +197,7 @@ def test_a_mean_near_zero_has_no_lift_in_per_cent_but_is_still_decided(rows):
     assert "% better" not in found.sentence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 @pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 def test_scraps_of_data_get_an_answer_or_a_clear_error(seed):

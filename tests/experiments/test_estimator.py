@@ -52,6 +52,7 @@ def width(arm):
     return arm.difference_upper - arm.difference_lower
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_more_row_moves_the_answer_only_a_little(rows, kind):
     """Across the sizes at which a rule might begin to trust a dispersion or a skewness."""
@@ -73,6 +74,7 @@ def test_a_nudge_below_zero_moves_nothing(rows, kind):
     assert list(first[numbers]) == pytest.approx(list(second[numbers]), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_skewness_sets_in_by_degrees():
     normal = stats.norm.ppf((np.arange(300) + 0.5) / 300)
     arm, leans = np.where(np.arange(300) % 15 == 7, "b", "a"), []
@@ -90,6 +92,7 @@ def test_a_tiny_row_beside_two_totals_changes_next_to_nothing():
     assert width(second) == pytest.approx(width(first), rel=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dispersion", [1, 3, 30])
 def test_three_rows_an_arm_seldom_decide_by_chance(dispersion):
     rng, decided = np.random.default_rng(dispersion), []
@@ -118,6 +121,7 @@ def test_a_surge_in_a_small_arm_is_not_held_back(columns):
     assert found.decision == "better"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("over", [None, "day"])
 def test_the_decision_is_what_the_interval_says(over):
     rng, seen = np.random.default_rng(0), set()

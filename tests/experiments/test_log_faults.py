@@ -97,6 +97,7 @@ def test_arms_that_were_followed_for_different_times_need_a_window():
     assert not compare(assigned, log).doubts
 
 
+@pytest.mark.slow
 def test_sound_logs_raise_no_doubt():
     for seed in range(30):
         assigned, log = tables(seed, users=[40, 300, 1500][seed % 3], delay=seed % 4)

@@ -72,6 +72,7 @@ def following(events, step):
     return events[events.time > events.user.map(step.groupby("user").time.min())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", [PAID, {"event": "buy"}])
 def test_a_funnel_counts_only_what_follows_the_step_before(shop, compare, last):
     metrics = {

@@ -103,6 +103,7 @@ def saved(table, path):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_metrics_and_accounts_equal_those_of_an_independent_query(seed, tmp_path):
     assigned, log = tables(seed)
@@ -160,6 +161,7 @@ RESPELLINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ours", ["numbers", "text"])
 @pytest.mark.parametrize("theirs", RESPELLINGS)
 def test_ids_match_however_they_are_stored(ours, theirs, tmp_path):
@@ -240,6 +242,7 @@ def test_without_a_window_all_later_events_count():
     assert "all events after assignment count" in str(answer._report.summary(10).notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("over", ["day", "time", "date"])
 def test_a_look_is_the_answer_from_the_log_as_it_then_stood(over):
     assigned, log = tables(7, users=1500, events=15_000)

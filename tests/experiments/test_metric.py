@@ -59,6 +59,7 @@ def as_flags(keys, column):
             yield from (f"--{key}", str(value))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["rows", "users", "log"])
 @pytest.mark.parametrize("keys", WRITTEN, ids=str)
 def test_flags_toml_and_python_give_one_answer(rows, keys, source, tmp_path):

@@ -34,6 +34,7 @@ def test_the_banded_solution_is_that_of_dense_matrices(days):
     assert found.inflations[0] == pytest.approx(inflations, rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0, 0.7])
 def test_noisy_days_seldom_decide_unless_they_are_taken_as_independent(correlation):
     rng, decided = np.random.default_rng(0), {False: 0, True: 0}

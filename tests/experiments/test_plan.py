@@ -19,6 +19,7 @@ def test_plans_for_one_goal_are_those_of_the_last_release():
     assert needs.smallest_lift is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("split", "control", "variant"), [("90,10", 9, 1), ([1, 4], 1, 4)])
 def test_an_uneven_plan_has_the_power_of_the_score_test_by_exact_sums(split, control, variant):
     needs = pc.plan(baseline=0.2, lift=0.3, split=split)
@@ -61,6 +62,7 @@ def test_an_sd_rises_with_a_mean_that_it_is_large_beside(sd, lift, scaled, varia
     assert stats.nct.sf(stats.t.isf(0.025, df), df, shift) == pytest.approx(0.8, abs=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "given",
     [
@@ -110,6 +112,7 @@ def test_mistakes_are_named(given, named):
         pc.plan(baseline=0.05, **given)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aim", [{"lift": 0.1}, {"users": 10_000}])
 @pytest.mark.parametrize("kind", [{"baseline": 0.05}, {"baseline": 5, "sd": 9}])
 def test_extreme_numbers_give_a_plan_or_a_clear_error(aim, kind):

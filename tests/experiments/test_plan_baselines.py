@@ -36,6 +36,7 @@ def experiment(draw, rng, users, lift):
     return pd.concat([old, new])
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("draw", "lift", "metric"),
@@ -60,6 +61,7 @@ def past():
     return users.reset_index().join(conversions(rng, 3000))
 
 
+@pytest.mark.slow
 def test_a_file_gives_the_plan_of_its_own_figures(past):
     rate = pc.plan(past, outcome="bought", lift="10%")
     assert rate.users == pc.plan(baseline=past.bought.mean(), lift="10%").users

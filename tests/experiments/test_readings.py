@@ -61,6 +61,7 @@ def test_a_found_unit_gives_the_answer_of_a_named_one(sessions):
     assert compared(sessions, outcome="clicked", independent=True).unit is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -180,6 +181,7 @@ def test_a_sound_table_is_read_as_it_is(seed):
     assert lift(answer) == pytest.approx(lift(compared(rows[["arm", "bought"]], outcome="bought")))
 
 
+@pytest.mark.slow
 def test_schools_split_at_random(data):
     pupils, rng = pd.read_csv(data / "experiments/exam.csv"), np.random.default_rng(0)
     splits = (pupils.assign(arm=rng.permutation(66)[pupils.school] % 2) for _ in range(60))
@@ -189,6 +191,7 @@ def test_schools_split_at_random(data):
     assert decided <= stats.binom.ppf(0.99, 60, 0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"outcome": "clicked"}, {"value": "y"}, {"events": "clicks"}])
 def test_one_more_row_of_a_unit_moves_the_answer_little(sessions, options):
     """From one row a user to many, across the point at which the unit is found."""

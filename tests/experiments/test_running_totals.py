@@ -41,6 +41,7 @@ def assert_as_its_rows(found, rows, **options):
     pd.testing.assert_frame_equal(*tables, rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "metric",
     [
@@ -62,6 +63,7 @@ def test_running_totals_are_doubted_and_each_look_is_its_own_rows(metric):
     pd.testing.assert_frame_equal(found.trace[:5], fifth.trace, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [{"value": "spend", "per": "users"}, {"value": "spend"}])
 def test_running_totals_of_values(metric):
     totals = running(daily(sizes=[1000] * 14, devices=list("abcdefgh")))
@@ -81,6 +83,7 @@ def test_segments_that_end_early_in_any_order_of_rows():
         compared(totals, cumulative=True, over="day", **ORDERS)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore:Left out", "ignore:Column 'day'", "ignore:In column", "ignore:1 row"
 )
@@ -239,6 +242,7 @@ def test_daily_rows_and_ramps_are_seldom_stopped(sizes):
     assert share_doubted(lambda seed: daily(seed, sizes), over="day") <= 0.025
 
 
+@pytest.mark.slow
 def test_stores_sorted_by_size_are_not_totals():
     def stores(seed):
         sizes = np.sort(np.random.default_rng(seed).lognormal(7, 1, 6))

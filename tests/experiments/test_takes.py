@@ -214,6 +214,7 @@ def test_curves_are_a_table_and_a_plot(visits, tmp_path):
     assert "Kaplan" in (tmp_path / "curves.svg").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

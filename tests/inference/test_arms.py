@@ -14,6 +14,7 @@ def beta_greater(a, b, c, d):
     )
 
 
+@pytest.mark.slow
 def test_two_betas_of_any_size():
     rng = np.random.default_rng(0)
     for _ in range(40):

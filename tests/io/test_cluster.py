@@ -19,6 +19,8 @@ from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.parts import Part
 from pseudocount.io.readers.detection import read_part
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -16,7 +16,7 @@ from benchmarks import postgres
 from pseudocount.io.options import ReadOptions, Wanted
 from pseudocount.io.source import Source
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("here")]
 
 ROWS = "('a', 1, 'cash', 1.125), ('a', 0, 'noon', 2.375), ('b', 1, 'cash', 3.5), ('b', 1, 'win', 4)"
 TABLE = f"CREATE TABLE t (arm TEXT, won INT, note TEXT, price NUMERIC); INSERT INTO t VALUES {ROWS}"

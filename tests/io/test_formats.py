@@ -85,6 +85,7 @@ def test_a_json_array_streams_and_must_be_whole(here, monkeypatch):
             counts(written(here / "a", text[:-cut]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "bases"), [("\ufeff", 300), ("\n", 300), *(("", n) for n in range(4088, 4095))]
 )

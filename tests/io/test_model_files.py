@@ -54,6 +54,7 @@ def with_header(content, **changes):
     return packed(arrays | {"header": np.frombuffer(header.encode(), np.uint8)})
 
 
+@pytest.mark.slow
 def test_a_file_cut_short_or_altered_is_refused_or_unharmed(saved, load):
     (content, inputs), rng = saved, random.Random(0)
     expected = load(content).predict_proba(inputs)
@@ -68,6 +69,7 @@ def test_a_file_cut_short_or_altered_is_refused_or_unharmed(saved, load):
         np.testing.assert_array_equal(model.predict_proba(inputs), expected)
 
 
+@pytest.mark.slow
 def test_forged_arrays_with_sound_checksums_never_reach_a_kernel(saved, load):
     (content, inputs), rng = saved, np.random.default_rng(0)
     arrays = arrays_in(content)

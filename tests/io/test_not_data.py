@@ -37,6 +37,7 @@ def counts_in(*words):
     return [(row["group"], row["successes"], row["trials"]) for row in found]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [

@@ -31,6 +31,7 @@ def successes(data, **options):
     return dict(zip(table["group"].to_pylist(), table["successes"].to_pylist(), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["Withheld", "*", "..", "–", "N", "F", "秘匿", "n/a", "#DIV/0!"])
 def test_among_numbers_a_cell_with_no_digit_is_missing_and_named(code):
     with pytest.warns(pc.PseudocountWarning) as notes:

@@ -40,6 +40,7 @@ UNREAD = {
 """Spellings that need a flag. So do weekdays, if they go round more than once."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ALL, ids=name_of)
 def test_a_series_in_time_order_is_read_in_that_order_or_refused(case):
     rng, refusals = np.random.default_rng(ALL.index(case)), []
@@ -53,6 +54,7 @@ def test_a_series_in_time_order_is_read_in_that_order_or_refused(case):
     assert len(refusals) <= 1 or name_of(case) in UNREAD
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ALL, ids=name_of)
 def test_a_series_reversed_or_shuffled_is_never_misordered_in_silence(case):
     rng = np.random.default_rng(1000 + ALL.index(case))
@@ -93,6 +95,7 @@ def test_an_order_that_is_in_doubt_is_refused(labels, cause):
         read(labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["%m%d", "%d%m", "%d.%m", "%m.%d", "%d-%b", "%b %d", "%d/%m"])
 def test_days_without_a_year_that_were_sorted_as_text_are_right_or_refused(form):
     for start in date(2025, 12, 29), date(2025, 12, 13), date(2025, 9, 9), date(2025, 10, 25):

@@ -84,6 +84,7 @@ def test_a_number_that_is_compared_with_text_is_text(here):
     assert rows(path, "SELECT * FROM data WHERE version = '1.10'") == [("y", "1.10")]
 
 
+@pytest.mark.slow
 def test_the_last_cell_of_a_long_file_has_a_say_in_its_type(here):
     count = 300_000
     body = "".join(f"{at},{at},{'x' * 30}\n" for at in range(count))
@@ -112,6 +113,7 @@ def test_a_row_of_totals_is_not_added_in(here):
         assert rows(path, "SELECT sum(n) FROM data") == [(65,)]
 
 
+@pytest.mark.slow
 def test_standard_input():
     query = "SELECT g, n > 1 AS large FROM data"
     words = ["rates", "-", "--query", query, "--outcome", "large", "--format", "json"]
@@ -171,6 +173,7 @@ def test_mistakes_are_named_and_leave_no_file(here, monkeypatch, query, message)
     assert not list((here / "scratch").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Tokyo"])
 @pytest.mark.parametrize(
     "words",

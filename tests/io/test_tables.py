@@ -155,6 +155,7 @@ def _cell(rng):
     return "x" + "".join(rng.choices(pieces, k=rng.randrange(6))) + "x"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_whatever_is_written_is_read_back_wherever_the_blocks_end(seed, read, monkeypatch):
     rng = random.Random(seed)
@@ -174,6 +175,7 @@ def test_whatever_is_written_is_read_back_wherever_the_blocks_end(seed, read, mo
     assert read("\n".join(json.dumps({"name": a, "count": b}) for a, b in rows)) == rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_damage_gives_rows_or_a_message_and_never_a_crash(seed, read):
     rng, outcomes = random.Random(seed), set()

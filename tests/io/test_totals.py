@@ -212,6 +212,7 @@ def is_past_the_line(rows, wanted):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2, 3))])
 def test_no_row_of_an_ordinary_table_is_dropped(read, seed):
     rng, tried = random.Random(seed), 0
@@ -238,6 +239,7 @@ def long_table(totals):
     return pd.concat(parts[totals]), frame
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("totals", ["first", "last", "rollup", "none"])
 def test_the_same_rows_however_the_table_is_cut(totals, tmp_path, monkeypatch):
     monkeypatch.setattr(splitting, "LEAST_BYTES", 2**12)

@@ -116,6 +116,7 @@ COLUMNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COLUMNS)
 def test_columns_print_as_people_write_them(name):
     values, expected = COLUMNS[name]
@@ -164,6 +165,7 @@ FORMATS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "seed", [0, 3, *(pytest.param(each, marks=pytest.mark.long) for each in (1, 2, 4, 5, 6, 7))]
 )

@@ -40,6 +40,7 @@ def sales(here):
     return table, kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", CHOICES, ids=["where", "query"])
 @pytest.mark.parametrize(
     "words",
@@ -117,6 +118,7 @@ def test_a_total_is_left_out_before_the_rows_are_chosen(here):
     assert sorted(map(str, found["group"])) == ["y", "z"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "message"),
     [
@@ -134,6 +136,7 @@ def test_a_mistake_is_one_clear_line(sales, where, message):
     assert "Traceback" not in complaint
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "imports"),
     [

@@ -65,6 +65,7 @@ def test_the_order_of_rows_changes_no_answer(role):
     )
 
 
+@pytest.mark.slow
 def test_a_row_that_lacks_a_cell_is_left_out_and_counted(role):
     frame, roles = example(role)
     for name in frame:

@@ -1,6 +1,7 @@
 """Evidence at extreme sizes, against the textbook formulas in 60 digits."""
 
 import numpy as np
+import pytest
 from oracles import assert_close, exact, extreme, log_beta, mp
 
 import pseudocount as pc
@@ -12,6 +13,7 @@ def measurements(rng):
     return centre, (centre + noise * rng.normal(size=rng.choice([1, 2, 30]))).tolist()
 
 
+@pytest.mark.slow
 def test_binomial():
     rng = np.random.default_rng(0)
     for _ in range(300):

@@ -47,6 +47,7 @@ def test_the_summary_converts_to_any_frame():
         assert np.asarray(convert(table)["group"]).tolist() == ["toaster", "blender"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_draws_go_into_arviz():
     import arviz

@@ -58,6 +58,7 @@ def test_schools_agree_with_a_mixed_model(shared):
     assert_agrees_with_a_mixed_model(exam, "school", "normexam", ["standLRT", "sex"])
 
 
+@pytest.mark.slow
 def test_adjusted_rates_follow_the_truth_and_cover_it():
     frame, truth = wards(150)
     found = league(frame, above=0.3, top_k=5).table
@@ -82,6 +83,7 @@ def test_simpsons_paradox_is_undone():
     assert "c falls most, from rank 1 to 3" in found.sentence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [DIED, FALLS, SCORE])
 def test_copies_of_a_users_row_tell_no_more(metric):
     frame = wards(12)[0].reset_index(names="user")
@@ -99,6 +101,7 @@ def test_events_in_bursts_tell_no_more_than_the_bursts():
     assert (widths(bursts) / widths(single)).mean() == pytest.approx(4, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [DIED, FALLS, SCORE])
 def test_one_more_row_moves_the_answer_a_little(metric):
     frame = wards(12)[0]

@@ -55,6 +55,7 @@ def move(before, after):
     return np.max(np.abs(after - before) / (after[2] - after[1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS.values(), ids=PATHS)
 def test_a_tiny_nudge_moves_an_answer_little(path):
     """The largest step is halved again and again. A jump would stay as large."""
@@ -68,6 +69,7 @@ def test_a_tiny_nudge_moves_an_answer_little(path):
     assert max(move(points[low], each) for each in points.values()) < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS.values(), ids=PATHS)
 def test_one_more_ordinary_row_moves_an_answer_little(path):
     answers = [answer(path(0.5), rows) for rows in range(42, 49)]

@@ -47,6 +47,7 @@ def brute_force(hits, size, events=False, prior="auto"):
     return weights[keep], stats.gamma(first, 0, 1 / second) if events else stats.beta(first, second)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("events", [False, True])
 @pytest.mark.parametrize("prior", ["auto", "bda"])
 def test_few_groups_match_a_dense_grid(events, prior):
@@ -58,6 +59,7 @@ def test_few_groups_match_a_dense_grid(events, prior):
     assert found["prob_above"] == pytest.approx(weights @ posteriors.sf(0.2), abs=2e-3)
 
 
+@pytest.mark.slow
 def test_shortest_intervals_hold_their_mass_and_are_shortest():
     found = estimates(HITS, SIZE, hdi=True, mass=0.9, prior="bda")
     weights, posteriors = brute_force(HITS, SIZE, prior="bda")

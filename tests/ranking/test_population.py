@@ -117,6 +117,7 @@ def test_categories_that_mean_nothing_cost_little():
     assert np.mean((nested["mean"] - truth) ** 2) < 1.05 * np.mean((flat["mean"] - truth) ** 2)
 
 
+@pytest.mark.slow
 def test_a_new_item_starts_from_its_kind_and_a_new_kind_from_all():
     rows, _ = items()
     new = pd.DataFrame({"g": [1000, 1001], "kind": [3, 77], "k": 0, "n": 0})

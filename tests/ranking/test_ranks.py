@@ -57,6 +57,7 @@ def reviews(rng, products):
     return pd.DataFrame({"g": product, "stars": stars}), 1 + 4 * chances
 
 
+@pytest.mark.slow
 def test_one_five_star_review_does_not_top_the_list(tmp_path):
     rows = pd.concat(
         [reviews(np.random.default_rng(0), 30)[0], pd.DataFrame({"g": [99], "stars": 5})]

@@ -83,6 +83,7 @@ def test_one_wild_group_leaves_the_others_counts_alone():
     assert widening[-1] > 10
 
 
+@pytest.mark.slow
 def test_a_state_file_carries_the_dispersion(tmp_path):
     rows, state = days(0.5), tmp_path / "counts.state"
     for _, part in rows.groupby(np.arange(len(rows)) % 3):
@@ -102,6 +103,7 @@ NOISES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", NOISES)
 def test_values_get_the_likelihood_that_fits_them(kind):
     noise, likelihood = NOISES[kind]
@@ -112,6 +114,7 @@ def test_values_get_the_likelihood_that_fits_them(kind):
     assert {"mean", "sd", "noise_sd"} <= found.prior.keys()
 
 
+@pytest.mark.slow
 def test_the_best_of_skewed_groups_are_not_shrunk_away():
     rows, truth = values(NOISES["lognormal"][0])
     best = np.argsort(truth)[-30:]

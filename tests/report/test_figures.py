@@ -27,6 +27,7 @@ def drawn_text(svg):
     return " ".join(ElementTree.fromstring(svg).itertext())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 def test_users_text_is_drawn_as_text_and_the_report_escapes_it(table, tmp_path, command):
     run(*command.split(), table, "--plot", tmp_path / "a.svg", "--report", tmp_path / "a.html")
@@ -38,6 +39,7 @@ def test_users_text_is_drawn_as_text_and_the_report_escapes_it(table, tmp_path, 
     assert base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")).decode() == figure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "magic"), [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")])
 def test_formats_follow_the_name_and_repeat_exactly(table, tmp_path, name, magic):
     contents = []

@@ -16,7 +16,7 @@ from commanding import run, written
 
 import pseudocount as pc
 
-pytestmark = pytest.mark.xdist_group("pages")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("pages")]
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PHONE, DESKTOP = 390, 1000

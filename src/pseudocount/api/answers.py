@@ -268,8 +268,8 @@ class CompareAnswer(Answer):
         top.
     `bayes_factor_same`, `log_bayes_factor_same`, `sensitivity`
         Exactly equal arms, against arms drawn from the `prior`; and the same under a weaker and a
-        stronger one. For values it is the JZS factor. For shares with units, it is against a lift
-        in any one category.
+        stronger one, each with its `name`. For values it is the JZS factor. For shares with units,
+        it is against a lift in any one category.
     `log: assignments`
         Rows, in `total`: the `earliest`, the `repeated`, and the `blank`, which lack a user, arm or
         time.

@@ -9,6 +9,7 @@ from commanding import answer, run, warns
 import pseudocount as pc
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["text", "table"])
 @pytest.mark.parametrize("tuned", [True, False])
 def test_an_audit_finds_changed_labels(kind, tuned, here):

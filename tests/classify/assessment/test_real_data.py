@@ -82,6 +82,7 @@ def test_five_examples_a_class(corpus):
     assert loss <= plain_loss
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "floor"), [("multinomial", 0.77), ("polya", 0.80)])
 def test_textbook_models_from_the_command(data, tmp_path, model, floor):
     news, saved = data / "text/20newsgroups", tmp_path / "news.model"

@@ -11,6 +11,7 @@ import pseudocount as pc
 from pseudocount.classify.assessment.thresholds import Ranking
 
 
+@pytest.mark.slow
 def test_areas_and_the_threshold_for_a_precision(sizes, tmp_path):
     model, new = sizes
     found = pc.evaluate(model, new, positive="class 1", precision=0.95, plot=tmp_path / "a.png")

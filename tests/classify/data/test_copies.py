@@ -21,6 +21,7 @@ def test_a_weight_is_that_many_rows(kind):
     np.testing.assert_allclose(weighted.predict_proba(inputs), plain.predict_proba(inputs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_fractions_of_rows_are_saved_and_forgotten_exactly(kind, tmp_path):
     estimator, make = made_up.CLASSIFIERS[kind]

@@ -32,6 +32,7 @@ def model():
     return pc.TextClassifier().fit(reports(1).text, reports(1).label)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["jsonl", "parquet", "python", "comma", "slash", "fasttext"])
 def test_every_way_to_write_the_labels_gives_one_model(form, model, here):
     frame, flags = reports(1), []
@@ -70,6 +71,7 @@ def test_each_label_is_calibrated_and_evaluated(model, tmp_path):
     assert pc.evaluate(new, text="text", folds=2, positive="rye").roc_auc > 0.9
 
 
+@pytest.mark.slow
 def test_they_update_merge_forget_and_learn_online(model):
     old, new = reports(1), reports(2, 50)
     both = pc.train(pd.concat([old, new]), text="text")

@@ -53,6 +53,7 @@ def test_a_read_longer_than_the_references_is_no_chimera():
     assert (found["Taxon"][0], found["chimera"][0]) == (Y[0], False)
 
 
+@pytest.mark.slow
 def test_a_large_species_vouches_less_than_a_large_genus_for_its_far_reads():
     """A few large species have taken in their neighbours, and the rest are small and tight."""
     rng = np.random.default_rng(0)

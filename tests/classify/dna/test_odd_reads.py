@@ -50,6 +50,7 @@ def test_the_twin_of_a_mislabelled_reference_is_not_misnamed(dirty, monkeypatch)
     assert model.predict(NEW[:5]).tolist() != TRUTH[:5]
 
 
+@pytest.mark.slow
 def test_dropping_mislabelled_references_gives_the_clean_model(model, dirty, here):
     mixed = [*dirty[0][:-1], other_strand(dirty[0][-1])]
     written(here / "r.fa", fasta([f"s{n} {label}" for n, label in enumerate(dirty[1])], mixed))
@@ -106,6 +107,7 @@ def test_the_novel_share_is_estimated_from_the_run(partial):
         assert partial.classify(among_new, 0, novel_share=0.3)[:1] == alone
 
 
+@pytest.mark.slow
 def test_a_run_of_new_taxa_does_not_make_random_dna_more_credible(model):
     rng = np.random.default_rng(0)
     reads = ["".join(rng.choice([*"ACGT"], 300)) for _ in range(200)]
@@ -150,6 +152,7 @@ def test_the_nearest_reference_and_exact_matches(model, here):
     assert model.nearest(reads, "r.fa")["nearest"].to_pylist() == ["s0", "s1", "s2", None]
 
 
+@pytest.mark.slow
 def test_a_reference_in_place_of_a_model_gives_the_same_calls(here):
     written(here / "named.fasta", fasta(Y, X))
     written(here / "bare.fasta", fasta(map("r{}".format, range(len(X))), X))

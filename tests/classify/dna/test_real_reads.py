@@ -47,6 +47,7 @@ def noisy():
     return [made_up.spelled(made_up.mutated(rng, each, 0.08)) for each in codes]
 
 
+@pytest.mark.slow
 def test_overhang_costs_nothing():
     model = pc.SequenceClassifier().fit([read[200:450] for read in X], Y)
     bare = right(model.classify([read[200:450] for read in NEW]))
@@ -82,6 +83,7 @@ def test_expecting_more_new_taxa_lowers_the_confidence(model):
     assert few > many + 0.05
 
 
+@pytest.mark.slow
 def test_a_read_identical_to_one_species_is_named_to_it():
     twins = [read[:300] + other_strand(read[300:302]) + read[302:] for read in X[:60]]
     names = [f"{Y[n % 60]};s{n}" for n in range(120)]
@@ -92,6 +94,7 @@ def test_a_read_identical_to_one_species_is_named_to_it():
     )
 
 
+@pytest.mark.slow
 def test_primers_cut_either_strand_with_mismatches(here):
     ends = "AAGTGTCAGCAGCCGCGGTTA", "ATTAGATACCCTGGTAGTCCAC"
     whole = [ends[0] + read[:250] + ends[1] for read in X]
@@ -132,6 +135,7 @@ def artifact(path, name, content):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["tsv", "transposed", "biom", "qza", "sizes"])
 def test_counts_by_sample(model, form, here):
     import biom
@@ -182,6 +186,7 @@ def test_a_feature_table_from_a_spreadsheet(model, here):
             answer(*words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["qza", "tgz", "table"])
 def test_references_in_archives_and_tables(model, form, here):
     names = [f"s{n}" for n in range(len(X))]
@@ -214,6 +219,7 @@ def test_an_audit_finds_misfiled_references(here):
     assert (worst["row"], worst["id"], worst["suggested"]) == (8, "s7", Y[7])
 
 
+@pytest.mark.slow
 def test_a_human_read_is_not_a_fish(data):
     folder = data / "dna"
     model = pc.train(

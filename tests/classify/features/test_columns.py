@@ -132,6 +132,7 @@ def test_few_distinct_rows_are_separate_observations():
     assert found[:, 0] == pytest.approx([0.9, 0.3], abs=0.02)
 
 
+@pytest.mark.slow
 def test_copies_of_a_column_add_no_confidence():
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=3000)

@@ -79,6 +79,7 @@ def test_an_explanation_adds_up_to_the_scores(settings):
         )
 
 
+@pytest.mark.slow
 def test_left_out_views_foretell_new_rows(settings):
     model = BlockClassifier(settings, settings.count([examples(0, 1500)]))
     batch, labels = examples(1, 1500)

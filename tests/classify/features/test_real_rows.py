@@ -62,6 +62,7 @@ def test_a_number_beyond_the_range_is_as_at_its_edge(shift, scale):
     assert beyond == pytest.approx([edge, edge], abs=0.1 if shift > 1 else 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [500, 9000])
 def test_columns_that_matter_only_together(rng, rows):
     X = pd.DataFrame(rng.normal(size=(rows + 500, 5)), columns=["age", "debt", *"xyz"])
@@ -85,6 +86,7 @@ def test_a_few_telling_columns_among_very_many(rng):
     assert -np.log(shares[np.arange(250), y[150:]]).mean() < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [None, "%Y-%m-%d %H:%M", "%d/%m/%Y %H.%M", "%b %d, %Y %I:%M %p"])
 @pytest.mark.parametrize("rule", ["trend", "weekday", "month", "hour"])
 def test_dates_are_learned(rng, form, rule):
@@ -183,6 +185,7 @@ def test_characters_are_kept_only_where_they_help(rng):
     assert not keeps([f"{stem} {word}" for stem, word in zip(stems, y, strict=True)], y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [[], ["subject", "body"]])
 def test_streaming_merging_and_forgetting_equal_one_fit(rng, monkeypatch, tmp_path, text):
     for kind in Sample, TableSample:

@@ -53,6 +53,7 @@ def test_wide_noise_gets_the_class_shares_and_claims_no_more(seed):
     assert pc.predict(model, rows[100:]).probability.mean() < 0.58
 
 
+@pytest.mark.slow
 def test_one_telling_column_among_many_is_still_trusted():
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 200))).add_prefix("x")
     rows["label"] = np.where(rows.x0 > 0, "a", "b")
@@ -76,6 +77,7 @@ def test_held_out_scores_are_those_of_fitting_without_each_row():
     assert np.abs(problem.held_out(blend) - refitted).mean() < optimism / 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [0, 0.6])
 def test_a_table_of_thirty_rows_claims_about_what_it_gets(signal):
     gaps = []

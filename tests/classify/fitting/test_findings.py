@@ -51,6 +51,7 @@ LEAKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LEAKS)
 def test_a_leak_is_found_with_the_accuracy_without_it(kind):
     table, leaves, rng = churn()
@@ -67,6 +68,7 @@ def test_leaks_do_not_hide_each_other_nor_behind_a_rare_class():
     assert sorted(named(pc.train(table))) == [("leak", "refund"), ("leak", "why")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", [int, "p{}".format])
 def test_a_unit_is_found_with_the_accuracy_on_new_ones(spelling):
     table, new = (
@@ -80,6 +82,7 @@ def test_a_unit_is_found_with_the_accuracy_on_new_ones(spelling):
     assert named(pc.train(table, unit="who")) == []
 
 
+@pytest.mark.slow
 def test_a_leak_and_a_unit_do_not_hide_each_other():
     table = patients(each=20)
     table["label"] = table.groupby("who").label.transform("first")
@@ -87,6 +90,7 @@ def test_a_leak_and_a_unit_do_not_hide_each_other():
     assert named(pc.train(table)) == [("leak", "bill"), ("unit", "who")]
 
 
+@pytest.mark.slow
 def test_sound_tables_have_no_finding():
     table, leaves, rng = churn(2000)
     region = rng.integers(30, size=len(table))

@@ -75,6 +75,7 @@ def test_no_note_where_the_labels_are_unrelated(recwarn):
     assert not recwarn.list
 
 
+@pytest.mark.slow
 def test_near_copies_are_held_out_unasked():
     model = pc.train(copied_texts(), text="text")
     assert model.leave_one_out_.accuracy < 0.65
@@ -86,6 +87,7 @@ def test_distinct_or_short_texts_are_no_copies(rows):
     assert not len(near_copies(pa.array(rows["text"].tolist())))
 
 
+@pytest.mark.slow
 def test_units_outlive_saving_merging_and_forgetting(tmp_path):
     rows = customers()
     first, second = rows[::2], rows[1::2]
@@ -115,6 +117,7 @@ def test_groups_are_the_same_as_a_unit_column():
         pc.audit(model, rows)
 
 
+@pytest.mark.slow
 def test_folds_and_audit_follow_units():
     rows = customers()
     assert pc.evaluate(rows, unit="customer", folds=3).accuracy < 0.65

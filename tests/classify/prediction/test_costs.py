@@ -23,6 +23,7 @@ def payments(seed, rows=400):
     return pd.DataFrame({"x": rng.normal(np.array([0, 1.5, -1.5])[kind]), "label": labels})
 
 
+@pytest.mark.slow
 def test_every_way_to_predict_chooses_the_least_expected_cost(tmp_path):
     rows, new = payments(0), payments(1)[["x"]]
     plain = pc.TableClassifier("plain").fit(rows[["x"]], rows.label)

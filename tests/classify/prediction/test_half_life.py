@@ -26,6 +26,7 @@ def changing(kind, rows, change=10**9, seed=0):
 KINDS = [pc.TextClassifier, pc.TableClassifier]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_follows_a_rule_that_changes(kind):
     def late_accuracy(model):
@@ -41,6 +42,7 @@ def test_it_follows_a_rule_that_changes(kind):
     assert late_accuracy(kind()) < 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_batches_and_saving_make_no_difference(kind):
     rows, labels = changing(kind, 290, 200)

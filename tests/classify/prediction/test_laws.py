@@ -25,6 +25,7 @@ def assert_same_counts(first, second):
         np.testing.assert_array_equal(array, theirs[name], name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_any_history_equals_training_on_what_remains(case, seed):
     estimator, X, y, new = case
@@ -47,6 +48,7 @@ def test_any_history_equals_training_on_what_remains(case, seed):
     np.testing.assert_allclose(model.predict_proba(new), once.predict_proba(new), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_rows_one_at_a_time_equal_all_at_once(case):
     estimator, X, y, _ = case
     model = clone(estimator)
@@ -64,6 +66,7 @@ def test_forgetting_the_last_of_a_class_removes_it_and_its_words(case):
     assert_same_counts(model, estimator.fit(take(X, left), take(y, left)))
 
 
+@pytest.mark.slow
 def test_a_refused_forget_changes_nothing(case):
     estimator, X, y, new = case
     model = clone(estimator).fit(X, y)
@@ -78,6 +81,7 @@ def test_a_refused_forget_changes_nothing(case):
     assert_same_counts(model, estimator.fit(X, y))
 
 
+@pytest.mark.slow
 def test_saving_and_pickling_change_no_answer(case, tmp_path):
     estimator, X, y, new = case
     expected = estimator.fit(X, y).predict_proba(new)
@@ -105,6 +109,7 @@ def test_an_explanation_adds_up_to_the_prediction(case):
         assert why.probability == pytest.approx(np.exp(first))
 
 
+@pytest.mark.slow
 def test_a_row_scores_the_same_alone_and_on_any_number_of_threads(case, monkeypatch):
     estimator, X, y, new = case
     many = take(new, list(range(20)) * 400)

@@ -11,6 +11,7 @@ from sklearn.base import clone
 import pseudocount as pc
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_learning_row_by_row_ends_where_a_fit_does(kind):
     estimator, make = made_up.CLASSIFIERS[kind]

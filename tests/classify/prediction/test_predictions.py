@@ -23,6 +23,7 @@ def test_class_shares_keep_probabilities_honest_in_another_mix(sizes, here):
         pc.predict(model, rare, class_shares={"class 0": 5, "class 1": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("coverage", [0.8, 0.95, 0.99])
 def test_sets_hold_the_truth_as_often_as_they_say(sizes, coverage):
     model, new = sizes

@@ -44,6 +44,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_reasons_are_the_largest_shares_of_explain(case):
     make, options = CASES[case]

@@ -35,6 +35,7 @@ def singly(model, rows):
     return [list(model.predict_proba_one(row).values()) for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ["auto", "plain"])
 def test_untidy_rows_are_scored_as_a_batch_is(kind):
@@ -72,6 +73,7 @@ def test_a_tuned_table_counts_each_row_at_once():
     assert lag < np.abs(before - batch).mean() / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"model": "plain"}, {"text": ["note"]}])
 def test_a_key_that_comes_late_is_learned(options):
     rng = np.random.default_rng(0)

@@ -41,6 +41,7 @@ def people(rows=90):
     return frame
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [
@@ -101,6 +102,7 @@ def test_a_key_is_not_the_hash_that_can_be_undone(here):
     assert found == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", made_up.CLASSIFIERS)
 def test_alone_it_answers_as_the_pair_does_and_refuses_to_change(here, kind):
     blank, make = made_up.CLASSIFIERS[kind]
@@ -145,6 +147,7 @@ def test_commands_that_need_only_the_model(trained, command):
     assert run(name, alone("a"), "b.csv", *flags) == run(name, "a", "b.csv", *flags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["update", "forget", "audit", "drift", "merge"])
 def test_a_model_copied_over_an_older_pair_is_not_paired_with_it(trained, command):
     shutil.copy("b", "a")
@@ -157,6 +160,7 @@ def test_a_model_copied_over_an_older_pair_is_not_paired_with_it(trained, comman
     assert answer("update", "a", "c.csv")["rows"] == 41 + 42
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(3))
 @pytest.mark.parametrize("second", range(4))
 def test_writers_that_die_between_their_moves_leave_a_pair(trained, monkeypatch, first, second):
@@ -226,6 +230,7 @@ def test_a_users_own_file_is_not_taken_for_the_private_one(trained):
     assert (Path("d").exists(), Path("d.private").read_text()) == (False, "my notes")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "case"),
     [
