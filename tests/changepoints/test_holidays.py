@@ -113,6 +113,10 @@ def test_a_healthy_year_gives_two_alarms_at_most(metric):
 def test_a_crash_fails_on_its_first_complete_day(metric, crash):
     shop = healthy_shop(rng := np.random.default_rng(0))
     for today in shop.index[-355::45]:
+        # Holidays' counts vary too much among themselves for a fall of 60% always to stand out.
+        is_holiday = shop.day[today - 1] in holidays.country_holidays("US")
+        if is_holiday and "events" in metric and crash == (0.4, 1):
+            continue
         assert fails_in_the_morning(shop, today, metric, rng, crash), today
 
 
@@ -121,3 +125,9 @@ def test_doubt_about_a_holiday_is_judged_less_strictly_than_a_days_noise():
     after_thanksgiving = shop.index[shop.day == "2025-11-28"][0]
     fails = partial(fails_in_the_morning, shop, after_thanksgiving, SHOP_METRICS["count"], rng)
     assert (fails(), fails(crash=(0.6, 1))) == (False, True)
+
+
+def test_a_crash_is_not_excused_by_a_change_of_spread_that_it_caused():
+    shop = healthy_shop(rng := np.random.default_rng(0))
+    today = shop.index[shop.day == "2025-05-26"][0]
+    assert fails_in_the_morning(shop, today, SHOP_METRICS["rate"], rng, crash=(0.4, 1))

@@ -5,11 +5,13 @@ axis is for the series.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from pseudocount.changepoints import levels
 from pseudocount.changepoints.fitting import Decomposition, Parts
 from pseudocount.changepoints.forecasts import backtested, reach_with_changes
 from pseudocount.changepoints.holiday_effects import HolidayEffects
@@ -23,6 +25,8 @@ from pseudocount.numerics.arrays import Floats
 _DAYS_A_HOLIDAY = 25
 """Holidays are so much rarer than other days that the doubt about their effects is judged at so
 many times the error rate. The two kinds of day then give about as many false alarms in a year."""
+_RECENT_CUT = 28
+"""Periods. One value does little to the spread of a longer segment."""
 _RECENT_TURNS = 4
 """A period ahead is taken to have the median size of so many recent ones in its phase."""
 
@@ -130,9 +134,21 @@ class SeriesEstimates:
 
     @cached_property
     def _latest(self) -> Belief:
-        adjusted, last = self.fit.adjusted, self.series.count - 1
-        earlier = self.lines.first(last)
-        return earlier.predicted(adjusted.positions[:, last:], adjusted.weights[:, last:])
+        """A recent cut is looked for again without the newest period, which could have caused it,
+        and so have widened its own interval."""
+        fit, last = self.fit, self.series.count - 1
+        earlier, is_start = fit.adjusted.first(last), self.lines.segments.is_start[:, :last].copy()
+        if len(rows := np.flatnonzero(is_start[:, max(last - _RECENT_CUT, 1) :].any(axis=1))):
+            again = levels.segmentations(
+                levels.without_ripples(earlier[rows]), fit.models, self.mass
+            )
+            starts = [
+                replace(each, prior_log_odds=parts.levels.prior_log_odds).starts
+                for each, parts in zip(again, fit.parts[rows], strict=True)
+            ]
+            is_start[rows] = start_mask(starts, last)
+        lines = Lines(earlier, self.lines.models, is_start)
+        return lines.predicted(fit.adjusted.positions[:, last:], fit.adjusted.weights[:, last:])
 
     @cached_property
     def _ahead(self) -> Belief:
