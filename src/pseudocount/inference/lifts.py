@@ -154,8 +154,9 @@ class Lifts:
                 start, end = (
                     family.cdf(*narrow, (edge - shift) / slope) for edge in (0, family.highest)
                 )
-                if np.any((start > 1e-12) | (end < 1 - 1e-12)):
-                    at = self._ppf(narrow, start + (end - start) * levels)
+                kinked = np.any((start > 1e-12) | (end < 1 - 1e-12), axis=(1, 2))
+                at = np.broadcast_to(nodes, (*start.shape[:2], len(levels))).copy()
+                at[kinked] = self._ppf(narrow[:, kinked], (start + (end - start) * levels)[kinked])
             inside = 1 - end + (end - start) * family.cdf(*wide, slope * at + shift)
             share = inside @ weights
             return select(swap & (slope[..., 0] > 0), 1 - share, share)

@@ -1,7 +1,7 @@
 """An estimand is a kind of data: its columns, their stats, a posterior and an evidence."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -53,7 +53,8 @@ class Estimand(ABC, Generic[S]):
 
     @property
     def given(self) -> dict[str, Any]:
-        return {role: name for role, name in asdict(self).items() if name is not None}
+        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {role: name for role, name in values if name is not None}
 
     @property
     def columns(self) -> dict[str, str]:

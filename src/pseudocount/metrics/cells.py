@@ -67,6 +67,9 @@ def are_percentages(batch: Batch, name: str) -> Mask:
 
 def whole_counts(batch: Batch, name: str) -> Floats:
     values = amounts(batch, name, counts=True)
+    if types.is_integer(batch.columns[name].type):
+        _refuse_uncountable(batch, name, values, np.zeros(len(values), np.bool_))
+        return values
     _refuse_uncountable(batch, name, values, are_fractions(values) | are_percentages(batch, name))
     return np.rint(values)
 
@@ -77,6 +80,8 @@ def hits(batch: Batch, name: str, trials: Floats | None = None) -> Floats:
     They may be fractions, as where advertisements share the credit for a sale, if a survey is there
     to tell them from a column of rates. But a lone ``1.204`` may be a number of thousands.
     """
+    if types.is_integer(batch.columns[name].type):
+        return whole_counts(batch, name)
     values, is_share = amounts(batch, name, counts=True), are_percentages(batch, name)
     is_fraction = are_fractions(values) & ~is_share
     may_be_fractions = name in batch.surveyed and name not in batch.notation.guessed
