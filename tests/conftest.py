@@ -1,9 +1,15 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_collection_finish():
+    """Or every full collection of garbage would visit all the tests and libraries."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -51,6 +51,7 @@ def test_keys_and_their_table():
     assert table.find(Spans.of(pa.array(terms))).tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -70,6 +71,7 @@ def test_texts(here, options):
     assert_twins(model, [*texts, *odd_texts(1, 40), ""])
 
 
+@pytest.mark.slow
 def test_words():
     frozen = pc.TextClassifier("multinomial").fit(["a", "b"], [0, 1]).model_.frozen[0]
     plain, texts = scorer.PlainText(*frozen.packed()), odd_texts(2, 5000)

@@ -49,6 +49,7 @@ def test_a_newest_period_that_needs_a_look(by):
         pc.changes(days, over="day", events="orders", by=by)
 
 
+@pytest.mark.slow
 def test_a_leak_is_told_by_each_function_that_prints_it():
     rng = np.random.default_rng(0)
     label = rng.choice(["yes", "no"], 300)
@@ -62,6 +63,7 @@ def test_a_leak_is_told_by_each_function_that_prints_it():
         assert len(caught) == 1
 
 
+@pytest.mark.slow
 def test_sound_answers_warn_of_nothing():
     with warnings.catch_warnings(action="error"):
         pc.compare(SOUND, **COUNTS)

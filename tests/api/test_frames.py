@@ -12,6 +12,7 @@ SHOPS = {"shop": [7, 3, 7, 3], "k": [1, 5, 2, 9], "n": [10, 20, 10, 20]}
 FLAGS = {"by": "shop", "successes": "k", "trials": "n", "independent": True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table, dict])
 def test_a_frame_comes_back_in_its_own_library_with_its_labels(library):
     frame = library(SHOPS)

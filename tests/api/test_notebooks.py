@@ -75,6 +75,7 @@ def test_an_answer_prints_what_the_command_does():
     assert "27/50  0.540  Beta(28, 24)" in printed
 
 
+@pytest.mark.slow
 def test_counts_under_labels():
     votes = pd.Series([2] * 30 + [0] * 12 + [1] * 3).value_counts()
     typed = pc.rates(["1=3", "0=12", "2=30"]).to_pydict()

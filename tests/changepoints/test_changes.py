@@ -63,6 +63,7 @@ def test_a_long_series_is_dated_to_the_period():
     assert pc.changes(frame, over="t", events="k")["period"] == [1234, 1251, 3751]
 
 
+@pytest.mark.slow
 def test_dates_as_people_write_them_in_any_order(here):
     given = series(np.random.default_rng(0), "weekly", 90, step=5)
     given["frame"]["k"][70] *= 3
@@ -112,6 +113,7 @@ STEADY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", STEADY)
 def test_what_only_looks_like_a_change(kind):
     found = [daily(STEADY[kind](np.random.default_rng(seed))) for seed in range(8)]
@@ -239,6 +241,7 @@ def test_series_that_people_marked(data):
     assert cover >= 0.64
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 @pytest.mark.filterwarnings("ignore::pseudocount.PseudocountWarning")
 def test_scraps_of_data_get_an_answer_or_a_clear_error(seed):
@@ -294,6 +297,7 @@ def test_limits_and_mistakes(rows, options, message):
         pc.changes({"t": range(rows), "k": [1] * rows}, over="t", events="k", **options)
 
 
+@pytest.mark.slow
 def test_a_step_in_a_short_series_is_not_put_down_to_a_trend_or_a_wander(monkeypatch):
     def doubt():
         stepped = (noise(seed, 30) + 3 * (DAY[:30] >= 10) for seed in range(10))
@@ -326,6 +330,7 @@ def test_a_run_of_ties_in_rounded_values_is_no_quiet_segment():
     assert all(each.latest["upper"] - each.latest["lower"] > 1 for each in found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [8, 1000])
 def test_a_clear_step_in_a_few_periods(step):
     rng = np.random.default_rng(0)
@@ -351,6 +356,7 @@ def test_a_slide_in_large_counts_is_found_however_they_are_named(kind):
     assert "2025-04-26" <= first["period"][0] <= "2025-05-11"
 
 
+@pytest.mark.slow
 def test_series_that_are_fitted_together_get_their_own_answers(monkeypatch):
     monkeypatch.setattr("pseudocount.changepoints.findings.learned_shift", lambda _: 0.0)
     means = [

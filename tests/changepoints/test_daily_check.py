@@ -179,6 +179,7 @@ def test_the_second_day_of_an_outage_is_unusual_too():
         assert pc.changes(rows, **RATE).latest["unusual"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"every": "day"}, {"every": "day", "take": "sum"}])
 def test_blank_values_at_the_end_are_a_stop(options):
     rows = orders().assign(k=lambda rows: rows.k.where(rows.index < 88))

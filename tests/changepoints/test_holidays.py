@@ -31,6 +31,7 @@ def fails(rows, as_of, **options):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last", "country", "alarm"),
     [

@@ -92,6 +92,7 @@ def test_weekends_are_not_missed_and_an_old_outage_excuses_no_other():
     assert checked(shop().drop(range(20, 40)), "2025-04-06", **RATE)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [1, 4, 40])
 @pytest.mark.parametrize(
     ("lost", "metric"), [("visits", RATE), ("visits", COUNT), ("orders", RATE)]
@@ -124,6 +125,7 @@ def test_what_is_no_loss(visits):
     assert checked(shop(visits=visits), **COUNT)[1].loss is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [1, 2, 3])
 def test_a_recovery_passes_and_an_overshoot_does_not(days):
     assert not checked(shop(ending(0.05, *[0] * 8, *[0.05] * days)), **RATE)[0]
@@ -148,6 +150,7 @@ def test_a_closed_series_can_be_accepted():
         checked(rows, accept="soon", **RATE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("date", ["1970-01-01", "2052-03-01"])
 @pytest.mark.parametrize("options", [RATE, {"every": "day", "take": "sum", **COUNT}])
 def test_a_stray_date_is_named_and_changes_nothing(date, options):

@@ -51,6 +51,7 @@ def cases():
     return new, new.assign(n=new.n.cumsum() + 5000, tests=new.tests.cumsum() + 90_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [{"events": "n"}, {"successes": "n", "trials": "tests"}])
 def test_running_totals_are_recognised_and_give_the_answer_of_their_gains(metric):
     new, totals = cases()

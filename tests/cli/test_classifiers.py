@@ -44,6 +44,7 @@ def test_a_refused_change_leaves_the_file(kind, here):
     assert (here / "a.model").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_explain_adds_up_to_the_prediction_and_inspect_lists_each_class(kind, here):
     trained(kind, here)
@@ -151,6 +152,7 @@ def test_labels_are_trimmed_and_case_gets_a_warning(here):
     assert found["classes"] == [{"label": "Spam", "rows": 1}, {"label": "spam", "rows": 2}]
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(here):
     labels = ["=1+1", "[red]\x1b[31m<script>", "$\\bad{$", "-1"]
     pd.DataFrame({"label": labels * 3, "text": list("abcd") * 3}).to_csv("a", index=False)

@@ -19,6 +19,7 @@ def table(tmp_path):
     return lambda text: written(tmp_path / "table.csv", text)
 
 
+@pytest.mark.slow
 def test_lahman(data):
     flags = ["--by", "playerID", "--successes", "H", "--trials", "AB", "--prior", "evidence"]
     found = answer("rates", data / "rates/lahman-career-batting.csv", *flags)

@@ -155,6 +155,7 @@ def test_biom_marks_the_usual_ranks_as_phyloseq_expects(here):
     assert ["k__Life", "f__F0", "g__"] in [row["metadata"]["taxonomy"] for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("corner", "separator"), [('"",', ","), ("", "\t")])
 def test_a_sequence_table_is_both_the_reads_and_their_counts(here, corner, separator):
     train(here)

@@ -25,6 +25,7 @@ def numbers(answer):
     return answer.terms[["probability", "mean", "lower", "upper"]].to_numpy()
 
 
+@pytest.mark.slow
 def test_against_quadrature_on_the_full_covariance():
     """Given g, y is normal with covariance σ²(I + gH), which is used as it stands."""
     n, table = 12, made(12, 2, seed=3)

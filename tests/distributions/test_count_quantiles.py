@@ -32,6 +32,7 @@ def test_quantiles_agree_with_scipy(make):
     np.testing.assert_array_equal(counts.isf(1 - LEVELS), wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("a", "b"), list(itertools.product([1e-9, 0.3, 40, 1e14], [2e-9, 3e13, 2]))
 )
@@ -57,6 +58,7 @@ def test_many_trials(n, a):
         assert cdf(k - 1) < q <= cdf(k)
 
 
+@pytest.mark.slow
 def test_a_level_on_a_step_of_a_long_sum():
     steps = np.arange(1, 40)
     np.testing.assert_array_equal(pc.BetaBinomial(39, 1, 1).ppf(steps / 40), steps - 1)

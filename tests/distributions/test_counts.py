@@ -12,6 +12,7 @@ def beta_binomial(k, n, a, b):
     return log_choose(n, k) + log_beta(a + k, b + n - k) - log_beta(a, b)
 
 
+@pytest.mark.slow
 def test_beta_binomial_probabilities():
     rng = np.random.default_rng(0)
     for _ in range(300):

@@ -34,6 +34,7 @@ def test_quantiles_tails_and_densities(family, parameters):
             assert_close(belief.logpdf(x), height, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parameters", [*HARD, (3, 2), (1.5, 1e12)])
 def test_a_highest_density_interval_is_level_and_holds_its_mass(family, parameters):
     make, log_tails, logpdf, _ = family

@@ -42,6 +42,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", COLUMNS)
 def test_texts_in_any_container(form):
     make = COLUMNS[form]

@@ -30,6 +30,7 @@ def assert_matches_draws(table, draws, *, lowest=False):
     assert np.array(found) == pytest.approx(ends, abs=0.04 * draws.std())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lowest", [False, True])
 @pytest.mark.parametrize("events", [False, True])
 def test_counted_arms_match_simulation(events, lowest):
@@ -92,6 +93,7 @@ def test_the_jzs_factor_averages_the_noncentral_t(paired, scale):
         assert found.table["prob_best"][1] == pytest.approx(stats.t.cdf(test.statistic, test.df))
 
 
+@pytest.mark.slow
 def test_the_jzs_factor_of_three_arms_matches_the_full_covariance():
     rng = np.random.default_rng(2)
     arms = [rng.normal(shift, 1, size) for shift, size in [(0, 5), (1, 8), (0.2, 4)]]

@@ -51,6 +51,7 @@ def test_several_logs_are_all_read(tmp_path):
     assert command("compare", tmp_path / "users.csv", *logs, *flags)["log"] == whole.log
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "strays",
     [["2025-06-20"], ["2090-01-01"], ["1970-01-01"], [f"2025-06-{day:02}" for day in range(1, 30)]],

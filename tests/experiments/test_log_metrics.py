@@ -105,6 +105,7 @@ def test_in_a_log_of_dates_a_step_may_follow_on_the_same_day_but_is_not_its_own_
     assert raw(answer, "paid") == {"old": 0.25, "new": 0.25}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("take", ["sum", "any", "count"])
 def test_adjusting_by_the_earlier_period_is_cuped_on_the_same_metric(shop, compare, take):
     assigned, log = shop

@@ -183,6 +183,7 @@ def test_padded_ids_match_numbers_unless_that_would_merge_users():
         compare(padded, log)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ids", ["numbers", "text"])
 def test_plain_parquet_is_scanned_where_it_lies_and_names_stay_text(ids, tmp_path, monkeypatch):
     assigned, log = tables(3)
@@ -292,6 +293,7 @@ def test_a_user_who_was_also_in_an_excluded_arm_is_in_two():
     assert answer.log["users"]["in_two_arms"] == before["in_two_arms"] + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [

@@ -45,6 +45,7 @@ def test_goals_share_the_error_rate():
     assert shared.table.equals(pc.plan(baseline=0.05, lift=0.1, mass=0.99).table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sd", "lift", "scaled", "variant_sd"),
     [

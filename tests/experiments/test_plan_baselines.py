@@ -106,6 +106,7 @@ def test_summaries_take_a_column_of_sds():
     assert found.users == pc.plan(baseline=40, sd=10, lift="5%").users
 
 
+@pytest.mark.slow
 def test_the_plan_is_for_the_most_demanding_goal(past):
     metrics = {
         "spend": pc.Metric(value="spend", better="lower"),

@@ -114,6 +114,7 @@ def test_the_coarsest_unit_is_taken(sessions):
     assert compared(rows, value="y").unit == "school"
 
 
+@pytest.mark.slow
 def test_every_source_gives_one_answer(sessions, here, monkeypatch):
     expected = lift(compared(sessions, value="y"))
     ordered = sessions.sort_values(["arm", "user"])
@@ -285,6 +286,7 @@ def test_a_file_named_twice(command, sessions, here):
         command(["a.csv", here / "a.csv"], by="arm", value="y")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["outcome", "value"])
 def test_rates_find_the_unit(metric):
     columns, options, _ = designs.pages(np.random.default_rng(0), metric)

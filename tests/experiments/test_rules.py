@@ -58,6 +58,7 @@ def test_a_dispersion_that_may_be_one_matches_quadrature(value, df):
     assert found.value == pytest.approx(value ** (rough / (rough + likelihood(1))), rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("swing", "least", "most"), [(0, 1, 1.5), (0.15, 10, 40)])
 def test_a_lift_that_swings_from_day_to_day_is_less_sure(swing, least, most):
     rng, (day, arm) = np.random.default_rng(0), np.divmod(np.arange(56), 2)

@@ -203,6 +203,7 @@ def test_running_summaries_are_doubted_whether_users_or_their_values_grow(gain, 
     assert is_doubted(rows, over="day", mean="m", sd="s", count="n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [{}, {"over": "day"}, {"unit": "device"}])
 def test_a_long_table_of_running_totals_is_doubted(named):
     rows = daily(sizes=[30] * 26, devices=range(2000))

@@ -105,6 +105,7 @@ def test_three_unlike_samples_a_group_decide_nothing(columns):
     assert widths.min() > 0.5
 
 
+@pytest.mark.slow
 def test_a_community_gets_one_answer_in_every_shape():
     table, sheet = community(fold=6)
     found, rows = of_samples(table, sheet), long(table, sheet)

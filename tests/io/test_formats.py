@@ -96,6 +96,7 @@ def test_fastq_however_it_starts(here, start, bases):
     assert [row["Feature ID"] for row in answer("predict", "m", "a")] == ["r1"]
 
 
+@pytest.mark.slow
 def test_an_arrow_stream_is_read_once_and_never_collected():
     class Stream:
         def __arrow_c_stream__(self, schema=None):

@@ -33,6 +33,7 @@ def read(path, *names):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["eml", "nameless", "maildirs", "dotted", "mboxes", "files"])
 def test_every_kind_of_mailbox_gives_the_same_rows(form, here):
     root = here / "mail"

@@ -96,6 +96,7 @@ def test_forged_arrays_with_sound_checksums_never_reach_a_kernel(saved, load):
                 assert len(model.predict_proba(inputs)) == len(inputs)
 
 
+@pytest.mark.slow
 def test_a_newer_format_asks_for_an_upgrade(saved, load):
     with pytest.raises(pc.ModelFileError, match=rf"version {container.VERSION + 1}.*Upgrade"):
         load(with_header(saved[0], version=container.VERSION + 1))

@@ -90,6 +90,7 @@ def test_totals_at_the_end_of_a_long_file_and_in_frames(here, monkeypatch):
         assert len(pc.compare(frame.reset_index(), by="arm", successes="1", trials="All")) == 2
 
 
+@pytest.mark.slow
 def test_a_total_among_measurements_and_points(here):
     written(here / "a", "id,arm,y\n1,a,1.5\n2,a,2\n3,a,4\n4,b,3\n5,b,5\n6,b,7\nSum,b,22.5\n")
     with warns("1 row of totals"):

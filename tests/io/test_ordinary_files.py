@@ -82,6 +82,7 @@ def test_an_outcome_that_is_neither_yes_nor_no_is_not_passed_over():
         pc.rates({"won": ["yes", "no", "maybe", "no"]}, outcome="won")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("x", ["dose", ["dose", "age"]])
 def test_curves_leave_codes_out(x):
     rng = np.random.default_rng(0)
@@ -154,6 +155,7 @@ def test_without_a_mark_no_encoding_is_guessed(tmp_path):
         pc.rates(path, outcome="won")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", [["3", "", "5", " "], [3, None, 5, None], [3, np.nan, 5, np.nan]])
 def test_blanks_among_counts_without_zeros_need_a_fill(cells):
     with pytest.raises(pc.InputError, match=r"2 blanks and no zeros.*fill=0"):

@@ -57,6 +57,7 @@ def test_a_command_answers_as_for_a_file_of_those_rows(sales, words, choice):
     assert chosen != answer(*words.format("all.csv").split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", CHOICES, ids=["where", "query"])
 def test_a_classifier_learns_and_answers_as_for_a_file_of_those_rows(sales, choice):
     flags = ["--label", "won", "--drop", "day", "--model", "plain"]

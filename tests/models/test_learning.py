@@ -35,6 +35,7 @@ def test_no_nearby_prior_has_more_evidence(model):
         assert other.log_evidence().sum() < learned.log_evidence().sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "columns", "prior"),
     [

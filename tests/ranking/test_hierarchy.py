@@ -95,6 +95,7 @@ def test_intervals_cover_the_true_rates(family, groups, runs):
     assert 0.93 < np.mean(hits) < 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("events", [False, True])
 @pytest.mark.parametrize("hits", [[5, 5, 5, 5], [0, 0, 0, 0], [10, 0, 10, 0], [10, 10, 10, 10]])
 def test_groups_that_hide_their_spread_get_honest_intervals(hits, events):
@@ -105,6 +106,7 @@ def test_groups_that_hide_their_spread_get_honest_intervals(hits, events):
     assert np.all(found["upper"] - found["lower"] > 0.03)
 
 
+@pytest.mark.slow
 def test_many_groups_come_to_the_peak():
     rng = np.random.default_rng(1)
     size = rng.integers(1, 400, 20_000)
@@ -135,6 +137,7 @@ def test_exposure_has_no_preferred_unit():
     assert seconds["upper"] * 3600 == pytest.approx(hours["upper"], rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "transform"), [("log", np.log), ("linear", lambda x: x / 100)])
 def test_the_priors_mean_follows_a_column(scale, transform):
     rng = np.random.default_rng(3)

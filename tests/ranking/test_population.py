@@ -84,6 +84,7 @@ def test_a_group_with_no_data_is_a_new_group_and_a_given_prior_has_no_spread():
     assert pc.rates(rows, prior="uniform", **COUNTS).spread is None
 
 
+@pytest.mark.slow
 def test_each_share_has_a_spread():
     rows, _ = items()
     long = pd.concat([rows.assign(c="yes"), rows.assign(c="no", k=rows.n - rows.k)])
@@ -129,6 +130,7 @@ def test_a_new_item_starts_from_its_kind_and_a_new_kind_from_all():
     assert "each category has a learned mean of its own" in " ".join(repr(found).split())
 
 
+@pytest.mark.slow
 def test_nested_means_agree_with_quadrature_over_both_spreads():
     y, kind = np.array([1.0, 2.5, 0.2, 6, 7.5, 5, 3, 4.4]), np.array([0, 0, 0, 1, 1, 1, 2, 2])
     rows = {"g": range(8), "y": y, "kind": kind}

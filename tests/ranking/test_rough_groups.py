@@ -61,6 +61,7 @@ def test_rows_of_one_trial_give_exactly_what_their_totals_do():
     pd.testing.assert_frame_equal(pc.rates(rows, **COUNTS).table, pc.rates(totals, **COUNTS).table)
 
 
+@pytest.mark.slow
 def test_a_rate_that_varies_by_day_costs_large_groups_more_than_small_ones():
     """With two days each, only the law that they share can tell."""
     rows = days(0.3, groups=200, rows=2, trials=np.tile([20, 20_000], 100))

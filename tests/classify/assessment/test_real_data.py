@@ -101,6 +101,7 @@ def test_textbook_models_from_the_command(data, tmp_path, model, floor):
     assert answer("evaluate", saved, f"{news}-test.csv.gz")["accuracy"] >= floor
 
 
+@pytest.mark.slow
 def test_a_latin_1_export(data, tmp_path):
     flags = ["--label", "v1", "--text", "v2", "--encoding", "latin-1"]
     assert answer("train", data / "text/spam.csv", *flags, "-o", tmp_path / "m")["rows"] == 5572

@@ -27,6 +27,7 @@ def test_areas_and_the_threshold_for_a_precision(sizes, tmp_path):
         pc.evaluate(model, new, positive="spam")
 
 
+@pytest.mark.slow
 def test_the_interval_and_the_safe_threshold_allow_for_choosing_it(sizes):
     """Scores are uniform, and a row is positive with the cube of its score."""
     rng, model, inside, safe = np.random.default_rng(0), sizes[0]._model, [], []

@@ -56,6 +56,7 @@ def test_every_way_to_write_the_labels_gives_one_model(form, model, here):
     assert answer("evaluate", "m", "data")["micro_f1"] > 0.8
 
 
+@pytest.mark.slow
 def test_each_label_is_calibrated_and_evaluated(model, tmp_path):
     new = reports(2, 4000)
     truth, shares = MultiLabelBinarizer().fit_transform(new.label), model.predict_proba(new.text)

@@ -58,6 +58,7 @@ def test_what_cannot_be_placed_is_unassigned(model):
     assert {taxon for taxon, _ in model.classify(foreign)} == {"Unassigned"}
 
 
+@pytest.mark.slow
 def test_a_missing_genus_is_called_to_its_family():
     absent = [int(label.rpartition("G")[2]) % 6 == 0 for label in y]
     kept, lacking = np.flatnonzero(np.logical_not(absent)), np.flatnonzero(absent)
@@ -74,6 +75,7 @@ def test_a_missing_genus_is_called_to_its_family():
     )
 
 
+@pytest.mark.slow
 def test_one_sequence_for_each_taxon_still_gives_calls():
     firsts = [y.index(label) for label in set(y)]
     model = pc.SequenceClassifier().fit(made_up.take(X, firsts), made_up.take(y, firsts))

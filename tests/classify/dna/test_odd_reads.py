@@ -42,6 +42,7 @@ def dirty():
     return X + NEW[:5], Y + wrong
 
 
+@pytest.mark.slow
 def test_the_twin_of_a_mislabelled_reference_is_not_misnamed(dirty, monkeypatch):
     with warns("5 of 305 references contradict"):
         model = pc.SequenceClassifier().fit(*dirty)
@@ -62,6 +63,7 @@ def test_dropping_mislabelled_references_gives_the_clean_model(model, dirty, her
     assert fitted.partial_fit(dirty[0][-5:], dirty[1][-5:]).model_.rows == 305
 
 
+@pytest.mark.slow
 def test_a_chimera_is_flagged_and_named_as_far_as_its_halves_agree(model):
     pairs = [(a, a + 1) for a in range(100) if family(Y[a]) != family(Y[a + 1])]
     chimeras = [X[a][:140] + X[b][140:] for a, b in pairs]

@@ -75,6 +75,7 @@ def test_qualities_as_a_rate_of_errors():
     np.testing.assert_allclose(error_rates(qualities, offsets, 2), [0.01, mixed, 0])
 
 
+@pytest.mark.slow
 def test_expecting_more_new_taxa_lowers_the_confidence(model):
     reads = [read[:100] for read in NEW]
     few, many = (
@@ -108,6 +109,7 @@ def test_primers_cut_either_strand_with_mismatches(here):
         run("train", "r.fa", "--primers", f"{FORWARD},{other_strand('ACGTTGCAAC' * 2)}", "-o", "m")
 
 
+@pytest.mark.slow
 def test_ranks_and_rivals(here):
     marked = [f"k__{k};f__{f};g__{g}" for k, f, g in (each.split(";") for each in Y)]
     pc.SequenceClassifier().fit(X, marked).save("m")
@@ -121,6 +123,7 @@ def test_ranks_and_rivals(here):
     assert np.all(np.diff(shares, axis=0) <= 1e-9) and np.all(shares.sum(axis=0) <= 1 + 1e-9)  # noqa: PT018
 
 
+@pytest.mark.slow
 def test_a_habitat_settles_a_tie():
     model = pc.SequenceClassifier().fit([*X, X[0], X[0]], [*Y, "Life;F0;Sea", "Life;F0;Soil"])
     for name in "Sea", "Life;F0;Soil":
@@ -211,6 +214,7 @@ def test_references_in_archives_and_tables(model, form, here):
     assert answer("predict", "m", words[0])[1]["Feature ID"] == "s1"
 
 
+@pytest.mark.slow
 def test_an_audit_finds_misfiled_references(here):
     labels = [*Y[:7], TRUTH[0], *Y[8:]]
     written(here / "r.fa", fasta([f"s{n} {label}" for n, label in enumerate(labels)], X))

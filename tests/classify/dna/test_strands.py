@@ -33,6 +33,7 @@ def counts(estimator):
     return [(each.words.tolist(), each.counts.tolist()) for each in profiles]
 
 
+@pytest.mark.slow
 def test_mixed_strands_give_the_calls_of_one_strand():
     with warns("Turned 20 of 60"):
         mixed = fitted(MIXED)
@@ -56,6 +57,7 @@ def test_shards_on_opposite_strands_merge_and_are_forgotten_exactly():
     assert counts(model.forget(opposite[30:], LINEAGES[30:])) == counts(fitted(READS, slice(30)))
 
 
+@pytest.mark.slow
 def test_parts_that_are_counted_apart_are_put_on_one_strand():
     reads = READS[:20] + [reverse(read) for read in READS[20:40]] + READS[40:]
     parts = dd.from_pandas(pd.DataFrame({"read": reads, "label": LINEAGES}), npartitions=3)

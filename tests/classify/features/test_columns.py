@@ -16,6 +16,7 @@ NEW, _ = made_up.table(1, rows=100)
 both = pytest.mark.parametrize("model", ["auto", "plain"])
 
 
+@pytest.mark.slow
 def test_sums_are_exact():
     rng = np.random.default_rng(0)
     wide = rng.normal(size=300) * 10.0 ** rng.integers(-320, 300, 300)

@@ -147,6 +147,7 @@ def test_turkish_capitals_and_newer_characters():
     assert model.predict(["İyi", "İYİ", "b"]).tolist() == ["good", "good", "odd"]
 
 
+@pytest.mark.slow
 def test_text_beside_columns(rng, here):
     train, test = tickets(rng), tickets(rng)
     train.to_csv("train.csv", index=False)

@@ -218,6 +218,7 @@ def test_mistakes_are_named(settings, texts, labels, message):
         pc.TextClassifier(**settings).fit(texts, labels)
 
 
+@pytest.mark.slow
 def test_a_word_keeps_the_signs_that_end_it():
     text = "C, C++11 and C#. A+ a+b 1+2 page#top #tag"
     assert split(pa.array([text])).joined()[0].as_py().decode().split() == [

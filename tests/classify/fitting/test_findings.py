@@ -62,6 +62,7 @@ def test_a_leak_is_found_with_the_accuracy_without_it(kind):
     assert model.findings_[0].accuracy == pytest.approx(without, abs=0.02)
 
 
+@pytest.mark.slow
 def test_leaks_do_not_hide_each_other_nor_behind_a_rare_class():
     table, leaves, rng = churn(2000, level=-4)
     table = table.assign(why=LEAKS["a reason"](leaves, rng), refund=LEAKS["a refund"](leaves, rng))

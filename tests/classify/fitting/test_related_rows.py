@@ -44,6 +44,7 @@ def copied_texts(copies=4, words=12):
     return pd.DataFrame({"text": texts, "label": rng.choice(["a", "b"], 80).repeat(copies)})
 
 
+@pytest.mark.slow
 def test_units_are_noted_and_held_out():
     with pytest.warns(PseudocountWarning, match="unit='customer'"):
         assert pc.train(customers()).leave_one_out_.accuracy > 0.9
@@ -53,6 +54,7 @@ def test_units_are_noted_and_held_out():
     assert np.median(model.model_.left_out_probabilities()[:, 0]) < 0.7
 
 
+@pytest.mark.slow
 def test_dates_are_noted_and_later_rows_scored_from_earlier():
     with pytest.warns(PseudocountWarning, match="over='day'"):
         assert pc.train(spells()).leave_one_out_.accuracy > 0.75
@@ -127,6 +129,7 @@ def test_folds_and_audit_follow_units():
     assert sorted(found.table["row"]) == [1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_every_kind_of_block_and_label_is_held_out():
     rows = customers()
     vectors = list(rows[list("abc")].to_numpy())

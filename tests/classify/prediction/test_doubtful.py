@@ -14,6 +14,7 @@ def model():
     return pc.train(NOTES, text="note", label="kind")
 
 
+@pytest.mark.slow
 def test_they_are_the_rows_whose_two_likeliest_labels_are_closest(sizes):
     model, new = sizes
     new = new.reset_index(drop=True).reset_index(names="place")

@@ -57,6 +57,7 @@ def test_rows_one_at_a_time_equal_all_at_once(case):
     assert_same_counts(model, estimator.fit(take(X, range(25)), y[:25]))
 
 
+@pytest.mark.slow
 def test_forgetting_the_last_of_a_class_removes_it_and_its_words(case):
     estimator, X, y, _ = case
     gone = [row for row, label in enumerate(y) if label == y[0]]
@@ -98,6 +99,7 @@ def test_saving_and_pickling_change_no_answer(case, tmp_path):
     assert_same_counts(clone(pc.load(tmp_path / "whole")).fit(X, y), estimator)
 
 
+@pytest.mark.slow
 def test_an_explanation_adds_up_to_the_prediction(case):
     estimator, X, y, new = case
     logs = estimator.fit(X, y).predict_log_proba(new)
@@ -119,6 +121,7 @@ def test_a_row_scores_the_same_alone_and_on_any_number_of_threads(case, monkeypa
     np.testing.assert_array_equal(estimator.predict_proba(many), together)
 
 
+@pytest.mark.slow
 def test_counts_do_not_depend_on_the_threads(case, monkeypatch):
     estimator, X, y, _ = case
     rows = list(range(len(y))) * 100

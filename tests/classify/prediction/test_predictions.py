@@ -6,6 +6,7 @@ import pytest
 import pseudocount as pc
 
 
+@pytest.mark.slow
 def test_class_shares_keep_probabilities_honest_in_another_mix(sizes, here):
     model, new = sizes
     rare = new[(new.label == "class 0") | (new.index % 10 == 0)]

@@ -50,6 +50,7 @@ def test_untidy_rows_are_scored_as_a_batch_is(kind):
     np.testing.assert_allclose(singly(model, new), batch, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_a_plain_table_learns_online_as_a_batch_does():
     (rows, labels), (new, _) = untidy(1, 700), untidy(2, 40)
@@ -124,6 +125,7 @@ def test_only_a_stream_may_gain_keys_as_it_loses_others():
         subscribers(streamed=False).predict_proba_one(row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [metrics.Accuracy, metrics.ROCAUC])
 def test_river_evaluates_a_table_model_and_its_pipelines(metric):
     scaled = (preprocessing.StandardScaler() | pc.TableClassifier()).clone()

@@ -141,6 +141,7 @@ def trained(here):
         run("train", f"{name}.csv", *flags, "-o", name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["predict", "predict --coverage 0.8", "evaluate", "explain"])
 def test_commands_that_need_only_the_model(trained, command):
     name, *flags = command.split()
