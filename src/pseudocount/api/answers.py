@@ -37,7 +37,7 @@ class Answer:
     `sentence`
         The answer in words.
     `rows`, `rows_left_out`
-        The rows that were used, and those that lacked a cell.
+        The rows that were used, and those that could not be, as when a cell is missing.
     `mass`, `interval`
         What each interval holds, and whether it is equal-tailed or the shortest.
     `prior`

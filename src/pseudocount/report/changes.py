@@ -180,7 +180,7 @@ class ChangesReport(Report):
 
     @property
     def _rows_note(self) -> str:
-        return formats.rows_note(self.panel.rows_used, self.panel.left_out)
+        return formats.rows_note(self.panel.rows_used, self.panel.left_out, why="")
 
     @property
     def _patterns(self) -> list[str]:
