@@ -1,7 +1,7 @@
 """Periods that stand alone or in pairs. Three in a row are a segment, and no outliers.
 
 They are apart from the noise's heavy tails, since what a wander jumps by stays in it, and an
-outlier leaves no trace.
+outlier leaves no trace. With heavy tails alone, cover on the marked series is 0.69, for 0.72.
 """
 
 from collections.abc import Sequence
