@@ -202,7 +202,7 @@ def fails_in_the_morning(shop, today, metric, rng, crash=(1, 1)):
     rows, share = shop[: today + 1].copy(), rng.uniform(0.05, 0.6)
     orders, others = rng.binomial([rows.k[today], rows.n[today] - rows.k[today]], share)
     rows.loc[today, ["k", "n"]] = orders, orders + others
-    rows.loc[today - 1, ["k", "n"]] = (rows.loc[today - 1, ["k", "n"]] * crash).astype(int)
+    rows.loc[today - 1, ["k", "n"]] = (rows.loc[today - 1, ["k", "n"]] * list(crash)).astype(int)
     now = rows.day[today] + pd.Timedelta(days=share)
     try:
         pc.changes(rows, over="day", check=True, as_of=now, holidays="US", **metric)

@@ -167,3 +167,12 @@ def test_a_day_after_an_outage_is_no_stray():
     assert (
         len(pc.changes(shop().drop(range(70, 89)), over="day", details=True, **RATE).periods) == 71
     )
+
+
+def test_a_check_that_passes_names_the_day_that_it_judged():
+    days = np.arange("2026-01-01", "2026-03-01", dtype="datetime64[D]")
+    rows = {"day": days, "n": np.random.default_rng(0).poisson(200, len(days))}
+    options = {"over": "day", "events": "n", "details": True}
+    passed = "The latest complete day, 2026-02-28, passes the check."
+    assert passed in pc.changes(rows, check=True, as_of="2026-03-02", **options).sentence
+    assert passed not in pc.changes(rows, **options).sentence

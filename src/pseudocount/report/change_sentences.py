@@ -135,6 +135,9 @@ class ChangeSentences:
 
     def _reassurance(self) -> list[str]:
         found, sentences = self.found, []
+        if self.question.is_checked and not found.needs_a_look:
+            period = self._named(found.latest.period)
+            sentences.append(f"The latest complete {self._unit}, {period}, passes the check.")
         if found.gaps and not found.has_stopped:
             sentences.append(self.gaps())
         if found.latest.unfinished and not (found.latest.unusual or found.latest.rows_unusual):

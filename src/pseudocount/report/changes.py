@@ -241,7 +241,7 @@ class ChangesReport(Report):
     def _notes(self) -> list[str]:
         found, allowed, notes = self.found, [], []
         if patterns := self._patterns:
-            allowed.append(f"a {listed(patterns)} pattern, which levels average over")
+            allowed.append(f"a {listed(patterns)} pattern, which is averaged out of the levels")
         if holidays := int(found.series.timeline.on_holiday(found.series.timeline.times).sum()):
             allowed.append(f"{counted(holidays, found.series.timeline.unit)} of holiday")
         if found.series.lengths is not None:

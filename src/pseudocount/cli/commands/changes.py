@@ -10,8 +10,8 @@ from pseudocount.errors import UnusualPeriodError
 
 @flags_of(
     pc.changes,
-    common="over successes trials events value by every check holidays ahead"
-    " plot report output_format",
+    common="over successes trials outcome events value by every check as_of accept holidays"
+    " ahead plot report output_format",
 )
 def changes(call: Call, output_format: Output = Format.TABLE) -> None:
     """Find when a metric changed, and check its newest period.
