@@ -1,19 +1,15 @@
 """How long the command takes to start, and to compile on its first run."""
 
-import compileall
 import sys
 import tempfile
 from pathlib import Path
 
-import pseudocount
 from benchmarks.measure import PSEUDOCOUNT, Cost, race
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
 def run(bench):
-    # An ordinary install has its bytecode, which an editable one may lack.
-    compileall.compile_dir(Path(pseudocount.__file__).parent, quiet=1)
     for name, words, module in [
         ("`--help`", ["--help"], "click"),
         ("`compare 1/10 2/10`", ["compare", "1/10", "2/10"], "scipy.special"),
@@ -29,7 +25,7 @@ def run(bench):
         "`train` on sequences": ["train", EXAMPLES / "reference.fasta", "-o", "m"],
     }
     for name, words in jobs.items():
-        fresh = [_with_no_kernels(bench, words) for _ in range(5)]
+        fresh = [_with_no_kernels(bench, words) for _ in range(3)]
         bench.process(*PSEUDOCOUNT, *words)
         yield {
             "On an example file": name,
