@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from biom import Table
 from biom.util import biom_open
@@ -99,7 +100,7 @@ def with_wheel(clone, tmp_path_factory):
     records = (f"@{name}\n{bases}\n+\n{'I' * len(bases)}\n" for name, bases in reads.items())
     (folder / "reads.fastq").write_text("".join(records))
     with biom_open(str(folder / "counts.biom"), "w") as file:
-        Table([[1, 2]] * len(reads), list(reads), ["gut", "soil"]).to_hdf5(file, "a test")
+        Table(np.ones((len(reads), 2)), list(reads), ["gut", "soil"]).to_hdf5(file, "a test")
 
     def install(extras):
         printed(f"{UV} venv --clear --python {sys.executable} {venv}", folder)
