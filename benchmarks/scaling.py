@@ -18,7 +18,7 @@ _COMMANDS = {
     "`train`, text": ("text", "train {} --text text -o text.model"),
     "`predict`, text": ("text", "predict text.model {}"),
     "`evaluate`, text": ("text", "evaluate text.model {}"),
-    "`update`, text": ("text", "update text.model {} -o updated.model"),
+    "`update`, text": ("text", "update text.model {} --again -o updated.model"),
     "`forget`, text": ("text", "forget updated.model {} -o m"),
     "`train`, table": ("table", "train {} -o table.model"),
     "`predict`, table": ("table", "predict table.model {}"),
