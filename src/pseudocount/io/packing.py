@@ -29,8 +29,15 @@ def finite(saved: Saved, name: str, dtype: Any, *shape: int | None) -> NDArray[A
 
 def pack_floats(name: str, numbers: NDArray[Any]) -> Arrays:
     """As their distinct values, and the place of each among those."""
-    distinct, codes = np.unique(numbers.astype(np.float64), return_inverse=True)
-    return {f"{name}.distinct": distinct, f"{name}.codes": _narrowed(codes)}
+    # `np.unique` would do, at twice the memory, and a model can have tens of millions of cells.
+    order = np.argsort(numbers)
+    rising = np.asarray(numbers[order], np.float64)
+    is_new = rising[1:] != rising[:-1]
+    distinct = np.append(rising[:1], rising[1:][is_new])
+    del rising
+    codes = np.zeros(len(numbers), np.min_scalar_type(np.count_nonzero(is_new)))
+    codes[order[1:]] = np.cumsum(is_new, dtype=codes.dtype)
+    return {f"{name}.distinct": distinct, f"{name}.codes": codes}
 
 
 def unpack_floats(saved: Saved, name: str, length: int) -> NDArray[np.float64]:
@@ -40,7 +47,7 @@ def unpack_floats(saved: Saved, name: str, length: int) -> NDArray[np.float64]:
 
 def pack_cells(name: str, cells: csr_array) -> Arrays:
     """Terms × classes, as how many cells each term has, and each cell's class and value."""
-    cells = cells.sorted_indices()
+    cells = cells if cells.has_sorted_indices else cells.sorted_indices()
     return {
         f"{name}.sizes": _narrowed(np.diff(cells.indptr)),
         f"{name}.classes": _narrowed(cells.indices),

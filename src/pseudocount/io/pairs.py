@@ -14,7 +14,7 @@ step and the new pair from then on, wherever a writer was killed.
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -71,29 +71,36 @@ def refuse_to_overwrite(path: StrPath, named: str) -> None:
         container.refuse_to_overwrite(private, f"{named}, with {private.name} beside it,")
 
 
-def save(path: StrPath, kind: str, shared: Content, private: Content | None) -> None:
-    """Without `private`, any private file of the model that is replaced goes with that model."""
-    header, arrays = shared
+def save(
+    path: StrPath, kind: str, shared: Callable[[], Content], private: Callable[[], Content] | None
+) -> None:
+    """Without `private`, any private file of the model that is replaced goes with that model.
+
+    Each content is as large as the model, so it is made only when it is to be written.
+    """
     with transaction() as pending:
         refuse_to_overwrite(path, f"Saving to {str(path)!r}")
         if is_stream(path):
-            container.save(path, kind, header, arrays)
+            container.save(path, kind, *shared())
             return
         pending.lock(path)
         upcoming, final = _next_path(path), private_path(path)
         if (digest := _digest_in(upcoming)) and digest == _digest_in(path):
             upcoming.replace(final)  # the last writer was killed before its third step
-        if private:
-            tie = {DIGEST: _digest_of(*private)}
-            with replacing(upcoming, private=True, shown_as=path) as stream:
-                container.write(stream, kind, private[0] | tie, private[1])
-            container.save(path, kind, header | tie, arrays)
-            pending.move_last(upcoming, final)
-            return
-        container.save(path, kind, header, arrays)
-        pending.move_last(upcoming, None)
-        if not header.get(DIGEST) or header[DIGEST] != _digest_in(final):
+        tie = _write_next(path, kind, *private()) if private else {}
+        header, arrays = shared()
+        container.save(path, kind, header | tie, arrays)
+        pending.move_last(upcoming, final if private else None)
+        if not private and (not header.get(DIGEST) or header[DIGEST] != _digest_in(final)):
             pending.move_last(final, None)
+
+
+def _write_next(path: StrPath, kind: str, header: dict[str, Any], arrays: Arrays) -> dict[str, str]:
+    """The first step. Returns what NAME's header needs to be tied to it."""
+    tie = {DIGEST: _digest_of(header, arrays)}
+    with replacing(_next_path(path), private=True, shown_as=path) as stream:
+        container.write(stream, kind, header | tie, arrays)
+    return tie
 
 
 @contextmanager

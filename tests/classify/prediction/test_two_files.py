@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import shutil
+import weakref
 from contextlib import suppress
 from pathlib import Path
 
@@ -269,3 +270,16 @@ def test_an_old_file_without_its_sample_says_when_it_cannot_learn():
         pc.audit(model, {"text": ["w1"], "label": ["class 0"]})
     with pytest.warns(pc.PseudocountWarning, match="new class 'new'"):
         assert model.partial_fit(["w1", "w2"], ["class 0", "new"]).model_.rows == 32
+
+
+def test_one_file_is_let_go_before_the_other_is_made(here):
+    made = []
+
+    def content():
+        assert not any(earlier() is not None for earlier in made)
+        array = np.arange(5)
+        made.append(weakref.ref(array))
+        return {}, {"numbers": array}
+
+    pairs.save("m", "text", content, content)
+    assert len(made) == 2

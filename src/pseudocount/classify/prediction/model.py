@@ -361,11 +361,10 @@ class Classifier(ABC, Generic[S]):
     def save(self, path: StrPath, private: bool = True) -> None:
         """Write NAME, and with `private` what learning needs beside it."""
         model = self.shareable()
-        whole = model._packed() if private and not self.alone else None
-        header, arrays = model.shared_content()
         if self.alone and not private:
-            header[pairs.DIGEST] = None
-        pairs.save(path, self.kind, (header, arrays), whole)
+            model = replace(model, alone=self.alone._replace(digest=None))
+        whole = model._packed if private and not self.alone else None
+        pairs.save(path, self.kind, model.shared_content, whole)
 
     def shareable(self) -> Self:
         """As it must be before NAME is made of it."""

@@ -11,6 +11,7 @@ from pseudocount.classify.data.labels import Label
 from pseudocount.classify.statistics.term_counts import canonical_order
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.counting.spans import Ids, Ints, Spans
+from pseudocount.counting.threads import pieces
 from pseudocount.counting.vocabulary import Vocabulary
 
 Names = Callable[[Ints], list[str]]
@@ -20,6 +21,8 @@ FEWEST_ROWS = 3
 
 _PRIOR_ROWS = 2.0
 """The strength, in rows, of the prior that a term is spread as the classes are."""
+_AT_ONCE = 2**18
+"""Terms or cells. Ranking takes about 100 bytes for each, so a large model is ranked in parts."""
 _FREELY = 0.1
 """Of the use of the commonest word."""
 _FUNCTION_WORDS = """
@@ -59,18 +62,23 @@ def distinctive_terms(
 
     Only the `shown` terms are listed. Ties go by their hashes, and not by the order of the rows.
     """
-    cells = counts.tocoo()
-    terms = cells.coords[0]
-    inside = cells.data * (documents[terms] / counts.sum(axis=1)[terms])
-    totals = np.bincount(cells.coords[1], inside, len(classes)) + 1
+    sums = counts.sum(axis=1)
+    per_count = np.divide(documents, sums, out=np.zeros(len(sums)), where=sums != 0)
+    totals = per_count @ counts + 1
     ids = np.flatnonzero(shown)
-    ids = ids[canonical_order(pa.array(names(ids), pa.large_string()))]
-    places = np.full(len(shown), -1)
-    places[ids] = np.arange(len(ids))
-    order = np.flatnonzero(shown[terms])
-    order = order[np.argsort(places[terms[order]], kind="stable")]
-    shared = coo_array((inside[order], (terms[order], cells.coords[1][order])), shape=cells.shape)
-    return rank_terms(shared, documents, totals / totals.sum(), classes, names, top, everyday)
+    runs = np.array_split(ids, len(ids) // _AT_ONCE + 1)
+    spelled = pa.concat_arrays([pa.array(names(run), pa.large_string()) for run in runs])
+    ids = ids[canonical_order(spelled)]
+    by_class = counts[ids].tocsc()
+
+    def ranked(labels: slice) -> pa.Table:
+        cells = by_class[:, labels].tocoo()
+        terms = ids[cells.coords[0]]
+        places = terms, cells.coords[1] + labels.start
+        shared = coo_array((cells.data * per_count[terms], places), shape=counts.shape)
+        return rank_terms(shared, documents, totals / totals.sum(), classes, names, top, everyday)
+
+    return pa.concat_tables(map(ranked, pieces(np.diff(by_class.indptr), _AT_ONCE)))
 
 
 def rank_terms(

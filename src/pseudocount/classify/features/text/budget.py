@@ -14,8 +14,8 @@ from pseudocount.classify.statistics.term_counts import TermCounts
 
 DEFAULT_MEGABYTES = 2_000
 """What training may take when `memory` is not given."""
-_FIXED_BYTES = 700e6
-"""The interpreter, the rows in hand and the tuner."""
+_FIXED_BYTES = 800e6
+"""The interpreter and its libraries, the rows in hand and the tuner, as measured."""
 _TERM_BYTES = 130
 """For each term. Measured at the peak, when tables are growing, merging or being saved."""
 _CELL_BYTES = 60
