@@ -7,7 +7,6 @@ coefficient, the cluster-robust variance is this many times that of independent 
     design effect = Σ_units (Σ u r)² / Σ_rows (u r)²
 """
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -20,7 +19,6 @@ from scipy import special
 from pseudocount.errors import InputError, noted
 from pseudocount.formats import compact
 from pseudocount.io.batch import Batch
-from pseudocount.io.clocks import words_of
 from pseudocount.io.fingerprints import BLANK, scrambled
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
@@ -37,8 +35,6 @@ _TOLERATED = 1.3
 """At this design effect, a 95% interval still covers 91% of the time."""
 _BY_CHANCE = 0.001
 _MOST_ROWS = 2**20
-_PERSON = "user|visitor|customer|client|patient|subject|participant|student"
-_NAME_OF_A_UNIT = re.compile(rf".*\b(uu|gu|u)?id\b.*|({_PERSON})(id)?")
 _KEPT = 0.95
 """How well a unit foretells its x. A measurement that only goes with x falls short of it."""
 _DEGREE = 4
@@ -107,7 +103,7 @@ def _fitted(cases: Cases) -> Floats:
 
 
 def _possible_units(source: Source, wanted: Wanted, x: Sequence[str]) -> list[Unit]:
-    if (head := source.head(wanted)) is None:
+    if not source.may_have_other_columns(wanted) or (head := source.head(wanted)) is None:
         return []
     unnamed = [name for name in head.columns if name not in wanted.required]
     labels, clocks = kinds_of(head, unnamed, source.options.date_format)
@@ -119,7 +115,7 @@ def _possible_units(source: Source, wanted: Wanted, x: Sequence[str]) -> list[Un
         filled = keys[keys != BLANK]
         if not FEW_VALUES < len(np.unique(filled)) < len(filled):
             return False
-        if _NAME_OF_A_UNIT.fullmatch(" ".join(words_of(unit.name) - {"no", "number"})):
+        if unit.is_named_so:
             return True
         samples = (ValueSample.of(keys, arm, np.ones(len(head))) for arm in arms)
         return any(each.keeps_to_arms and each.imbalance > _KEPT for each in samples)

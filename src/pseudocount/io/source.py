@@ -103,6 +103,12 @@ class Source:
             return self
         return replace(self, replay=Replay(self._name, can_reopen=not is_once))
 
+    def may_have_other_columns(self, wanted: Wanted) -> bool:
+        """False only for a data frame with just those wanted. The source must be `rereadable`."""
+        if self.replay or not all(hasattr(type(self.data), each) for each in ("columns", "dtypes")):
+            return True
+        return not set(self.data.columns) <= wanted.required.keys()
+
     def head(self, wanted: Wanted) -> Batch | None:
         """The first rows, with every column. The source must be `rereadable`."""
         source, batches = self, list[Batch]()

@@ -1,5 +1,6 @@
 """What the unit might be, as far as the first rows of a table show."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -30,6 +31,9 @@ _LONGEST_LABEL = 128
 """In bytes, on average. Longer cells are prose."""
 _MOST_PLACES = 1000
 """The values of a column that may take turns each by itself, as cities do."""
+_PEOPLE = {"user", "visitor", "customer", "client", "patient", "subject", "participant", "student"}
+_IDENTIFIER = re.compile("(uu|gu|u|.{3,}[^ao])?id")
+"""One word, such as ``id`` or ``cookieid``, but not ``bid``, ``unpaid`` or ``centroid``."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,17 @@ class Unit:
     def name(self) -> str:
         names = " and ".join(self.columns)
         return f"{names} (by the {_SLOTS[self.slot]})" if self.is_cut else names
+
+    @property
+    def is_named_so(self) -> bool:
+        """Whether its column is called an identifier, or a kind of person.
+
+        >>> [Unit(name).is_named_so for name in ("shopid", "Patient no.", "user_age", "paid")]
+        [True, True, False, False]
+        """
+        words = words_of(self.column or "") - {"no", "number"}
+        is_person = len(words) == 1 and words <= _PEOPLE
+        return is_person or any(map(_IDENTIFIER.fullmatch, words))
 
     def keys(self, batch: Batch, seconds: Keys | None = None) -> Keys:
         """`seconds` are those of its clock, if they have been read already."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from pseudocount.errors import InputError, noted, warn
 from pseudocount.io.batch import Batch
-from pseudocount.io.clocks import Clock, words_of
+from pseudocount.io.clocks import Clock
 from pseudocount.io.fingerprints import Keys
 from pseudocount.io.options import Wanted
 from pseudocount.io.replay import SpentError
@@ -70,7 +70,7 @@ class UnitSearch(Step):
             unit: sample
             for unit, sample in self._samples.by_unit.items()
             if sample.shows_units(in_every_arm=in_every_arm)
-            and (unit.clock or _is_identifier(unit) or not sample.is_measurement)
+            and (unit.clock or unit.is_named_so or not sample.is_measurement)
         }
         few = {unit: each for unit, each in units.items() if each.spare_values < FEW_VALUES}
         many = {unit: each for unit, each in units.items() if unit not in few}
@@ -154,16 +154,12 @@ def read_with_unnamed(
 
 
 def _unnamed(source: Source, wanted: Wanted, by: Sequence[str], seeks_unit: bool) -> Unnamed | None:
-    if (head := source.head(wanted)) is None:
+    if not source.may_have_other_columns(wanted) or (head := source.head(wanted)) is None:
         return None
     names = [name for name in head.columns if name not in wanted.required]
     labels, clocks = kinds_of(head, names, source.options.date_format)
     units = candidates(head, by, labels, clocks) if seeks_unit and names else []
     return Unnamed(head, clocks, UnitSearch(by, units)) if units or clocks else None
-
-
-def _is_identifier(unit: Unit) -> bool:
-    return any(word.endswith("id") for word in words_of(unit.column or ""))
 
 
 def _coarsest(samples: Mapping[Unit, ValueSample]) -> Unit | None:
@@ -172,6 +168,6 @@ def _coarsest(samples: Mapping[Unit, ValueSample]) -> Unit | None:
     alike = [unit for unit, each in samples.items() if each.units <= _ALIKE * fewest]
     return min(
         alike,
-        key=lambda unit: (len(unit.columns), unit.is_cut, not _is_identifier(unit)),
+        key=lambda unit: (len(unit.columns), unit.is_cut, not unit.is_named_so),
         default=None,
     )
