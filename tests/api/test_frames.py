@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import pseudocount as pc
+from pseudocount.api.tables import TypedLabels
 
 SHOPS = {"shop": [7, 3, 7, 3], "k": [1, 5, 2, 9], "n": [10, 20, 10, 20]}
 FLAGS = {"by": "shop", "successes": "k", "trials": "n", "independent": True}
@@ -70,3 +71,10 @@ def test_carried_groups_keep_their_names_under_another_type(old, new, groups, tm
     carry = {**FLAGS, "state": tmp_path / "state", "sort": "input"}
     pc.rates({"shop": [old], "k": [1], "n": [2]}, **carry)
     assert pc.rates({"shop": [new], "k": [1], "n": [3]}, **carry)["group"] == groups
+
+
+def test_each_table_of_an_answer_gets_its_own_typed_labels():
+    typed = TypedLabels({"week": [1, 2, 3]}, {"period": "week"})
+    labels = ["1", "2"], ["1", "2"], ["2", "3"], ["1", "007"]
+    found = [typed(pa.table({"period": each}))["period"].to_pylist() for each in labels]
+    assert found == [[1, 2], [1, 2], [2, 3], ["1", "007"]]

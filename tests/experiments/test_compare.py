@@ -5,6 +5,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import pseudocount as pc
+from pseudocount.experiments import tallies
+from pseudocount.experiments.posteriors import Posteriors
 
 DRAWS = 400_000
 
@@ -165,3 +167,22 @@ def test_an_arm_of_one_value_borrows_the_spread():
 def test_noise_that_cannot_be_measured_is_asked_for(arms):
     with pytest.raises(pc.InputError, match="noise_sd="):
         measured(*arms)
+
+
+def test_a_frame_that_is_summed_in_pieces_gives_the_same_answer(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = {name: rng.normal(5, size=1000) for name in ("before", "spend")}
+    rows["spend"][rng.integers(1000, size=30)] = np.nan
+    rows |= {"arm": [*rng.choice(["b", "a"], 900), *"c" * 100], "shop": rng.integers(3, size=1000)}
+    metrics = {"spend": pc.Metric(value="spend", adjust="before", where={"shop": [0, 1]})}
+    whole = pc.compare(rows, by="arm", metrics=metrics, split="45,45,10")
+    monkeypatch.setattr(tallies, "_AT_ONCE", 77)
+    pieces = pc.compare(rows, by="arm", metrics=metrics, split="45,45,10")
+    assert pieces["group"] == whole["group"]
+    for name in "users", "mean", "difference_lower", "prob_best":
+        assert pieces[name] == pytest.approx(whole[name], rel=1e-9)
+
+
+def test_posteriors_join_whether_or_not_a_small_arm_was_balanced():
+    parts = [Posteriors(pc.Beta([50], [50])), Posteriors(pc.Beta([1], [90]), pc.Beta([1], [9]))]
+    assert [each.b.tolist() for each in Posteriors.joined(parts).all] == [[50, 90], [50, 9]]

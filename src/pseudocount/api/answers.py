@@ -1,20 +1,15 @@
 """What the functions return. Each field of the command's JSON is an attribute."""
 
-import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import cache
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
 from pseudocount import __version__
-from pseudocount.api.tables import table_like
+from pseudocount.api.tables import TypedLabels, table_like
 from pseudocount.errors import InputError, MissingExtraError, Remark
 from pseudocount.io.atomic import StrPath
-from pseudocount.io.frames import as_column, frame_batch
-from pseudocount.io.options import ReadOptions, Wanted
-from pseudocount.io.spelling import spelled
+from pseudocount.io.options import ReadOptions
 from pseudocount.report.base import Report, ResultReport
 from pseudocount.report.page import save_pictures, summary_html
 
@@ -25,8 +20,6 @@ Frame: TypeAlias = Any
 """A table in the library of the data: pandas for Dask, and Arrow for files and streams."""
 
 _NOTEBOOK_ROWS = 10
-_WORDS = r"(?!true$|false$|-?inf$)\D+"
-"""A label that can only have been text."""
 
 
 class Answer:
@@ -63,18 +56,11 @@ class Answer:
         Tables are in the library of `template`, and `labels` names the columns of it that their
         labels came from.
         """
-
-        @cache
-        def type_of(name: str, field: str) -> pa.DataType:
-            is_long = hasattr(template, "dtypes") and len(template) > 100
-            head = template.head(100) if is_long else template
-            return frame_batch(head, Wanted({name: field})).columns[name].type
-
-        sources = labels if labels and template is not None else {}
+        typed = TypedLabels(template, labels if labels and template is not None else {})
 
         def framed(value: Any) -> Any:
             if isinstance(value, pa.Table):
-                return table_like(_typed(value, sources, type_of), template)
+                return table_like(typed(value), template)
             if isinstance(value, list) and value and isinstance(value[0], dict):
                 return [{name: framed(each) for name, each in item.items()} for item in value]
             if isinstance(value, list):
@@ -640,23 +626,3 @@ class Description(Answer):
     classes: Frame
     terms: Frame
     columns: Frame
-
-
-def _typed(
-    table: pa.Table, sources: Mapping[str, str | None], type_of: Callable[[str, str], pa.DataType]
-) -> pa.Table:
-    """Labels that were numbers or dates are so again, so that the result joins to its source."""
-    for field, name in sources.items():
-        if name and field in table.column_names:
-            if any(re.fullmatch(_WORDS, str(label)) for label in table[field][:1].to_pylist()):
-                continue
-            kind = type_of(name, field)
-            # Groups carried in a state file need not be of this frame's type.
-            with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
-                labels = table[field]
-                typed = labels.cast(kind)
-                if (
-                    spelled(as_column(typed)).cast(labels.type).equals(as_column(labels))
-                ):  # not "007"
-                    table = table.set_column(table.column_names.index(field), field, typed)
-    return table

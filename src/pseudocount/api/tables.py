@@ -1,16 +1,22 @@
-"""Tables that print as tables, for data that came in no frame's library."""
+"""An answer's tables, made like the data. Those of no frame's library still print as tables."""
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from html import escape
 from typing import Any
 
 import pyarrow as pa
 
 from pseudocount.formats import counted, shortened
-from pseudocount.io.frames import frame_like
+from pseudocount.io.frames import as_column, frame_batch, frame_like
+from pseudocount.io.options import Wanted
+from pseudocount.io.spelling import spelled
 from pseudocount.report.base import Table
 
 _MOST_ROWS = 20
+_WORDS = r"(?!true$|false$|-?inf$)\D+"
+"""A label that can only have been text."""
 
 
 class _Printed:
@@ -114,6 +120,43 @@ def table_like(table: pa.Table, template: Any) -> Any:
     if isinstance(found, dict | list):
         return ColumnDict(found) if isinstance(found, dict) else RowList(found)
     return found
+
+
+class TypedLabels:
+    """Labels that were numbers or dates are so again, so that a result joins to its source.
+
+    `sources` names the column of `template` that each field's labels came from.
+    """
+
+    def __init__(self, template: Any, sources: Mapping[str, str | None]) -> None:
+        self._template, self._sources = template, sources
+        self._types: dict[str, pa.DataType] = {}
+        self._last: dict[str, tuple[pa.ChunkedArray, pa.ChunkedArray]] = {}
+        """Each field's labels, and those typed. A thousand series may have the same days."""
+
+    def __call__(self, table: pa.Table) -> pa.Table:
+        for field, name in self._sources.items():
+            if name and field in table.column_names:
+                labels = table[field]
+                if field not in self._last or not self._last[field][0].equals(labels):
+                    self._last[field] = labels, self._typed(labels, name, field)
+                at = table.column_names.index(field)
+                table = table.set_column(at, field, self._last[field][1])
+        return table
+
+    def _typed(self, labels: pa.ChunkedArray, name: str, field: str) -> pa.ChunkedArray:
+        if any(re.fullmatch(_WORDS, str(label)) for label in labels[:1].to_pylist()):
+            return labels
+        if name not in self._types:
+            is_long = hasattr(self._template, "dtypes") and len(self._template) > 100
+            head = self._template.head(100) if is_long else self._template
+            self._types[name] = frame_batch(head, Wanted({name: field})).columns[name].type
+        # Groups carried in a state file need not be of this frame's type.
+        with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            typed = labels.cast(self._types[name])
+            if spelled(as_column(typed)).cast(labels.type).equals(as_column(labels)):  # not "007"
+                return typed
+        return labels
 
 
 def _cell(value: Any) -> str:

@@ -33,7 +33,7 @@ class Bins:
             ]
             shape = [len(key.dictionary) + 1 for key in keys.values()]
             if math.prod(shape) <= len(codes[0]):  # so few that they need not be renumbered
-                cell = np.asarray(np.ravel_multi_index(codes, shape))
+                cell = np.asarray(np.ravel_multi_index(codes, shape)) if codes[1:] else codes[0]
             else:
                 cell = jointly_numbered(each.astype(np.intp) for each in codes)
         self.keys, self.cell = keys, cell
@@ -77,12 +77,10 @@ def co_moments(
     if cap:
         cells = cells.split(cap.bands(rows.values), BAND)
     # Rows that lack a value, or have no weight, get cells of their own, which are then dropped.
-    aside = rows.missing().astype(np.int64)
-    if rows.weights is not None:
-        aside += 2 * (rows.weights == 0)
-    if aside.any():
-        cells = cells.split(aside)
-        rows = rows._replace(values=np.where(aside % 2, np.nan, rows.values))
+    missing, weightless = rows.missing(), rows.weights is not None and rows.weights == 0
+    if missing.any() or np.any(weightless):
+        cells = cells.split(missing + 2 * np.asarray(weightless, np.int64))
+        rows = rows._replace(values=np.where(missing, np.nan, rows.values))
     if len(cells.starts) * (3 + len(covariates)) ** 3 > MOST_NUMBERS:
         raise InputError(f"{len(cells.starts):,} cells are too many. Is `within=` an identifier?")
     ordered = [x.take(cells.order) for x in covariates]

@@ -33,9 +33,11 @@ def doubts_about_blanks(
     found = {}
     for endpoint in endpoints:
         cells = blanks.stats[endpoint.name]
-        blank = Sums(*(by_arm(blanks, each, rules.arms) for each in (cells.hits, cells.size)))
         # A summary is no single user, so the number of blank ones tests nothing.
-        if endpoint.fill is None and blank.hits.any() and not endpoint.metric.IS_SUMMARY:
+        if endpoint.fill is not None or endpoint.metric.IS_SUMMARY or not cells.hits.any():
+            continue
+        blank = Sums(*(by_arm(blanks, each, rules.arms) for each in (cells.hits, cells.size)))
+        if blank.hits.any():
             found[endpoint] = blank
     controls, doubts = np.full(len(rules.arms) - 1, rules.control), list[str]()
     for endpoint, blank in found.items():

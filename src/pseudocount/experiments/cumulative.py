@@ -30,7 +30,7 @@ from pseudocount.metrics.grouped import (
     numbered,
     positions,
 )
-from pseudocount.metrics.running_totals import gain_steadily, only_rise
+from pseudocount.metrics.running_totals import FEWEST_UNDATED, gain_steadily, only_rise
 from pseudocount.numerics.arrays import Floats, Indices, Mask, divide
 
 MOST_ROWS = 100_000
@@ -156,7 +156,8 @@ def tally_with_doubts(design: Design, source: Source) -> tuple[Tallies, list[str
     hold, undated = HoldRows(design.wanted), [] if design.over else _suspects(design, dated=False)
     tallies = tally(design, source.mapped(hold) if undated else source)
     rows = HeldRows(hold.held, design, source.options.date_format)
-    rising = [each for each in undated if rows.batches and _rise_by_size(rows, each)]
+    has_enough = sum(map(len, rows.batches)) >= FEWEST_UNDATED
+    rising = [each for each in undated if has_enough and _rise_by_size(rows, each)]
     if tallies.periods:
         rising += [e for e in _suspects(design, dated=True) if _rise_by_period(design, tallies, e)]
     if not rising:

@@ -45,6 +45,10 @@ class MetricRows(NamedTuple):
     matching: Mask | None
     """The rows that pass its filter, if it has one."""
 
+    def between(self, start: int, end: int) -> "MetricRows":
+        matching = None if self.matching is None else self.matching[start:end]
+        return MetricRows(self.observed.between(start, end), matching)
+
 
 @dataclass(frozen=True)
 class Endpoint:

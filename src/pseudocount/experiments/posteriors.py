@@ -27,12 +27,14 @@ _PLENTY = 20
 class Posteriors:
     chosen: Continuous
     plain: Continuous | None = None
-    """Without what was added for smaller arms. Intervals span both, so it narrows none."""
+    """Without what was added for smaller arms, if any was. Intervals span both, so none narrows."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        plain = [each.plain for each in parts if each.plain is not None]
-        return cls(_joined([each.chosen for each in parts]), _joined(plain) if plain else None)
+        chosen = _joined([each.chosen for each in parts])
+        if all(each.plain is None for each in parts):
+            return cls(chosen)
+        return cls(chosen, _joined([each.all[-1] for each in parts]))
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.chosen[index], None if self.plain is None else self.plain[index])
@@ -81,8 +83,10 @@ def balanced(family: ConjugateFamily, counts: Sums, prior: Prior) -> Posteriors:
         return Posteriors(*(family.updated(counts, first, each) for each in exposures))
     successes = added(family.second_count(counts), second, _PLENTY).clip(0)
     failures = added(counts.hits, first, _PLENTY).clip(0)
-    chosen = family.updated(counts, first + successes, second + failures)
-    return Posteriors(chosen, family.updated(counts, first, second))
+    plain = family.updated(counts, first, second)
+    if not (successes.any() or failures.any()):
+        return Posteriors(plain)
+    return Posteriors(family.updated(counts, first + successes, second + failures), plain)
 
 
 def _joined(parts: Sequence[Continuous]) -> Continuous:

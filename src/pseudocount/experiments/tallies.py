@@ -1,8 +1,9 @@
 """From rows to each metric's co-moments, by arm, segment and period. They stream and add."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,8 @@ from pseudocount.numerics.arrays import Floats
 
 MOST_ARMS = 100
 """An experiment with more is refused."""
+_AT_ONCE = 2**17
+"""Rows that are summed together, or up to twice as many. It was the quickest of those tried."""
 
 
 @dataclass(frozen=True)
@@ -124,9 +127,9 @@ def _in_time_order(
 
 def add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
     # Cells are read in turn, since a decimal mark found early holds for the rest.
-    parsed = (_parsed(design, batch) for batch in batches)
-    parts = in_threads(lambda rows: _of_rows(design, *rows), parsed)
-    first = next(parts, None) or _of_rows(design, *_parsed(design, no_batch(design.wanted)))
+    pieces = (piece for batch in batches for piece in _Parsed.of(design, batch).pieces())
+    parts = in_threads(lambda rows: _of_rows(design, *rows), pieces)
+    first = next(parts, None) or _of_rows(design, *_Parsed.of(design, no_batch(design.wanted)))
     totals = [RunningSum(part, 2**13) for part in first]
     for each in parts:
         for total, part in zip(totals, each, strict=True):
@@ -134,14 +137,28 @@ def add_up(design: Design, batches: Iterable[Batch]) -> Tallies:
     return Tallies.of([total.total() for total in totals])
 
 
-def _parsed(
-    design: Design, batch: Batch
-) -> tuple[dict[str, pa.DictionaryArray], list[MetricRows], dict[str, Floats]]:
-    return (
-        design.codes(batch),
-        [endpoint.read(batch) for endpoint in design.endpoints],
-        {name: numbers_or_outcomes(batch, name) for name in design.covariates},
-    )
+class _Parsed(NamedTuple):
+    keys: Mapping[str, pa.DictionaryArray]
+    readings: Sequence[MetricRows]
+    covariates: Mapping[str, Floats]
+
+    @classmethod
+    def of(cls, design: Design, batch: Batch) -> Self:
+        return cls(
+            design.codes(batch),
+            [endpoint.read(batch) for endpoint in design.endpoints],
+            {name: numbers_or_outcomes(batch, name) for name in design.covariates},
+        )
+
+    def pieces(self) -> Iterator["_Parsed"]:
+        """A frame comes as one batch, which would keep to one core and overflow its cache."""
+        rows = len(self.keys[GROUP])
+        for start, end in pairwise(np.linspace(0, rows, max(rows // _AT_ONCE, 1) + 1, dtype=int)):
+            yield _Parsed(
+                {name: key[start:end] for name, key in self.keys.items()},
+                [each.between(start, end) for each in self.readings],
+                {name: values[start:end] for name, values in self.covariates.items()},
+            )
 
 
 def _of_rows(

@@ -49,6 +49,8 @@ _PATTERNS = {
 }
 _ANY = f"{_TOTAL}|{_ALL}|{_AVERAGE}|combined|both|^({_BLANK})$"
 """Every cell that says something holds this."""
+_FEW = 30
+"""So many cells are read in about the time that Arrow takes to compile that pattern."""
 
 LONGEST_LABEL = 80
 """A cell of this many characters is a remark, whatever its words."""
@@ -72,7 +74,9 @@ def coded(columns: list[pa.Array]) -> tuple[pa.Array, NDArray[np.int32], NDArray
     encoded = arrow.dictionary_encode(pa.concat_arrays(columns))
     distinct = encoded.dictionary
     words = np.zeros(len(distinct), np.int8)
-    likely = np.flatnonzero(arrow.match_substring_regex(arrow.utf8_lower(distinct), _ANY))
+    likely = np.arange(len(distinct))
+    if len(distinct) > _FEW:
+        likely = np.flatnonzero(arrow.match_substring_regex(arrow.utf8_lower(distinct), _ANY))
     words[likely] = [word_of(cell) for cell in distinct.take(likely).to_pylist()]
     codes = np.asarray(encoded.indices).reshape(len(columns), -1).T
     return distinct, codes, words[codes]

@@ -294,7 +294,9 @@ def _may_be_totals(table: Ledger, word: Word, rows: Mask) -> bool:
     if not columns.any() or rows.all():
         return False
     size, parts = table.size(rows), table.size(~rows) / table.size(rows)
-    adds_up, blocks = table.equal(own, rest, columns), _blocks_summed(table, rows, columns)
+    adds_up = table.equal(own, rest, columns)
+    could_tell = word == Word.TOTAL or rows.sum() * columns.sum() >= _FEWEST_SUMS
+    blocks = _blocks_summed(table, rows, columns) if could_tell else 0
     sums_blocks = 2 * blocks >= size and blocks * columns.sum() >= _FEWEST_SUMS
     if word <= Word.BLANK:
         # Small counts in one column often add up by chance.

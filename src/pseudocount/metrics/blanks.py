@@ -6,7 +6,7 @@ with no trials or exposure raises no question, nor do blanks at the end of a ser
 the future is filled.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final, Literal, TypeAlias
 
 import numpy as np
@@ -76,9 +76,9 @@ class Blanks:
     def with_batch(self, estimand: Estimand[Any], batch: Batch) -> "Blanks":
         if isinstance(estimand, Lifetimes):
             return self + Blanks(0, estimand.has_zero(batch), estimand.marks_only_events(batch))
-        if self.has_zero:
-            return self
-        return self + Blanks(int(possible_zeros(estimand, batch).sum()), estimand.has_zero(batch))
+        if self.has_zero or estimand.has_zero(batch):
+            return replace(self, has_zero=True)
+        return self + Blanks(int(possible_zeros(estimand, batch).sum()))
 
     def __add__(self, other: "Blanks") -> "Blanks":
         return Blanks(

@@ -55,6 +55,13 @@ def are_fractions(values: Floats) -> Mask:
         return np.asarray(np.abs(values - np.rint(values)) > 1e-6)
 
 
+def fractions_in(batch: Batch, name: str) -> Mask:
+    """Which cells of a column of counts are not whole."""
+    if types.is_integer(batch.columns[name].type):
+        return np.zeros(len(batch), np.bool_)
+    return are_fractions(batch.numbers_and_others(name, counts=True)[0])
+
+
 def are_percentages(batch: Batch, name: str) -> Mask:
     """Which cells are written with a % sign."""
     column = batch.columns[name]
@@ -67,10 +74,8 @@ def are_percentages(batch: Batch, name: str) -> Mask:
 
 def whole_counts(batch: Batch, name: str) -> Floats:
     values = amounts(batch, name, counts=True)
-    if types.is_integer(batch.columns[name].type):
-        _refuse_uncountable(batch, name, values, np.zeros(len(values), np.bool_))
-        return values
-    _refuse_uncountable(batch, name, values, are_fractions(values) | are_percentages(batch, name))
+    wrong = fractions_in(batch, name) | are_percentages(batch, name)
+    _refuse_uncountable(batch, name, values, wrong)
     return np.rint(values)
 
 
@@ -80,14 +85,13 @@ def hits(batch: Batch, name: str, trials: Floats | None = None) -> Floats:
     They may be fractions, as where advertisements share the credit for a sale, if a survey is there
     to tell them from a column of rates. But a lone ``1.204`` may be a number of thousands.
     """
-    if types.is_integer(batch.columns[name].type):
-        return whole_counts(batch, name)
     values, is_share = amounts(batch, name, counts=True), are_percentages(batch, name)
-    is_fraction = are_fractions(values) & ~is_share
+    is_fraction = fractions_in(batch, name) & ~is_share
     may_be_fractions = name in batch.surveyed and name not in batch.notation.guessed
     wrong = (is_fraction & (not may_be_fractions)) | (is_share & (trials is None))
     _refuse_uncountable(batch, name, values, wrong)
-    counts = np.where(is_fraction, values, np.rint(values))
+    counts = np.rint(values)
+    counts[is_fraction] = values[is_fraction]
     if trials is None or not is_share.any():
         return counts
     fault = f"in column {name!r} is more than all the trials."
@@ -114,7 +118,7 @@ def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
         types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind)
     ):
         numbers = batch.numbers(name)
-        if not np.any((numbers != 1) & (np.abs(numbers) > 0)):
+        if _are_zero_or_one(numbers):
             return numbers
     cells = batch.codes(name, categories=True)
     words = [cell and normalised_outcome(cell) for cell in cells.dictionary.to_pylist()]
@@ -136,6 +140,11 @@ def outcomes(batch: Batch, name: str, success: str | None) -> Floats:
     return values
 
 
+def _are_zero_or_one(numbers: Floats) -> bool:
+    """Apart from those that are missing."""
+    return bool(np.isnan(numbers[(numbers != 0) & (numbers != 1)]).all())
+
+
 def numbers_or_outcomes(batch: Batch, name: str) -> Floats:
     """A column of numbers, or one of yes and no as 1 and 0."""
     if are_outcomes(batch, name):
@@ -146,7 +155,7 @@ def numbers_or_outcomes(batch: Batch, name: str) -> Floats:
 def are_outcomes(batch: Batch, name: str, *, counts: bool = False) -> bool:
     """Whether a column's first word is a yes or a no, and it has no numbers but 0 and 1."""
     values, other = batch.numbers_and_others(name, counts=counts)
-    if not other.any() or np.any((values != 1) & (np.abs(values) > 0)):
+    if not other.any() or not _are_zero_or_one(values):
         return False
     return normalised_outcome(batch.text(name)[int(other.argmax())].as_py()) in _OUTCOMES
 

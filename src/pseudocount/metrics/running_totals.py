@@ -16,7 +16,7 @@ _MANY_RISES = 12
 """So many, of all a series' counts together, are no chance, though an export began late."""
 _LEAP = 1.75
 """The last size over the one before. Totals of equal periods give 1.5 at most, and a ramp 2."""
-_FEWEST_UNDATED, _MOST_UNSTEADY = 4, 0.1
+FEWEST_UNDATED, _MOST_UNSTEADY = 4, 0.1
 """Rows in a series; and the share of gains that are under half or over twice the one before."""
 
 
@@ -44,7 +44,7 @@ def only_rise(series: Indices, counts: Floats) -> bool:
 def gain_steadily(series: Indices, size: Floats) -> bool:
     """For rows with no dates, in order of series and then of size, in which any rows would rise."""
     lengths = np.unique(series, return_counts=True)[1]
-    if not len(lengths) or np.ptp(lengths) or lengths[0] < _FEWEST_UNDATED:
+    if not len(lengths) or np.ptp(lengths) or lengths[0] < FEWEST_UNDATED:
         return False
     gains = np.diff(size.reshape(len(lengths), -1), prepend=0)
     before, after = gains[:, :-1], gains[:, 1:]

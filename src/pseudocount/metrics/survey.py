@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as arrow
 
 from pseudocount.errors import InputError, warn
@@ -51,8 +50,7 @@ class ColumnCensus:
         numbers = len(batch) - int(np.isnan(values).sum())
         if not is_count:
             return cls(numbers, words)
-        is_whole = pa.types.is_integer(batch.columns[name].type)
-        fractions = np.zeros(0, np.bool_) if is_whole else cells.are_fractions(values)
+        fractions = cells.fractions_in(batch, name)
         if fractions.any():
             is_share = cells.are_percentages(batch, name)
             values, fractions = values[~is_share], fractions[~is_share]
