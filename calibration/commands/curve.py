@@ -1,4 +1,4 @@
-"""`curve` on successes and events: intervals, predictions, and columns that do not belong."""
+"""`curve`: intervals, predictions, and columns or bends that do not belong."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy.signal import lfilter
 from scipy.special import expit, logit
 
 import pseudocount as pc
@@ -74,7 +75,30 @@ def columns(data, rng: Generator) -> Iterator[Tally]:
     )
 
 
+def wandering(rng, points=100, correlation=0.7):
+    """Heavy-tailed noise that lasts, under noise that does not."""
+    shocks = rng.standard_t(4, points + 200) * np.sqrt((1 - correlation**2) / 2)
+    return lfilter([1], [1, -correlation], shocks)[200:] + rng.normal(0, 0.3, points)
+
+
+BENT = at_most("A line is taken for a curve, with a probability over 0.95")
+
+
+def line(data, rng: Generator) -> Iterator[Tally]:
+    noise = data(rng)
+    x = np.linspace(0, 1, len(noise))
+    found = pc.curve({"x": x, "y": 20 * x + noise}, x="x", y="y", details=True)
+    yield BENT.observe(stated=0.05, happened=sum(found.degrees["probability"][2:]) > 0.95)
+    if found.best["degree"] == 1:
+        lower, upper = (found.best[end][1] for end in ("lower", "upper"))
+        yield COVERED.observe(stated=0.95, happened=lower <= 20 <= upper)
+
+
 SCENARIOS = [
+    Scenario("a line with wandering noise", line, wandering, 400),
+    Scenario(
+        "a line with lasting noise", line, partial(wandering, points=365, correlation=0.95), 400
+    ),
     Scenario("outcomes", columns, outcomes, 400),
     Scenario("rare outcomes", columns, partial(outcomes, rows=2000, rate=0.004), 400),
     Scenario("dispersed successes", columns, dispersed_successes, 400),

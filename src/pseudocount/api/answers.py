@@ -427,6 +427,9 @@ class CurveAnswer(Answer):
     `band`
         `x`, `mean`, `lower` and `upper`, at 101 places: the interval for a new point, averaged over
         the degrees. For counts, it is of the rate.
+    `correlation`
+        For a polynomial of measurements, that of neighbouring points' noise. It is 0 without
+        strong evidence.
     `terms`
         Each `term`, with its `probability`, `mean`, `lower` and `upper`; its `column`; and a
         category's `baseline`.
@@ -449,6 +452,7 @@ class CurveAnswer(Answer):
     degrees: Frame
     best: dict[str, Any]
     band: Frame
+    correlation: float
     terms: Frame
     constant: dict[str, float]
     subsets: list[dict[str, Any]]

@@ -56,7 +56,7 @@ def curve(
     categorical : COL
         A column of `x=` whose numbers are labels. Can be repeated.
     independent
-        Take the rows as independent, even if those of one user or city are alike.
+        Take the rows as independent, even if neighbours in x, or one user's rows, are alike.
     max_degree : N
         The highest degree, up to 30.
     weight_precision : X
@@ -87,7 +87,9 @@ def curve(
         raise InputError("Name a column to predict from, with `x=`.")
     if strays := [name for name in labelled if name not in names]:
         raise InputError(f"`categorical=` names {strays[0]!r}, which is not in `x=`.")
-    polynomial = CurveModel(names[0], str(y), max_degree, weight_precision, noise_precision)
+    polynomial = CurveModel(
+        names[0], str(y), max_degree, weight_precision, noise_precision, independent
+    )
     if len(names) > 1:
         labelled += coded_columns(source.template)
     linear = SelectionModel(names, str(y), labelled)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scipy import special
 
 from pseudocount.concurrency import cached_property
-from pseudocount.curves.collinearity import Overlap, overlaps
+from pseudocount.curves.collinearity import overlaps
 from pseudocount.curves.count_polynomials import (
     OrthogonalPolynomials,
     by_degree,
@@ -21,7 +21,7 @@ from pseudocount.curves.count_subsets import CountSubsets
 from pseudocount.curves.curve import BAND_POINTS
 from pseudocount.curves.design import DesignMatrix
 from pseudocount.curves.polynomial import Band
-from pseudocount.curves.selection import LISTED_SUBSETS
+from pseudocount.curves.selection import LISTED_SUBSETS, Candidates
 from pseudocount.distributions.mixture import MixtureArray
 from pseudocount.distributions.normal import Normal
 from pseudocount.errors import InputError, warn
@@ -55,16 +55,13 @@ class CountFit(Result):
 
     metric: Rate
     cases: Cases
+    predictors: Sequence[Predictor]
     dispersion: float
     terms: pa.Table
     basis: Callable[[Floats], Floats]
     """From rows in the data's units to those that the coefficients multiply."""
     weights: Floats
     posteriors: Sequence[Laplace]
-
-    @property
-    def predictors(self) -> Sequence[Predictor]:
-        return self.cases.predictors
 
     def predict(self, rows: Floats) -> Band:
         """Each row's rate, as the median and the interval of the models' mixture."""
@@ -100,14 +97,9 @@ class CountCurve(CountFit):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountSelection(CountFit):
+class CountSelection(CountFit, Candidates):
     """Its table has the terms of the model with every column."""
 
-    inclusion: Floats
-    subsets: list[dict[str, Any]]
-    constant: dict[str, float]
-    unvarying: list[str]
-    overlaps: list[Overlap]
     full: Laplace
 
     def predict(self, rows: Floats) -> Band:
@@ -197,6 +189,7 @@ class CountModel:
         return {
             "metric": self.metric,
             "cases": cases,
+            "predictors": cases.predictors,
             "coverage": coverage,
             "prior": prior,
         } | counts
@@ -265,6 +258,7 @@ class CountModel:
             constant={n: each.item() for n, each in projected(full, origin, coverage.mass).items()},
             unvarying=[self.x[at] for at in np.flatnonzero(~design.varies).tolist()],
             overlaps=overlaps(design),
+            missing=cases.missing,
             full=full,
             dispersion=dispersion,
             basis=cases.standardised,

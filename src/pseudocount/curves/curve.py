@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pseudocount.concurrency import cached_property
 from pseudocount.curves.polynomial import Band, PolynomialFits, fit_polynomials
+from pseudocount.curves.wandering import fit_wandering
 from pseudocount.errors import InputError
 from pseudocount.formats import parameter
 from pseudocount.io.batch import Batch
@@ -42,6 +43,7 @@ class CurveModel:
     max_degree: int
     weight_precision: float | None = None
     noise_precision: float | None = None
+    independent: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.max_degree <= MOST_DEGREE:
@@ -83,13 +85,16 @@ class CurveModel:
     def fit(self, points: Points, coverage: Coverage) -> "Curve":
         if not len(points.x):
             raise no_rows(points.left_out, self.wanted)
-        fits = fit_polynomials(
-            points.x,
-            points.y,
-            self.max_degree,
-            weight_precision=self.weight_precision,
-            noise_precision=self.noise_precision,
-        )
+        if self.independent or self.weight_precision is not None:
+            fits = fit_polynomials(
+                points.x,
+                points.y,
+                self.max_degree,
+                weight_precision=self.weight_precision,
+                noise_precision=self.noise_precision,
+            )
+        else:
+            fits = fit_wandering(points.x, points.y, self.max_degree)
         fields = ["log_evidence", "probability"]
         return Curve(
             table=pa.table({"degree": fits.degrees} | {f: getattr(fits, f) for f in fields}),

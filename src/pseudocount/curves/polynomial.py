@@ -1,11 +1,13 @@
 """How complex a curve the data support: evidence by degree, and predictions averaged over it."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev, polynomial, polyutils
 from numpy.typing import ArrayLike
+from scipy import special
 
 from pseudocount.distributions.labels import Axis, matched
 from pseudocount.distributions.mixture import MixtureArray
@@ -19,6 +21,8 @@ from pseudocount.numerics import checks
 from pseudocount.numerics.arrays import Floats, Ints, floats
 from pseudocount.numerics.regression import ZellnerSiow
 
+USUAL_DEGREE = 8
+"""The highest that is weighed by default."""
 _NEGLIGIBLE = 1e-9  # a share of the probability too small to move a band
 
 
@@ -30,7 +34,7 @@ class Band(NamedTuple):
     upper: Floats
 
 
-class _Components(NamedTuple):
+class Components(NamedTuple):
     """Student-t components: a weight each, and a row of centres and scales over x."""
 
     weights: Floats
@@ -42,6 +46,8 @@ class PolynomialFits(ABC):
     """Polynomials of each degree from 0 up, equally probable before the data."""
 
     log_evidence: Floats
+    correlation = 0.0
+    """That of the noise at neighbouring x, which was allowed for."""
     _df: float
 
     @property
@@ -70,7 +76,7 @@ class PolynomialFits(ABC):
         held = np.all(np.isfinite(centres + scales) & (scales > 0), axis=0)
         ends = np.full((2, len(means)), np.nan)
         if held.any():
-            components = _Components(weights, centres[:, held], scales[:, held])
+            components = Components(weights, centres[:, held], scales[:, held])
             ends[:, held] = self._summarised(components, mass)[1:]
         return Band(means, *ends)
 
@@ -89,9 +95,9 @@ class PolynomialFits(ABC):
         )
         centres = np.vstack([part.centres for part in parts])
         scales = np.vstack([part.scales for part in parts])
-        return self._summarised(_Components(weights, centres, scales), mass)
+        return self._summarised(Components(weights, centres, scales), mass)
 
-    def _summarised(self, components: _Components, mass: float) -> Band:
+    def _summarised(self, components: Components, mass: float) -> Band:
         kept = components.weights > _NEGLIGIBLE / 100
         weights, centres, scales = (each[kept] for each in components)
         weights = weights / weights.sum()
@@ -105,10 +111,10 @@ class PolynomialFits(ABC):
     def _coefficients(self, degree: int) -> Floats: ...
 
     @abstractmethod
-    def _coefficient_mixture(self, degree: int) -> _Components: ...
+    def _coefficient_mixture(self, degree: int) -> Components: ...
 
     @abstractmethod
-    def _mixture(self, degree: int, x: Floats, noise: bool) -> _Components: ...
+    def _mixture(self, degree: int, x: Floats, noise: bool) -> Components: ...
 
     def __repr__(self) -> str:
         return (
@@ -120,7 +126,7 @@ class PolynomialFits(ABC):
 def fit_polynomials(
     x: ArrayLike,
     y: ArrayLike,
-    max_degree: int = 8,
+    max_degree: int = USUAL_DEGREE,
     *,
     weight_precision: float | None = None,
     noise_precision: float | None = None,
@@ -143,7 +149,7 @@ def fit_polynomials(
         raise InputError(f"x has {len(x)} rows and y has {len(y)}.")
     max_degree = int(checks.whole.one("max_degree", max_degree))
     if weight_precision is None and noise_precision is None:
-        return _ZellnerSiow(x, y, max_degree)
+        return ZellnerSiowFits(x, y, max_degree)
     if weight_precision is None or noise_precision is None:
         raise InputError("Give both the weight precision and the noise precision, or neither.")
     prior = Normal(0, checks.positive.one("weight_precision", weight_precision) ** -0.5)
@@ -167,17 +173,17 @@ class _FixedPrecision(PolynomialFits):
     def _coefficients(self, degree: int) -> Floats:
         return self._models[degree].map_estimate()
 
-    def _coefficient_mixture(self, degree: int) -> _Components:
+    def _coefficient_mixture(self, degree: int) -> Components:
         belief = self._models[degree].posterior.project(np.eye(degree + 1))
-        return _Components(np.ones(1), belief.loc[None], belief.scale[None])
+        return Components(np.ones(1), belief.loc[None], belief.scale[None])
 
-    def _mixture(self, degree: int, x: Floats, noise: bool) -> _Components:
+    def _mixture(self, degree: int, x: Floats, noise: bool) -> Components:
         model, powers = self._models[degree], polynomial.polyvander(x, degree)
         belief = model.predictive(powers) if noise else model.posterior.project(powers)
-        return _Components(np.ones(1), belief.loc[None], belief.scale[None])
+        return Components(np.ones(1), belief.loc[None], belief.scale[None])
 
 
-class _ZellnerSiow(PolynomialFits):
+class ZellnerSiowFits(PolynomialFits):
     """One QR factorisation, in Chebyshev polynomials of standardised data, serves every degree."""
 
     def __init__(self, x: Floats, y: Floats, max_degree: int) -> None:
@@ -186,19 +192,41 @@ class _ZellnerSiow(PolynomialFits):
             raise InputError("A curve needs three points or more, and both x and y must vary.")
         self._domain, self._df = (x.min(), x.max()), n - 1
         self._level, self._unit = y.mean(), np.ptp(y)
-        basis = self._basis(x, min(max_degree, n - 2, len(np.unique(x)) - 1))
-        root = triangulate(np.column_stack([basis, (y - self._level) / self._unit]))
-        self._root, self._effects = root[:-1, :-1], root[:-1, -1]
-        determined = np.logical_and.accumulate(np.diag(self._root) > 1e-11 * np.sqrt(n))
-        degrees = np.flatnonzero(determined)
-
+        self._highest = min(max_degree, n - 2, len(np.unique(x)) - 1)
         # Residuals as small as the rounding of y are all alike, so an exact fit is not improved on.
-        rounding = np.sum((1e-14 * (np.abs(y) / self._unit + 1)) ** 2)
-        residual = np.maximum(np.cumsum(root[:0:-1, -1] ** 2)[::-1], rounding)
-        prior = ZellnerSiow(n, degrees, residual[degrees] / residual[0])
+        self._rounding = np.sum((1e-14 * (np.abs(y) / self._unit + 1)) ** 2)
+        root = triangulate(self.columns(x, y))
+        determined = np.logical_and.accumulate(np.diag(root)[:-1] > 1e-11 * np.sqrt(n))
+        self._weigh(root, np.flatnonzero(determined))
+
+    def _weigh(self, root: Floats, degrees: Ints) -> None:
+        self._root, self._effects = root[:-1, :-1], np.r_[0, root[1:-1, -1]]
+        self._level += self._unit * root[0, -1] / root[0, 0]
+        residual = np.maximum(np.cumsum(root[:0:-1, -1] ** 2)[::-1], self._rounding)
+        prior = ZellnerSiow(self._df + 1, degrees, residual[degrees] / residual[0])
         self._shrink, self._weights = prior.kept, prior.weights
         self._squares = residual[0] * prior.squares
         self.log_evidence = prior.log_evidence - prior.log_evidence[0]
+        self.is_exact = bool(residual[degrees[-1]] <= self._rounding)
+        of_constant = -np.log(root[0, 0]) - self._df * np.log(residual[0]) / 2
+        self.log_marginal = float(of_constant + special.logsumexp(self.log_evidence))
+        """Of all the degrees together, up to a constant that `refitted` leaves as it is."""
+
+    def columns(self, x: Floats, y: Floats) -> Floats:
+        """The polynomials, and then y."""
+        return np.column_stack([self._basis(x, self._highest), (y - self._level) / self._unit])
+
+    def refitted(self, root: Floats) -> Self:
+        """From the triangle of `columns` that have been rid of their noise's correlation."""
+        fits = copy(self)
+        fits._weigh(root, self.degrees)
+        return fits
+
+    def residuals(self, x: Floats, y: Floats) -> Floats:
+        """Of least squares at the highest degree."""
+        size = len(self.degrees)
+        series = np.linalg.solve(self._root[:size, :size], self._effects[:size])
+        return floats(y - self._level - self._unit * Chebyshev(series, self._domain)(x))
 
     def _basis(self, x: Floats, degree: int) -> Floats:
         return floats(chebyshev.chebvander(polyutils.mapdomain(x, self._domain, (-1, 1)), degree))
@@ -210,17 +238,17 @@ class _ZellnerSiow(PolynomialFits):
         powers = (series * self._unit + self._level).convert(kind=Polynomial).coef
         return floats(np.pad(powers, (0, size - len(powers))))
 
-    def _coefficient_mixture(self, degree: int) -> _Components:
+    def _coefficient_mixture(self, degree: int) -> Components:
         to_powers = np.zeros((degree + 1, degree + 1))
         for order in range(degree + 1):
             powers = Chebyshev.basis(order, self._domain).convert(kind=Polynomial).coef
             to_powers[: len(powers), order] = powers
         return self._projected(to_powers, noise=False)
 
-    def _mixture(self, degree: int, x: Floats, noise: bool) -> _Components:
+    def _mixture(self, degree: int, x: Floats, noise: bool) -> Components:
         return self._projected(self._basis(x, degree), noise)
 
-    def _projected(self, rows: Floats, noise: bool) -> _Components:
+    def _projected(self, rows: Floats, noise: bool) -> Components:
         """The posterior of each row's product with the Chebyshev coefficients."""
         size = rows.shape[1]
         degree, levels = size - 1, self._level * rows[:, 0]
@@ -228,6 +256,4 @@ class _ZellnerSiow(PolynomialFits):
         centres = np.outer(self._shrink, self._effects[:size] @ orthonormal)
         leverage = orthonormal[0] ** 2 + np.outer(self._shrink, (orthonormal[1:] ** 2).sum(axis=0))
         scales = np.sqrt(self._squares[degree, :, None] / self._df * (leverage + noise))
-        return _Components(
-            self._weights[degree], levels + self._unit * centres, self._unit * scales
-        )
+        return Components(self._weights[degree], levels + self._unit * centres, self._unit * scales)

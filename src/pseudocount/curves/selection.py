@@ -33,19 +33,25 @@ _PRIOR = Prior(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Result):
-    """Its table has a row for each coefficient."""
+class Candidates:
+    """The columns that were weighed, whatever the likelihood."""
 
-    y: str
     predictors: Sequence[Predictor]
     inclusion: Floats
     subsets: list[dict[str, Any]]
     """The likeliest, in order."""
     constant: dict[str, float]
-    fit: AveragedFit
     missing: dict[str, int]
     unvarying: list[str]
     overlaps: list[Overlap]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Result, Candidates):
+    """Its table has a row for each coefficient."""
+
+    y: str
+    fit: AveragedFit
     is_exact: bool
     """Whether the likeliest subset leaves nothing of y but rounding."""
 

@@ -14,7 +14,7 @@ from pseudocount.report.base import ResultReport, Summary, Table
 from pseudocount.report.curve import degree_sentence, degree_table
 from pseudocount.report.plots.count_curve import draw_count_curve, draw_count_selection
 from pseudocount.report.quantities import as_percent, is_proportion, metric_label
-from pseudocount.report.selection import Candidates, SubsetsReport
+from pseudocount.report.selection import SubsetsReport
 
 F = TypeVar("F", bound=CountFit)
 
@@ -111,23 +111,9 @@ class CountCurveReport(_CountReport[CountCurve]):
         return super().fields() | {"degrees": self.table, "best": result.best, "band": result.band}
 
 
-class CountSelectionReport(SubsetsReport[CountSelection], _CountReport[CountSelection]):
+class CountSelectionReport(_CountReport[CountSelection], SubsetsReport[CountSelection]):
     def figure(self) -> Any:
         return draw_count_selection(self.result)
-
-    @property
-    def candidates(self) -> Candidates:
-        result = self.result
-        return Candidates(
-            self._subject,
-            result.predictors,
-            result.inclusion,
-            result.subsets,
-            result.constant,
-            result.unvarying,
-            result.overlaps,
-            result.cases.missing,
-        )
 
     @property
     def sentence(self) -> str:

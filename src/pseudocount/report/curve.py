@@ -15,6 +15,8 @@ from pseudocount.report.plots.curve import draw_curve
 
 _CLEAR = 0.95
 """Below this probability for the best degree, the runner-up is named too."""
+_FELT = 0.05
+"""A smaller correlation widens an interval by about 5% at most, and goes unmentioned."""
 
 
 class CurveReport(ResultReport[Curve]):
@@ -25,7 +27,16 @@ class CurveReport(ResultReport[Curve]):
     def sentence(self) -> str:
         model = self.result.model
         x, y = map(formats.shortened, (model.x, model.y))
-        return degree_sentence(self.result.fits.probability, x, y, model.max_degree)
+        fits = self.result.fits
+        text = degree_sentence(fits.probability, x, y, model.max_degree)
+        if fits.correlation < _FELT:
+            return text
+        allowed = Remark(
+            "Neighbouring points stray from it together, as in a time series, and that was taken "
+            f"for noise with a correlation of {min(fits.correlation, 0.99):.2f}.",
+            spelled("If the noise cannot be correlated, give `independent=True`."),
+        )
+        return Remark.joined([text, allowed])
 
     def summary(self, most_rows: int) -> Summary:
         fits, x = self.result.fits, formats.shortened(self.result.model.x, 30)
@@ -65,7 +76,8 @@ class CurveReport(ResultReport[Curve]):
             "lower": lower.tolist(),
             "upper": upper.tolist(),
         }
-        return super().fields() | {"degrees": self.table, "best": best, "band": self.result.band}
+        own = {"degrees": self.table, "best": best, "band": self.result.band}
+        return super().fields() | own | {"correlation": fits.correlation}
 
     def _digits(self) -> int:
         """Far from x = 0, as with years, large terms cancel, and short coefficients are useless."""

@@ -1,20 +1,19 @@
 """The answer of `curve` on several columns, in words."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from pseudocount import formats
-from pseudocount.curves.collinearity import Overlap
+from pseudocount.curves.counts import CountSelection
 from pseudocount.curves.selection import Selection
 from pseudocount.formats import listed, number, probability, shortened
 from pseudocount.io.lookalikes import lookalikes
-from pseudocount.numerics.arrays import Floats
-from pseudocount.regression.predictors import Predictor
-from pseudocount.report.base import R, ResultReport, Summary, Table
+from pseudocount.report.base import ResultReport, Summary, Table
 from pseudocount.report.plots.curve import draw_selection
+
+S = TypeVar("S", Selection, CountSelection)
 
 _SHOWN_SUBSETS = 5
 _CLEAR = 0.95
@@ -24,25 +23,12 @@ def _names_of(columns: list[str], most: int = 6) -> str:
     return listed([shortened(name, 30) for name in columns], most=most)
 
 
-class Candidates(NamedTuple):
-    """The columns that were weighed, whatever the likelihood."""
-
-    y: str
-    predictors: Sequence[Predictor]
-    inclusion: Floats
-    subsets: list[dict[str, Any]]
-    constant: dict[str, float]
-    unvarying: list[str]
-    overlaps: list[Overlap]
-    missing: dict[str, int]
-
-
-class SubsetsReport(ResultReport[R]):
+class SubsetsReport(ResultReport[S]):
     """Which columns belong. Each likelihood adds its table of terms, and what that means."""
 
     @property
     @abstractmethod
-    def candidates(self) -> Candidates: ...
+    def _subject(self) -> str: ...
 
     @abstractmethod
     def terms(self) -> Table: ...
@@ -52,8 +38,8 @@ class SubsetsReport(ResultReport[R]):
 
     @property
     def sentence(self) -> str:
-        found = self.candidates
-        y, best = shortened(found.y), found.subsets[0]
+        found = self.result
+        y, best = shortened(self._subject), found.subsets[0]
         if len(found.predictors) == 1:
             name, chance = shortened(found.predictors[0].name), probability(found.inclusion[0])
             return f"The probability that {y} differs by {name} is {chance}."
@@ -71,7 +57,7 @@ class SubsetsReport(ResultReport[R]):
         return text
 
     def cautions(self) -> list[str]:
-        found, cautions = self.candidates, []
+        found, cautions = self.result, []
         if found.unvarying:
             names = _names_of(found.unvarying, 20)
             cautions.append(f"A constant column can explain nothing: {names}.")
@@ -87,7 +73,7 @@ class SubsetsReport(ResultReport[R]):
         return cautions
 
     def summary(self, most_rows: int) -> Summary:
-        found, notes = self.candidates, self.term_notes()
+        found, notes = self.result, self.term_notes()
         likeliest = found.subsets[:_SHOWN_SUBSETS]
         subsets = {"columns": [_names_of(each["columns"] or ["(none)"]) for each in likeliest]}
         if "r_squared" in likeliest[0]:
@@ -99,7 +85,7 @@ class SubsetsReport(ResultReport[R]):
         if gaps := [f"{count:,} in {shortened(n, 30)}" for n, count in found.missing.items()]:
             notes.append(f"Missing cells: {listed(gaps, most=21)}.")
         return Summary(
-            f"Columns that predict {found.y}",
+            f"Columns that predict {self._subject}",
             self.sentence,
             [self.terms(), Table(subsets, ["columns"], "The likeliest subsets:")],
             str(self.result.prior),
@@ -108,7 +94,7 @@ class SubsetsReport(ResultReport[R]):
         )
 
     def fields(self) -> dict[str, Any]:
-        found = self.candidates
+        found = self.result
         return super().fields() | {
             "terms": self.table,
             "constant": found.constant,
@@ -124,18 +110,8 @@ class SelectionReport(SubsetsReport[Selection]):
         return draw_selection(self.result)
 
     @property
-    def candidates(self) -> Candidates:
-        result = self.result
-        return Candidates(
-            result.y,
-            result.predictors,
-            result.inclusion,
-            result.subsets,
-            result.constant,
-            result.unvarying,
-            result.overlaps,
-            result.missing,
-        )
+    def _subject(self) -> str:
+        return self.result.y
 
     def cautions(self) -> list[str]:
         result, found = self.result, super().cautions()

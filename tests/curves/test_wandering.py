@@ -1,0 +1,123 @@
+"""Noise that is correlated along x is not taken for bends."""
+
+import numpy as np
+import pytest
+from scipy import integrate, linalg, signal, special
+
+import pseudocount as pc
+from pseudocount.curves import wandering
+from pseudocount.curves.wandering import fit_wandering
+
+
+def line(seed, points=80, correlation=0.8):
+    rng, x = np.random.default_rng(seed), np.linspace(0, 1, points)
+    shocks = rng.standard_t(5, points + 100) * np.sqrt(1 - correlation**2)
+    return x, 5 * x + signal.lfilter([1], [1, -correlation], shocks)[100:]
+
+
+def dense_fit(x, y, correlations, degree):
+    """The log evidence and the posterior mean, by whole matrices and quadrature over log g."""
+    n, root = len(x), np.linalg.cholesky(correlations)
+    powers, values = (np.linalg.solve(root, each) for each in (np.vander(x, degree + 1, True), y))
+    (level,), (about_level,) = np.linalg.lstsq(powers[:, :1], values)[:2]
+    fitted, (left,) = np.linalg.lstsq(powers, values)[:2]
+
+    def log_term(log_g):
+        g = np.exp(log_g)
+        prior = np.log(n / (2 * np.pi * g)) / 2 - n / (2 * g)
+        return (
+            prior
+            + (n - 1 - degree) / 2 * np.log1p(g)
+            - (n - 1) / 2 * np.log1p(g * left / about_level)
+        )
+
+    peak = log_term(np.log(n))
+    total, kept = (
+        integrate.quad(
+            lambda t, power=power: np.exp(log_term(t) - peak) * special.expit(t) ** power,
+            -5,
+            70,
+            points=[4],
+        )[0]
+        for power in (0, 1)
+    )
+    constant = np.log(np.diag(root)).sum() + np.log(np.linalg.norm(powers[:, 0]))
+    evidence = peak + np.log(total) - constant - (n - 1) / 2 * np.log(about_level)
+    flat = np.r_[level, np.zeros(degree)]
+    return evidence, flat + kept / total * (fitted - flat)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_the_average_is_that_of_generalised_least_squares(tied):
+    x, y = line(1, points=40)
+    blocks = [40]
+    if tied:
+        x[20], blocks = x[21], [20, 1, 1, 18]
+    factors = 1.5 ** np.arange(15)
+    matrices = [
+        linalg.block_diag(*(linalg.toeplitz(rho ** np.arange(size)) for size in blocks))
+        for rho in (factors - 1) / (factors + 1)
+    ]
+    fits = [[dense_fit(x, y, each, degree) for degree in range(9)] for each in matrices]
+    logs = np.array([[evidence for evidence, _ in each] for each in fits])
+    evidence = np.exp(logs - logs.max()).sum(axis=1)
+    independent = 10 * evidence[0] / evidence[1:].mean()
+    assert 1e-6 < independent < 1
+    shares = np.r_[independent, (1 - independent) * evidence[1:] / evidence[1:].sum()]
+    joint = shares[:, None] * special.softmax(logs, axis=1)
+
+    order = np.random.default_rng(0).permutation(40)
+    found = fit_wandering(x[order], y[order], 8)
+    assert found.probability == pytest.approx(joint.sum(axis=0), rel=1e-5)
+    means = [each[2][1] for each in fits]
+    assert found.coefficients(2) == pytest.approx(joint[:, 2] @ means / joint[:, 2].sum(), rel=1e-5)
+
+
+def test_a_line_is_seldom_bent_and_its_slope_is_covered():
+    def rates(fit):
+        fits = [fit(*line(seed), 8) for seed in range(40)]
+        ends = np.array([each.coefficient_intervals(1) for each in fits])[:, 1:, 1]
+        bent = [each.probability[2:].sum() > 0.95 for each in fits]
+        return np.mean(bent), np.mean((ends[:, 0] < 5) & (ends[:, 1] > 5))
+
+    (bent, covered), (bent_if_plain, covered_if_plain) = map(
+        rates, (fit_wandering, pc.fit_polynomials)
+    )
+    assert bent <= 0.05 < 0.4 < bent_if_plain
+    assert covered >= 0.85 > 0.65 > covered_if_plain
+
+
+@pytest.mark.parametrize(("points", "max_degree"), [(30, 8), (100, 1), (3000, 8)])
+def test_independent_noise_changes_nothing_though_a_bend_is_ruled_out(points, max_degree):
+    x, y = line(0, points, correlation=0)
+    y += 30 * x**2
+    found, plain = (fit(x, y, max_degree) for fit in (fit_wandering, pc.fit_polynomials))
+    assert np.array_equal(found.log_evidence, plain.log_evidence)
+
+
+@pytest.mark.parametrize("correlation", [0.05, 0.1, 0.5])
+def test_the_shortcut_for_many_points_changes_no_answer(correlation, monkeypatch):
+    x, y = line(2, 3000, correlation)
+    quick = fit_wandering(x, y, 8)
+    monkeypatch.setattr(wandering, "_MANY", np.inf)
+    assert fit_wandering(x, y, 8).probability == pytest.approx(quick.probability)
+
+
+def test_the_answer_moves_smoothly_as_the_evidence_becomes_strong():
+    (x, plain), (_, lasting) = line(3, 50, 0), line(4, 50, 0.9)
+    fits = [fit_wandering(x, t * lasting + (1 - t) * plain, 8) for t in np.linspace(0.3, 0.7, 81)]
+    correlations = np.array([each.correlation for each in fits])
+    assert correlations[0] == 0 < 0.5 < correlations[-1]
+    assert np.abs(np.diff(correlations)).max() < 0.15
+
+
+def test_the_answer_says_so_and_independent_turns_it_off():
+    points = dict(zip("xy", line(0), strict=True))
+    found, plain = (
+        pc.curve(points, x="x", y="y", details=True, independent=each) for each in (False, True)
+    )
+    assert f"with a correlation of {found.correlation:.2f}" in found.sentence
+    assert found.correlation == pytest.approx(0.8, abs=0.15)
+    assert (plain.correlation, "correlation" in plain.sentence) == (0, False)
+    band = found.predict({"x": points["x"]})
+    assert np.mean((band["lower"] < points["y"]) & (points["y"] < band["upper"])) > 0.9
