@@ -87,7 +87,7 @@ class Watch:
     @property
     def has_divisor(self) -> bool:
         """Whether a period's value is out of its trials, its exposure or another column."""
-        return self.family is BINOMIAL or _divisor(self.metric) is not None
+        return self.is_proportion or _divisor(self.metric) is not None
 
     @property
     def family(self) -> Family:
@@ -96,8 +96,15 @@ class Watch:
         return self.metric.FAMILY
 
     @property
+    def is_proportion(self) -> bool:
+        """A sum of successes is a count, though its metric is a rate."""
+        return self.family is BINOMIAL
+
+    @property
     def subject(self) -> str:
-        return self.metric.subject if self.metric else "rows"
+        if self.metric is None:
+            return "rows"
+        return next(iter(self.metric.columns.values())) if self.is_summed else self.metric.subject
 
     @property
     def wanted(self) -> Wanted:

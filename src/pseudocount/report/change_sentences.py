@@ -62,9 +62,12 @@ class ChangeSentences:
     in_percent: bool = False
     """Whether the series is a proportion, to be written in per cent."""
 
-    @property
-    def number(self) -> Style:
-        return as_percent(formats.number) if self.in_percent else formats.number
+    def number(self, value: float, kind: str = LEVEL) -> str:
+        in_percent = self.in_percent and kind != ROWS
+        return (as_percent(formats.number) if in_percent else formats.number)(value)
+
+    def style(self, lower: Iterable[float], upper: Iterable[float]) -> Style:
+        return (percent_style if self.in_percent else formats.style_for)(lower, upper)
 
     def headline(self) -> str:
         return Remark.joined([*self.alarms(), *self._history(), *self._reassurance()])
@@ -95,9 +98,7 @@ class ChangeSentences:
                 )
             )
         if latest.unusual:
-            show = (percent_style if self.in_percent else formats.style_for)(
-                [latest.lower], [latest.upper]
-            )
+            show = self.style([latest.lower], [latest.upper])
             sentences.append(
                 f"{opening} is unusually {'low' if latest.raw < latest.mean else 'high'}: "
                 f"{self._measure} was {show(latest.raw)}, where {show(latest.lower)} to "

@@ -23,7 +23,7 @@ from pseudocount.report.change_sentences import (
     estimates_of,
 )
 from pseudocount.report.plots.changes import draw_changes
-from pseudocount.report.quantities import is_proportion, metric_label
+from pseudocount.report.quantities import metric_label
 from pseudocount.report.signals import Signal
 
 _DISPERSED, _CORRELATED, _HEAVY_TAILED = 1.5, 0.3, 0.999
@@ -85,7 +85,7 @@ class ChangesReport(Report):
 
     @cached_property
     def words(self) -> ChangeSentences:
-        in_percent = self.in_percent and is_proportion(self.panel.watch.metric)
+        in_percent = self.in_percent and self.panel.watch.is_proportion
         return ChangeSentences(self.panel, self.question, self.found, in_percent)
 
     @property
@@ -160,7 +160,7 @@ class ChangesReport(Report):
             tables.append(self._segments_shown(segments.to_pylist(), most_rows))
         if self.question.ahead:
             ahead = self._forecast()[:most_rows].to_pydict()
-            show = self.style(self.panel.watch.metric, ahead["lower"], ahead["upper"])
+            show = self.words.style(ahead["lower"], ahead["upper"])
             cells = {"period": ahead["period"]} | {n: list(map(show, ahead[n])) for n in _BOUNDS}
             mass = formats.mass_label(self.question.mass)
             caption = f"Forecast, with {mass} intervals:"
@@ -227,8 +227,10 @@ class ChangesReport(Report):
     def _segments_shown(self, rows: list[dict[str, Any]], most: int) -> Table:
         if len(rows) > most:
             rows = sorted(rows, key=lambda row: not row["moved"])[:most]
-        cells = {name: [self.words.number(row[name]) for row in rows] for name in SIDES}
-        for name in "before", "after":
+        cells = {
+            name: [self.words.number(row[name], row["kind"]) for row in rows] for name in SIDES
+        }
+        for name in SIDES:
             cells[f"share {name}"] = [f"{row[f'share_{name}']:.0%}" for row in rows]
         cells["moved"] = ["yes" if row["moved"] else "no" for row in rows]
         within = str(self.panel.watch.within)

@@ -17,7 +17,7 @@ from pseudocount.report.plots.figures import (
     percent_axis,
     plain,
 )
-from pseudocount.report.quantities import is_proportion, metric_label
+from pseudocount.report.quantities import metric_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +36,7 @@ def draw_changes(panel: Panel, found: SeriesFindings, mass: float) -> "Figure":
     chance.sharex(level)
     x = _draw_series(level, found, f"{mass_label(mass)} interval", small=False)
     level.set_ylabel(plain(panel.measure.removeprefix("the "), 44))
-    if is_proportion(panel.watch.metric):
+    if panel.watch.is_proportion:
         percent_axis(level.yaxis)
     percent_axis(chance.yaxis)
     level.tick_params(labelbottom=False)
@@ -64,7 +64,7 @@ def draw_watchlist(panel: Panel, found: Sequence[SeriesFindings]) -> "Figure":
         name = plain(str(series.group)) + (" ✕" if series.needs_a_look else "")
         axes.set_title(name, loc="left", fontsize=9, color=colour)
         axes.tick_params(labelsize=8)
-        if is_proportion(panel.watch.metric):
+        if panel.watch.is_proportion:
             percent_axis(axes.yaxis)
         handles, names = axes.get_legend_handles_labels()
         legend |= dict(zip(names, handles, strict=True))

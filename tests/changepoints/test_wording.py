@@ -1,0 +1,38 @@
+"""What the sentences, the warnings and the page say of a result."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pseudocount as pc
+
+DAYS = pd.date_range("2025-01-01", periods=60)
+RATE = {"over": "day", "successes": "k", "trials": "n"}
+
+
+def shop(rate=0.2, at="a", seed=0):
+    orders = np.random.default_rng(seed).binomial(1000, rate, len(DAYS))
+    return pd.DataFrame({"day": DAYS, "k": orders, "n": 1000, "at": at})
+
+
+def page_of(found, folder):
+    found.save_report(folder / "page.html")
+    return (folder / "page.html").read_text()
+
+
+@pytest.mark.parametrize("by", [None, "at"])
+def test_a_sum_of_successes_is_no_percentage(by, tmp_path):
+    rows = shop(np.repeat([0.2, 0.1], 30))
+    found = pc.changes(rows, take="sum", by=by, ahead=1, details=True, **RATE)
+    page = page_of(found, tmp_path)
+    assert f">{found.changes.before[0]:.1f}<" in page
+    assert "k / n" not in page
+    assert "%" not in found.plot().axes[0].yaxis.get_major_formatter()(100)
+
+
+def test_a_segments_rows_are_no_percentage(tmp_path):
+    rows = pd.concat([shop(), shop(at="b", seed=1)[:30]])
+    page = page_of(pc.changes(rows, within="at", details=True, **RATE), tmp_path)
+    assert 'data-heading="before">1.00<' in page
