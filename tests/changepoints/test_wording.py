@@ -1,6 +1,5 @@
 """What the sentences, the warnings and the page say of a result."""
 
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -36,3 +35,14 @@ def test_a_segments_rows_are_no_percentage(tmp_path):
     rows = pd.concat([shop(), shop(at="b", seed=1)[:30]])
     page = page_of(pc.changes(rows, within="at", details=True, **RATE), tmp_path)
     assert 'data-heading="before">1.00<' in page
+
+
+@pytest.mark.parametrize("by", [None, "at"])
+def test_the_page_and_the_notes_repeat_every_warning(by, tmp_path):
+    rows = pd.concat([shop(), shop(at="b")[:2], shop()[:1].assign(day=pd.Timestamp(0))])
+    with pytest.warns(pc.PseudocountWarning) as caught:
+        found = pc.changes(rows[2:], by=by, as_of="2025-02-20", details=True, **RATE)
+    said = [str(each.message) for each in caught]
+    assert len(said) == (3 if by else 2)
+    assert found.notes[: len(said)] == said
+    assert page_of(found, tmp_path).count("<b>Caution.</b>") == len(said)

@@ -9,7 +9,7 @@ from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Series
 from pseudocount.api.keywords import within as check_range
 from pseudocount.api.reading import source_of
-from pseudocount.errors import InputError, UnusualPeriodError, warn
+from pseudocount.errors import InputError, UnusualPeriodError, noted, spelled, warn
 
 
 @tabled
@@ -102,24 +102,33 @@ def changes(
     watch = Watch(
         metric, str(over), present(as_of), by, within, every, take, fill_for(metric, fill)
     )
-    source = source_of(frame, options)
-    panel = read_panel(watch, source)
-    if holidays is not None:
-        panel = with_holidays(panel, holidays, source.options.date_format)
-    if cumulative:
-        panel = gains(panel)
-    elif not per_period:
-        refuse_running_totals(panel)
-    if as_of is not None and not panel.timeline.dated:
-        warn(f"Column {over!r} has no full dates, so `as_of=` says nothing of its periods.")
-    if accept is not None:
-        question = replace(question, accepted=clock.time_of(panel, accept))
-    now = clock.local_present(panel, is_now=as_of is None)
-    panel = clock.completed(panel, now, is_checked)
-    question = replace(question, is_stale=is_checked and clock.is_stale(panel, now))
-    found = findings_of(panel, question)
+    cautions: list[str] = []
+    try:
+        with noted(cautions):
+            source = source_of(frame, options)
+            panel = read_panel(watch, source)
+            if holidays is not None:
+                panel = with_holidays(panel, holidays, source.options.date_format)
+            if cumulative:
+                panel = gains(panel)
+            elif not per_period:
+                refuse_running_totals(panel)
+            if as_of is not None and not panel.timeline.dated:
+                warn(f"Column {over!r} has no full dates, so `as_of=` says nothing of its periods.")
+            if accept is not None:
+                question = replace(question, accepted=clock.time_of(panel, accept))
+            now = clock.local_present(panel, is_now=as_of is None)
+            panel = clock.completed(panel, now, is_checked)
+            question = replace(question, is_stale=is_checked and clock.is_stale(panel, now))
+            found = findings_of(panel, question)
+    finally:
+        for caution in (cautions := list(dict.fromkeys(cautions))):
+            warn(caution)
+    cautions = list(map(spelled, cautions))
     report = (
-        WatchlistReport(panel, question, found) if by else ChangesReport(panel, question, found[0])
+        WatchlistReport(panel, question, found, cautions)
+        if by
+        else ChangesReport(panel, question, found[0], cautions)
     )
     labels = dict.fromkeys(
         ["period", "earliest", "latest"], None if panel.watch.every else str(over)

@@ -14,7 +14,7 @@ from pseudocount.changepoints.series import MOST, TimeSeries
 from pseudocount.changepoints.stray_dates import stray
 from pseudocount.changepoints.timeline import HOUR, LENGTHS, Timeline, periods_between, starts_of
 from pseudocount.concurrency import cached_property
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, Remark, warn
 from pseudocount.formats import listed
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import DAY, Timestamps
@@ -463,7 +463,11 @@ def _as_labelled(
     step = float(np.gcd.reduce(np.diff(timeline.times).astype(np.int64))) if whole else 0.0
     if found.dated and (step % HOUR or not whole):
         watch = replace(watch, every="day" if np.ptp(times) >= _FEWEST_DAYS * DAY else "hour")
-        warn(f"The rows were counted by the {watch.every}. For other periods, give `every=`.")
+        warn(
+            Remark(
+                f"The rows were counted by the {watch.every}.", "For other periods, give `every=`."
+            )
+        )
         return watch, *_calendar(watch, starts_of(times, str(watch.every)))
     if step and not timeline.months_a_step:
         watch.check_length(int(np.ptp(times) // step))

@@ -1,5 +1,6 @@
 """The answer of `changes` for one series: its tables, its fields and its notes."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -77,6 +78,7 @@ class ChangesReport(Report):
     panel: Panel
     question: Question
     found: SeriesFindings
+    cautions: Sequence[str] = ()
 
     @property
     def alarms(self) -> int:
@@ -122,7 +124,7 @@ class ChangesReport(Report):
             "patterns": self._patterns,
             "outliers": series.periods.take(found.outliers).to_pylist(),
             "gaps": [{"first": first, "last": last} for first, last in found.gaps],
-            "notes": self._notes(),
+            "notes": [*self.cautions, *self._notes()],
             "changes": self.table,
             "periods": self._periods(),
         }
@@ -167,7 +169,9 @@ class ChangesReport(Report):
             tables.append(Table(cells, ["period"], caption))
         title = f"Changes in {metric_label(self.panel.watch.metric, self.panel.watch.subject)}"
         signals = [Signal.ALARM] if self.alarms else []
-        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
+        return Summary(
+            title, self.sentence, tables, notes=notes, cautions=self.cautions, signals=signals
+        )
 
     @cached_property
     def prior(self) -> Prior:

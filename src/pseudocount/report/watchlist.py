@@ -1,5 +1,6 @@
 """The answer of `changes` for many series: what needs a look now, and what has moved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,7 @@ class WatchlistReport(Report):
     panel: Panel
     question: Question
     found: list[SeriesFindings]
+    cautions: Sequence[str] = ()
 
     @cached_property
     def _reports(self) -> list[ChangesReport]:
@@ -116,7 +118,7 @@ class WatchlistReport(Report):
             "sentence": self.sentence,
             **shared_fields(self.panel, self.question),
             "unusual": [each.group for each in self._urgent],
-            "notes": self._notes(),
+            "notes": [*self.cautions, *self._notes()],
             "changes": self.table,
             "series": series,
         }
@@ -150,7 +152,9 @@ class WatchlistReport(Report):
         subject = metric_label(self.panel.watch.metric, self.panel.watch.subject)
         signals = [Signal.ALARM] if self._alarms() else []
         title = f"Changes in {subject}, by {by}"
-        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
+        return Summary(
+            title, self.sentence, tables, notes=notes, cautions=self.cautions, signals=signals
+        )
 
     def _name(self, group: str | None) -> str:
         return formats.named(str(group), self.panel.watch.by)
