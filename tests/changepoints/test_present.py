@@ -159,7 +159,7 @@ def test_a_stray_date_is_named_and_changes_nothing(date, options):
     with pytest.warns(pc.PseudocountWarning, match=f"far from all the others: {date}"):
         found = pc.changes(pd.concat([stray, rows]), over="day", details=True, **options)
     clean = pc.changes(rows, over="day", details=True, **options)
-    assert (found.sentence, found.rows_left_out) == (clean.sentence, 1)
+    assert (found.sentence, found.rows_left_out) == (clean.sentence, 0)
     assert found.periods.equals(clean.periods)
 
 

@@ -1,6 +1,5 @@
 """What the sentences, the warnings and the page say of a result."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,3 +45,13 @@ def test_the_page_and_the_notes_repeat_every_warning(by, tmp_path):
     assert len(said) == (3 if by else 2)
     assert found.notes[: len(said)] == said
     assert page_of(found, tmp_path).count("<b>Caution.</b>") == len(said)
+
+
+@pytest.mark.parametrize("blanks", [0, 2])
+def test_only_missing_cells_are_called_so(blanks):
+    rows = pd.concat([shop(), shop()[:1].assign(day=pd.Timestamp(0))], ignore_index=True)
+    rows["n"] = rows.n.mask(rows.index < blanks)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        pc.changes(rows, as_of="2025-02-20", **RATE)
+    said = [str(each.message) for each in caught if "missing cells" in str(each.message)]
+    assert said == ([f"Left out {blanks} rows for missing cells."] if blanks else [])

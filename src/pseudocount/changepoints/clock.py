@@ -55,7 +55,6 @@ def completed(panel: Panel, now: float, is_checked: bool) -> Panel:
         unfinished=panel.during(slice(over, begun)) if rows[over:begun].any() else None,
         ends_early=False,
         rows_used=panel.rows_used - later,
-        left_out=panel.left_out + later,
     )
 
 

@@ -194,6 +194,7 @@ class Panel:
     """Whether the newest timestamp falls well short of the end of its period."""
     rows_used: int
     left_out: int
+    """For missing cells. Stray rows, and those after the present, have warnings of their own."""
     lengths: Floats
     """Of each period, relative to a usual one."""
     utc_offset: float
@@ -288,7 +289,6 @@ def read_panel(watch: Watch, source: Source) -> Panel:
     if watch.metric:
         watch.metric.validated(grouped.take(np.flatnonzero(grouped.stats[_ROWS].hits)))
     grouped = _without_footnotes(grouped)
-    rows_read = grouped.rows + grouped.left_out
     grouped, labels, found, label = _dated_cells(watch, grouped, date_format)
     if watch.every:
         periods, timeline, places = _calendar(watch, np.asarray(found.times))
@@ -328,7 +328,7 @@ def read_panel(watch: Watch, source: Source) -> Panel:
         filled=watch.metric is None or (watch.is_summed and watch.every is not None),
         ends_early=_ends_early(watch, grouped, period, timeline),
         rows_used=int(rows.sum()),
-        left_out=rows_read - int(rows.sum()),
+        left_out=grouped.rows + grouped.left_out - int(rows.sum()),
         lengths=_lengths(grouped, period, timeline),
         utc_offset=offset,
     )
@@ -362,6 +362,7 @@ def _dated_cells(
     places = np.unique(found.places[kept], return_inverse=True)[1]
     found = replace(found, places=places, times=found.times[kept])
     label = np.searchsorted(kept, label[cells_kept])
+    grouped = replace(grouped, rows=grouped.rows - int(rows[is_stray].sum()))
     return grouped.take(cells_kept), labels.take(kept), found, label
 
 

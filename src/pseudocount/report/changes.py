@@ -184,7 +184,7 @@ class ChangesReport(Report):
 
     @property
     def _rows_note(self) -> str:
-        return formats.rows_note(self.panel.rows_used, self.panel.left_out, why="")
+        return formats.rows_note(self.panel.rows_used, self.panel.left_out)
 
     @property
     def _patterns(self) -> list[str]:

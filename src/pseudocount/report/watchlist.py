@@ -148,7 +148,7 @@ class WatchlistReport(Report):
         if self.question.ahead:
             note = Remark("Each series' forecast is in the plot.", "`format=json` has its numbers.")
             notes.append(spelled(note))
-        notes.append(formats.rows_note(self.panel.rows_used, self.panel.left_out, why=""))
+        notes.append(formats.rows_note(self.panel.rows_used, self.panel.left_out))
         subject = metric_label(self.panel.watch.metric, self.panel.watch.subject)
         signals = [Signal.ALARM] if self._alarms() else []
         title = f"Changes in {subject}, by {by}"
