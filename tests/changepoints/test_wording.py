@@ -55,3 +55,24 @@ def test_only_missing_cells_are_called_so(blanks):
         pc.changes(rows, as_of="2025-02-20", **RATE)
     said = [str(each.message) for each in caught if "missing cells" in str(each.message)]
     assert said == ([f"Left out {blanks} rows for missing cells."] if blanks else [])
+
+
+def test_a_series_too_short_to_cut_is_not_called_unchanged():
+    rows = shop(np.where(np.arange(60) < 3, 0.2, 0.8))
+    with pytest.warns(pc.PseudocountWarning, match="unusually high"):
+        sentence = pc.changes(rows[:5], details=True, **RATE).sentence
+    assert sentence.endswith("It takes 6 days to show a change.")
+    assert "no change" not in sentence
+    assert len(pc.changes(rows[:6], **RATE)) == 1
+    found = pc.changes(pd.concat([shop(), shop(at="b")[-5:]]), by="at", details=True, **RATE)
+    assert found.notes == ["There are too few periods to show a change in b."]
+
+
+def test_a_watchlist_denies_neither_a_recovery_nor_a_hidden_change():
+    recovered = shop(np.repeat([0.2, 0.001, 0.2], [50, 9, 1]))
+    found = pc.changes(recovered, by="at", as_of="2025-03-02", details=True, **RATE)
+    assert found.series[0]["latest"]["unusual"]
+    assert found.sentence.endswith("passes the check in all of them.")
+    rows = shop(np.repeat([0.2, 0.24], 30))
+    found = pc.changes(rows, by="at", min_change="50%", details=True, **RATE)
+    assert "none changed by 50% or more" in found.sentence

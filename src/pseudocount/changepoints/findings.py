@@ -101,6 +101,11 @@ class SeriesFindings:
         return self.parts.series
 
     @property
+    def is_too_short(self) -> bool:
+        """Whether it has no room for two segments, and so could show no change."""
+        return len(self.series) < 2 * SHORTEST
+
+    @property
     def has_just_changed(self) -> bool:
         """Whether a change is so recent that it could not have been listed a period ago."""
         return any(each.cut.place >= len(self.series) - SHORTEST for each in self.changes)

@@ -10,6 +10,7 @@ import numpy as np
 from pseudocount import formats
 from pseudocount.changepoints.findings import Question, SeriesFindings
 from pseudocount.changepoints.kinds import LEVEL, PATTERN, ROWS, SLOPE, Change
+from pseudocount.changepoints.levels import SHORTEST
 from pseudocount.changepoints.mix import Attribution
 from pseudocount.changepoints.panel import Panel
 from pseudocount.errors import Remark, spelled
@@ -80,6 +81,9 @@ class ChangeSentences:
             self._named(a) if a == b else f"{self._named(a)} to {b}" for a, b in self.found.gaps
         ]
         return f"There are no data for {listed(runs)}."
+
+    def least_change(self) -> str:
+        return f"{formats.compact(100 * self.question.min_change)}% or more"
 
     def alarms(self) -> list[str]:
         """What is wrong with the newest period."""
@@ -153,6 +157,12 @@ class ChangeSentences:
         span = f"Over {counted(len(series), self._unit)}"
         if found.latest.unusual:
             span = f"Otherwise, over {counted(len(series), self._unit)}"
+        if found.is_too_short:
+            fewest = counted(2 * SHORTEST, self._unit)
+            return [
+                f"{span}, {self._measure} is about {self._level()}.",
+                f"It takes {fewest} to show a change.",
+            ]
         none = f"The probability of no change is {probability(found.prob_no_change)}."
         if not found.changes:
             return [f"{span}, {self._measure} {self._unchanged()}.", none]
@@ -177,13 +187,16 @@ class ChangeSentences:
     def _unchanged(self) -> str:
         found = self.found
         if found.hidden:
-            return f"has no change of {formats.compact(100 * self.question.min_change)}% or more"
+            return f"has no change of {self.least_change()}"
         if found.prob_no_change < 0.5:
             return "has probably moved, but at no clear date"
         if found.trend is not None:
             return f"follows a steady trend, {self._trend()}"
-        level, lower, upper = found.level.mean(axis=1)
-        return f"shows no change from about {style_of(lower, upper, self.in_percent)(level)}"
+        return f"shows no change from about {self._level()}"
+
+    def _level(self) -> str:
+        level, lower, upper = self.found.level.mean(axis=1)
+        return style_of(lower, upper, self.in_percent)(level)
 
     def _trend(self) -> str:
         assert self.found.trend is not None

@@ -93,14 +93,18 @@ class WatchlistReport(Report):
         unit, sentences = self.panel.timeline.unit, self._alarms()
         moved = [self._name(group) for group in dict.fromkeys(row["group"] for row in self._rows)]
         opening = f"Of {len(self.found):,} series of {self.panel.measure}"
+        changed = "changed"
+        if any(each.hidden for each in self.found):
+            changed += f" by {self._reports[0].words.least_change()}"
         sentences.append(
-            f"{opening}, {len(moved):,} changed: {listed(moved)}."
+            f"{opening}, {len(moved):,} {changed}: {listed(moved)}."
             if moved
-            else f"{opening}, none changed."
+            else f"{opening}, none {changed}."
         )
         if not self._urgent:
             which = "that have it" if any(each.is_late for each in self.found) else "of them"
-            sentences.append(f"The latest {unit} is as expected in all {which}.")
+            verdict = "passes the check" if self.question.is_checked else "is as expected"
+            sentences.append(f"The latest {unit} {verdict} in all {which}.")
         return Remark.joined(sentences)
 
     def figure(self) -> Any:
@@ -174,6 +178,8 @@ class WatchlistReport(Report):
 
     def _notes(self) -> list[str]:
         notes = self._gaps()
+        if short := [self._name(each.group) for each in self.found if each.is_too_short]:
+            notes.append(f"There are too few periods to show a change in {listed(short)}.")
         if self.panel.unfinished:
             period = self.panel.unfinished.periods[0].as_py()
             notes.append(f"{period} is not over, so it is judged only by what it shows so far.")
