@@ -76,3 +76,9 @@ def test_a_watchlist_denies_neither_a_recovery_nor_a_hidden_change():
     rows = shop(np.repeat([0.2, 0.24], 30))
     found = pc.changes(rows, by="at", min_change="50%", details=True, **RATE)
     assert "none changed by 50% or more" in found.sentence
+
+
+@pytest.mark.parametrize(("ahead", "is_cut"), [(10, False), (11, True)])
+def test_a_forecast_that_is_cut_short_says_so(ahead, is_cut):
+    found = pc.changes(shop(), ahead=ahead, details=True, **RATE)
+    assert ("shows only 10 rows" in repr(found)) == is_cut

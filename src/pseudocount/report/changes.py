@@ -68,6 +68,12 @@ def change_cells(rows: list[dict[str, Any]], in_percent: bool) -> dict[str, list
     return cells
 
 
+def cut_short(most_rows: int, *lengths: int) -> list[str]:
+    """A note, if any of some tables has more rows than are shown."""
+    note = Remark(f"A table shows only {most_rows} rows.", "`format=json` has them all.")
+    return [spelled(note)] if max(lengths) > most_rows else []
+
+
 def hidden_note(count: int) -> str:
     finding = f"{counted(count, 'smaller change is', 'smaller changes are')} not shown."
     return spelled(Remark(finding, "`min_change=` sets the limit."))
@@ -121,7 +127,7 @@ class ChangesReport(Report):
             else dict(zip(_BOUNDS, found.trend.tolist(), strict=True)),
             "dispersion": found.dispersion,
             "correlation": found.correlation,
-            "patterns": self._patterns,
+            "patterns": found.parts.seasons,
             "outliers": series.periods.take(found.outliers).to_pylist(),
             "gaps": [{"first": first, "last": last} for first, last in found.gaps],
             "notes": [*self.cautions, *self._notes()],
@@ -148,9 +154,9 @@ class ChangesReport(Report):
 
     def summary(self, most_rows: int) -> Summary:
         rows, tables = self.change_rows(), []
-        notes = [*self._notes(), self._rows_note]
-        if len(rows) > most_rows:
-            notes.insert(0, f"These are the first {most_rows} of {len(rows):,} changes.")
+        segments = self._segments()
+        notes = cut_short(most_rows, len(rows), len(segments), self.question.ahead)
+        notes += [*self._notes(), self._rows_note]
         if rows:
             tables.append(
                 Table(
@@ -158,7 +164,7 @@ class ChangesReport(Report):
                     ["period", "earliest", "latest", "kind"],
                 )
             )
-        if self.panel.watch.within and (segments := self._segments()):
+        if segments:
             tables.append(self._segments_shown(segments.to_pylist(), most_rows))
         if self.question.ahead:
             ahead = self._forecast()[:most_rows].to_pydict()
@@ -185,10 +191,6 @@ class ChangesReport(Report):
     @property
     def _rows_note(self) -> str:
         return formats.rows_note(self.panel.rows_used, self.panel.left_out)
-
-    @property
-    def _patterns(self) -> list[str]:
-        return self.found.parts.seasons
 
     def _row(self, change: Change) -> dict[str, Any]:
         periods, cut = self.found.series.periods, change.cut
@@ -246,7 +248,7 @@ class ChangesReport(Report):
 
     def _notes(self) -> list[str]:
         found, allowed, notes = self.found, [], []
-        if patterns := self._patterns:
+        if patterns := found.parts.seasons:
             allowed.append(f"a {listed(patterns)} pattern, which is averaged out of the levels")
         if holidays := int(found.series.timeline.on_holiday(found.series.timeline.times).sum()):
             allowed.append(f"{counted(holidays, found.series.timeline.unit)} of holiday")

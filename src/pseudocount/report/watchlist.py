@@ -18,6 +18,7 @@ from pseudocount.report.changes import (
     ChangesReport,
     change_cells,
     change_fields,
+    cut_short,
     hidden_note,
     shared_fields,
 )
@@ -131,7 +132,8 @@ class WatchlistReport(Report):
         return [self.sentence, *self._notes()]
 
     def summary(self, most_rows: int) -> Summary:
-        by, tables, notes = str(self.panel.watch.by), [], self._notes()
+        by, tables = str(self.panel.watch.by), []
+        notes = cut_short(most_rows, len(self._rows), len(self._urgent)) + self._notes()
         words = self._reports[0].words
         if urgent := self._urgent[:most_rows]:
             labels = {by: [str(each.group) for each in urgent]}
@@ -146,9 +148,6 @@ class WatchlistReport(Report):
             labels = {by: [row["group"] for row in rows]}
             caption = "Changes, the surest and largest first:"
             tables.append(Table.of(cells, labels=labels, caption=caption))
-        if max(len(self._rows), len(self._urgent)) > most_rows:
-            note = Remark(f"A table shows {most_rows} rows.", "`format=json` has them all.")
-            notes.insert(0, spelled(note))
         if self.question.ahead:
             note = Remark("Each series' forecast is in the plot.", "`format=json` has its numbers.")
             notes.append(spelled(note))
