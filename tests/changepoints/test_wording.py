@@ -1,5 +1,7 @@
 """What the sentences, the warnings and the page say of a result."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
