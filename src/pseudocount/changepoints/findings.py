@@ -31,8 +31,8 @@ ALARM_RATIO = 25
 """The newest period is judged at a 25th of the usual error rate, since it is judged every day. At
 95% that gives the three standard deviations of a control chart."""
 _CHECK_RATIO = 4
-"""The check fails at that rate over this. A healthy year would have three alarms once in 26, and
-far more often with skewed noise. With this it is once in 1,000."""
+"""The check's error rate is that one over this. Without it, one healthy year in 26 would have three
+alarms or more, and far more would with skewed noise. With it, one in 1,000 does."""
 _RARITY_SD = 2.5
 """Of the prior on how far many series' log odds of a change are from those of one alone."""
 

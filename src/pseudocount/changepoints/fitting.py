@@ -292,7 +292,8 @@ class _Guess(Stacked):
     def _fit_of_present(self, shape: Shape) -> tuple[SeasonalFit, Floats]:
         """On the seasons that any of the series has, with their variances."""
         seasons = self._seasons()
-        later = np.full((len(self.series), len(seasons) - self.variances.shape[1]), 100.0)
+        changes = len(seasons) - self.variances.shape[1]
+        later = np.full((len(self.series), changes), patterns.DEPARTURE_VARIANCE)
         variances = np.hstack([self.variances, later])
         is_used = variances.max(axis=0) > ABSENT
         return self._fit(shape, list(compress(seasons, is_used))), variances[:, is_used]

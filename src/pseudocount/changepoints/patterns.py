@@ -20,7 +20,7 @@ EXPECTED_CHANGES = 0.05
 """Of pattern, in a series. They are rarer than those of level."""
 LEAST_TURNS = 3
 """In a segment. Fewer would be outliers."""
-_DEPARTURE_VARIANCE = 10.0**2
+DEPARTURE_VARIANCE = 10.0**2
 """Of a phase from the pattern of the whole series, in units of the noise's variance."""
 
 
@@ -53,7 +53,7 @@ def segmentations(
         own = picked(running, places, rows)
         both = np.take(own, stops, axis=-1) - np.take(own, starts, axis=-1)
         (sums, weights), (along, squares) = np.split(both, [len(columns) - len(shifts)], axis=1)
-        prior_precision = 1 / (_DEPARTURE_VARIANCE * usual[rows])
+        prior_precision = 1 / (DEPARTURE_VARIANCE * usual[rows])
         mean, precisions = sums.sum(axis=0) / weights.sum(axis=0), weights + prior_precision
         explained = np.sum((sums - mean * weights) ** 2 / precisions, axis=0)
         log_occam = np.log(prior_precision / precisions).sum(axis=0) * (1 - 1 / length)
