@@ -14,7 +14,7 @@ from pseudocount.changepoints.series import MOST, TimeSeries
 from pseudocount.changepoints.stray_dates import stray
 from pseudocount.changepoints.timeline import HOUR, LENGTHS, Timeline, periods_between, starts_of
 from pseudocount.concurrency import cached_property
-from pseudocount.errors import InputError, warn
+from pseudocount.errors import InputError, Remark, warn
 from pseudocount.formats import listed
 from pseudocount.io.batch import Batch
 from pseudocount.io.dates import DAY, Timestamps
@@ -87,7 +87,7 @@ class Watch:
     @property
     def has_divisor(self) -> bool:
         """Whether a period's value is out of its trials, its exposure or another column."""
-        return self.family is BINOMIAL or _divisor(self.metric) is not None
+        return self.is_proportion or _divisor(self.metric) is not None
 
     @property
     def family(self) -> Family:
@@ -96,8 +96,15 @@ class Watch:
         return self.metric.FAMILY
 
     @property
+    def is_proportion(self) -> bool:
+        """A sum of successes is a count, though its metric is a rate."""
+        return self.family is BINOMIAL
+
+    @property
     def subject(self) -> str:
-        return self.metric.subject if self.metric else "rows"
+        if self.metric is None:
+            return "rows"
+        return next(iter(self.metric.columns.values())) if self.is_summed else self.metric.subject
 
     @property
     def wanted(self) -> Wanted:
@@ -187,6 +194,7 @@ class Panel:
     """Whether the newest timestamp falls well short of the end of its period."""
     rows_used: int
     left_out: int
+    """For missing cells. Stray rows, and those after the present, have warnings of their own."""
     lengths: Floats
     """Of each period, relative to a usual one."""
     utc_offset: float
@@ -281,7 +289,6 @@ def read_panel(watch: Watch, source: Source) -> Panel:
     if watch.metric:
         watch.metric.validated(grouped.take(np.flatnonzero(grouped.stats[_ROWS].hits)))
     grouped = _without_footnotes(grouped)
-    rows_read = grouped.rows + grouped.left_out
     grouped, labels, found, label = _dated_cells(watch, grouped, date_format)
     if watch.every:
         periods, timeline, places = _calendar(watch, np.asarray(found.times))
@@ -321,7 +328,7 @@ def read_panel(watch: Watch, source: Source) -> Panel:
         filled=watch.metric is None or (watch.is_summed and watch.every is not None),
         ends_early=_ends_early(watch, grouped, period, timeline),
         rows_used=int(rows.sum()),
-        left_out=rows_read - int(rows.sum()),
+        left_out=grouped.rows + grouped.left_out - int(rows.sum()),
         lengths=_lengths(grouped, period, timeline),
         utc_offset=offset,
     )
@@ -355,6 +362,7 @@ def _dated_cells(
     places = np.unique(found.places[kept], return_inverse=True)[1]
     found = replace(found, places=places, times=found.times[kept])
     label = np.searchsorted(kept, label[cells_kept])
+    grouped = replace(grouped, rows=grouped.rows - int(rows[is_stray].sum()))
     return grouped.take(cells_kept), labels.take(kept), found, label
 
 
@@ -456,7 +464,11 @@ def _as_labelled(
     step = float(np.gcd.reduce(np.diff(timeline.times).astype(np.int64))) if whole else 0.0
     if found.dated and (step % HOUR or not whole):
         watch = replace(watch, every="day" if np.ptp(times) >= _FEWEST_DAYS * DAY else "hour")
-        warn(f"The rows were counted by the {watch.every}. For other periods, give `every=`.")
+        warn(
+            Remark(
+                f"The rows were counted by the {watch.every}.", "For other periods, give `every=`."
+            )
+        )
         return watch, *_calendar(watch, starts_of(times, str(watch.every)))
     if step and not timeline.months_a_step:
         watch.check_length(int(np.ptp(times) // step))

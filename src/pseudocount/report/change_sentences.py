@@ -10,6 +10,7 @@ import numpy as np
 from pseudocount import formats
 from pseudocount.changepoints.findings import Question, SeriesFindings
 from pseudocount.changepoints.kinds import LEVEL, PATTERN, ROWS, SLOPE, Change
+from pseudocount.changepoints.levels import SHORTEST
 from pseudocount.changepoints.mix import Attribution
 from pseudocount.changepoints.panel import Panel
 from pseudocount.errors import Remark, spelled
@@ -62,9 +63,12 @@ class ChangeSentences:
     in_percent: bool = False
     """Whether the series is a proportion, to be written in per cent."""
 
-    @property
-    def number(self) -> Style:
-        return as_percent(formats.number) if self.in_percent else formats.number
+    def number(self, value: float, kind: str = LEVEL) -> str:
+        in_percent = self.in_percent and kind != ROWS
+        return (as_percent(formats.number) if in_percent else formats.number)(value)
+
+    def style(self, lower: Iterable[float], upper: Iterable[float]) -> Style:
+        return (percent_style if self.in_percent else formats.style_for)(lower, upper)
 
     def headline(self) -> str:
         return Remark.joined([*self.alarms(), *self._history(), *self._reassurance()])
@@ -77,6 +81,9 @@ class ChangeSentences:
             self._named(a) if a == b else f"{self._named(a)} to {b}" for a, b in self.found.gaps
         ]
         return f"There are no data for {listed(runs)}."
+
+    def least_change(self) -> str:
+        return f"{formats.compact(100 * self.question.min_change)}% or more"
 
     def alarms(self) -> list[str]:
         """What is wrong with the newest period."""
@@ -95,9 +102,7 @@ class ChangeSentences:
                 )
             )
         if latest.unusual:
-            show = (percent_style if self.in_percent else formats.style_for)(
-                [latest.lower], [latest.upper]
-            )
+            show = self.style([latest.lower], [latest.upper])
             sentences.append(
                 f"{opening} is unusually {'low' if latest.raw < latest.mean else 'high'}: "
                 f"{self._measure} was {show(latest.raw)}, where {show(latest.lower)} to "
@@ -152,6 +157,12 @@ class ChangeSentences:
         span = f"Over {counted(len(series), self._unit)}"
         if found.latest.unusual:
             span = f"Otherwise, over {counted(len(series), self._unit)}"
+        if found.is_too_short:
+            fewest = counted(2 * SHORTEST, self._unit)
+            return [
+                f"{span}, {self._measure} is about {self._level()}.",
+                f"It takes {fewest} to show a change.",
+            ]
         none = f"The probability of no change is {probability(found.prob_no_change)}."
         if not found.changes:
             return [f"{span}, {self._measure} {self._unchanged()}.", none]
@@ -176,13 +187,16 @@ class ChangeSentences:
     def _unchanged(self) -> str:
         found = self.found
         if found.hidden:
-            return f"has no change of {formats.compact(100 * self.question.min_change)}% or more"
+            return f"has no change of {self.least_change()}"
         if found.prob_no_change < 0.5:
             return "has probably moved, but at no clear date"
         if found.trend is not None:
             return f"follows a steady trend, {self._trend()}"
-        level, lower, upper = found.level.mean(axis=1)
-        return f"shows no change from about {style_of(lower, upper, self.in_percent)(level)}"
+        return f"shows no change from about {self._level()}"
+
+    def _level(self) -> str:
+        level, lower, upper = self.found.level.mean(axis=1)
+        return style_of(lower, upper, self.in_percent)(level)
 
     def _trend(self) -> str:
         assert self.found.trend is not None

@@ -1,5 +1,6 @@
 """The answer of `changes` for one series: its tables, its fields and its notes."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -23,7 +24,7 @@ from pseudocount.report.change_sentences import (
     estimates_of,
 )
 from pseudocount.report.plots.changes import draw_changes
-from pseudocount.report.quantities import is_proportion, metric_label
+from pseudocount.report.quantities import metric_label
 from pseudocount.report.signals import Signal
 
 _DISPERSED, _CORRELATED, _HEAVY_TAILED = 1.5, 0.3, 0.999
@@ -67,6 +68,12 @@ def change_cells(rows: list[dict[str, Any]], in_percent: bool) -> dict[str, list
     return cells
 
 
+def cut_short(most_rows: int, *lengths: int) -> list[str]:
+    """A note, if any of some tables has more rows than are shown."""
+    note = Remark(f"A table shows only {most_rows} rows.", "`format=json` has them all.")
+    return [spelled(note)] if max(lengths) > most_rows else []
+
+
 def hidden_note(count: int) -> str:
     finding = f"{counted(count, 'smaller change is', 'smaller changes are')} not shown."
     return spelled(Remark(finding, "`min_change=` sets the limit."))
@@ -77,6 +84,7 @@ class ChangesReport(Report):
     panel: Panel
     question: Question
     found: SeriesFindings
+    cautions: Sequence[str] = ()
 
     @property
     def alarms(self) -> int:
@@ -85,7 +93,7 @@ class ChangesReport(Report):
 
     @cached_property
     def words(self) -> ChangeSentences:
-        in_percent = self.in_percent and is_proportion(self.panel.watch.metric)
+        in_percent = self.in_percent and self.panel.watch.is_proportion
         return ChangeSentences(self.panel, self.question, self.found, in_percent)
 
     @property
@@ -119,10 +127,10 @@ class ChangesReport(Report):
             else dict(zip(_BOUNDS, found.trend.tolist(), strict=True)),
             "dispersion": found.dispersion,
             "correlation": found.correlation,
-            "patterns": self._patterns,
+            "patterns": found.parts.seasons,
             "outliers": series.periods.take(found.outliers).to_pylist(),
             "gaps": [{"first": first, "last": last} for first, last in found.gaps],
-            "notes": self._notes(),
+            "notes": [*self.cautions, *self._notes()],
             "changes": self.table,
             "periods": self._periods(),
         }
@@ -146,9 +154,9 @@ class ChangesReport(Report):
 
     def summary(self, most_rows: int) -> Summary:
         rows, tables = self.change_rows(), []
-        notes = [*self._notes(), self._rows_note]
-        if len(rows) > most_rows:
-            notes.insert(0, f"These are the first {most_rows} of {len(rows):,} changes.")
+        segments = self._segments()
+        notes = cut_short(most_rows, len(rows), len(segments), self.question.ahead)
+        notes += [*self._notes(), self._rows_note]
         if rows:
             tables.append(
                 Table(
@@ -156,18 +164,20 @@ class ChangesReport(Report):
                     ["period", "earliest", "latest", "kind"],
                 )
             )
-        if self.panel.watch.within and (segments := self._segments()):
+        if segments:
             tables.append(self._segments_shown(segments.to_pylist(), most_rows))
         if self.question.ahead:
             ahead = self._forecast()[:most_rows].to_pydict()
-            show = self.style(self.panel.watch.metric, ahead["lower"], ahead["upper"])
+            show = self.words.style(ahead["lower"], ahead["upper"])
             cells = {"period": ahead["period"]} | {n: list(map(show, ahead[n])) for n in _BOUNDS}
             mass = formats.mass_label(self.question.mass)
             caption = f"Forecast, with {mass} intervals:"
             tables.append(Table(cells, ["period"], caption))
         title = f"Changes in {metric_label(self.panel.watch.metric, self.panel.watch.subject)}"
         signals = [Signal.ALARM] if self.alarms else []
-        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
+        return Summary(
+            title, self.sentence, tables, notes=notes, cautions=self.cautions, signals=signals
+        )
 
     @cached_property
     def prior(self) -> Prior:
@@ -180,11 +190,7 @@ class ChangesReport(Report):
 
     @property
     def _rows_note(self) -> str:
-        return formats.rows_note(self.panel.rows_used, self.panel.left_out, why="")
-
-    @property
-    def _patterns(self) -> list[str]:
-        return self.found.parts.seasons
+        return formats.rows_note(self.panel.rows_used, self.panel.left_out)
 
     def _row(self, change: Change) -> dict[str, Any]:
         periods, cut = self.found.series.periods, change.cut
@@ -227,8 +233,10 @@ class ChangesReport(Report):
     def _segments_shown(self, rows: list[dict[str, Any]], most: int) -> Table:
         if len(rows) > most:
             rows = sorted(rows, key=lambda row: not row["moved"])[:most]
-        cells = {name: [self.words.number(row[name]) for row in rows] for name in SIDES}
-        for name in "before", "after":
+        cells = {
+            name: [self.words.number(row[name], row["kind"]) for row in rows] for name in SIDES
+        }
+        for name in SIDES:
             cells[f"share {name}"] = [f"{row[f'share_{name}']:.0%}" for row in rows]
         cells["moved"] = ["yes" if row["moved"] else "no" for row in rows]
         within = str(self.panel.watch.within)
@@ -240,7 +248,7 @@ class ChangesReport(Report):
 
     def _notes(self) -> list[str]:
         found, allowed, notes = self.found, [], []
-        if patterns := self._patterns:
+        if patterns := found.parts.seasons:
             allowed.append(f"a {listed(patterns)} pattern, which is averaged out of the levels")
         if holidays := int(found.series.timeline.on_holiday(found.series.timeline.times).sum()):
             allowed.append(f"{counted(holidays, found.series.timeline.unit)} of holiday")

@@ -1,5 +1,6 @@
 """The answer of `changes` for many series: what needs a look now, and what has moved."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from pseudocount.report.changes import (
     ChangesReport,
     change_cells,
     change_fields,
+    cut_short,
     hidden_note,
     shared_fields,
 )
@@ -33,6 +35,7 @@ class WatchlistReport(Report):
     panel: Panel
     question: Question
     found: list[SeriesFindings]
+    cautions: Sequence[str] = ()
 
     @cached_property
     def _reports(self) -> list[ChangesReport]:
@@ -91,14 +94,18 @@ class WatchlistReport(Report):
         unit, sentences = self.panel.timeline.unit, self._alarms()
         moved = [self._name(group) for group in dict.fromkeys(row["group"] for row in self._rows)]
         opening = f"Of {len(self.found):,} series of {self.panel.measure}"
+        changed = "changed"
+        if any(each.hidden for each in self.found):
+            changed += f" by {self._reports[0].words.least_change()}"
         sentences.append(
-            f"{opening}, {len(moved):,} changed: {listed(moved)}."
+            f"{opening}, {len(moved):,} {changed}: {listed(moved)}."
             if moved
-            else f"{opening}, none changed."
+            else f"{opening}, none {changed}."
         )
         if not self._urgent:
             which = "that have it" if any(each.is_late for each in self.found) else "of them"
-            sentences.append(f"The latest {unit} is as expected in all {which}.")
+            verdict = "passes the check" if self.question.is_checked else "is as expected"
+            sentences.append(f"The latest {unit} {verdict} in all {which}.")
         return Remark.joined(sentences)
 
     def figure(self) -> Any:
@@ -116,7 +123,7 @@ class WatchlistReport(Report):
             "sentence": self.sentence,
             **shared_fields(self.panel, self.question),
             "unusual": [each.group for each in self._urgent],
-            "notes": self._notes(),
+            "notes": [*self.cautions, *self._notes()],
             "changes": self.table,
             "series": series,
         }
@@ -125,7 +132,8 @@ class WatchlistReport(Report):
         return [self.sentence, *self._notes()]
 
     def summary(self, most_rows: int) -> Summary:
-        by, tables, notes = str(self.panel.watch.by), [], self._notes()
+        by, tables = str(self.panel.watch.by), []
+        notes = cut_short(most_rows, len(self._rows), len(self._urgent)) + self._notes()
         words = self._reports[0].words
         if urgent := self._urgent[:most_rows]:
             labels = {by: [str(each.group) for each in urgent]}
@@ -140,17 +148,16 @@ class WatchlistReport(Report):
             labels = {by: [row["group"] for row in rows]}
             caption = "Changes, the surest and largest first:"
             tables.append(Table.of(cells, labels=labels, caption=caption))
-        if max(len(self._rows), len(self._urgent)) > most_rows:
-            note = Remark(f"A table shows {most_rows} rows.", "`format=json` has them all.")
-            notes.insert(0, spelled(note))
         if self.question.ahead:
             note = Remark("Each series' forecast is in the plot.", "`format=json` has its numbers.")
             notes.append(spelled(note))
-        notes.append(formats.rows_note(self.panel.rows_used, self.panel.left_out, why=""))
+        notes.append(formats.rows_note(self.panel.rows_used, self.panel.left_out))
         subject = metric_label(self.panel.watch.metric, self.panel.watch.subject)
         signals = [Signal.ALARM] if self._alarms() else []
         title = f"Changes in {subject}, by {by}"
-        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
+        return Summary(
+            title, self.sentence, tables, notes=notes, cautions=self.cautions, signals=signals
+        )
 
     def _name(self, group: str | None) -> str:
         return formats.named(str(group), self.panel.watch.by)
@@ -170,6 +177,8 @@ class WatchlistReport(Report):
 
     def _notes(self) -> list[str]:
         notes = self._gaps()
+        if short := [self._name(each.group) for each in self.found if each.is_too_short]:
+            notes.append(f"There are too few periods to show a change in {listed(short)}.")
         if self.panel.unfinished:
             period = self.panel.unfinished.periods[0].as_py()
             notes.append(f"{period} is not over, so it is judged only by what it shows so far.")
