@@ -97,7 +97,7 @@ def classifiers():
     yield "table-dates", pc.TableClassifier(), firsts, halves
     yield "table-date-format", pc.TableClassifier(date_format="%d/%m/%Y"), firsts, halves
     scores = ["Withheld" if n % 3 == 0 else f"{n / 7:.2f}" for n in range(30)]
-    profits = ["($1.50)", "(2.50 €)", "($3.50)"] * 5 + ["4.25", "5.75", "6.50"] * 5
+    profits = ["($1.50)", "(2.50 $)", "($3.50)"] * 5 + ["4.25", "5.75", "6.50"] * 5
     coded = [{"score": a, "profit": b} for a, b in zip(scores, profits, strict=True)]
     yield "table-codes", pc.TableClassifier(), coded, ["low"] * 15 + ["high"] * 15
     yield "table-vector", pc.TableClassifier(vector=True), vectors.round(3).tolist(), groups

@@ -391,8 +391,9 @@ MISSING = ["", "?", "na", "n/a", "nan", "null", "<na>", *_SPREADSHEET_ERRORS.spl
 """How programs write an empty cell. Among categories, nothing else can be told from a value."""
 
 GAP = "[ '’\u00a0\u202f\u2009]"
-CURRENCY = f"^([-+−]?)[$€£¥₹]{GAP}?|{GAP}?[$€£¥₹]$"
-BRACKETED = rf"^([$€£¥₹]?)\s*\(\s*([^()+−-]*\d[^()+−-]*?)\s*\)({GAP}?[$€£¥₹%])?$"
+SIGNS = "$€£¥₹"
+CURRENCY = f"^([-+−]?)[{SIGNS}]{GAP}?|{GAP}?[{SIGNS}]$"
+BRACKETED = rf"^([{SIGNS}]?)\s*\(\s*([^()+−-]*\d[^()+−-]*?)\s*\)({GAP}?[{SIGNS}%])?$"
 """A negative amount, as accountants write it."""
 
 

@@ -80,7 +80,7 @@ def test_other_columns_show_the_mark_even_if_they_are_not_read(here):
 
 
 def test_a_currency_sign_stands_only_at_an_end():
-    assert numbers({"x": ["5 €", "-$5.50", "£1,200.5"]}) == [5, -5.5, 1200.5]
+    assert numbers({"x": ["5 €", "-€5.50", "€1,200.5"]}) == [5, -5.5, 1200.5]
     for cell in "5€50", "0x1F":
         with pytest.raises(pc.InputError, match="is not a number"):
             numbers({"x": [cell]})

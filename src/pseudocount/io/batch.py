@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from pseudocount.errors import InputError, warn
 from pseudocount.io.distinct import are_surely_distinct
 from pseudocount.io.notation import ASK, Notation
-from pseudocount.io.numbers import Spellings, is_blank, is_digitless, is_missing, marks_shown
+from pseudocount.io.numbers import (
+    Spellings,
+    is_blank,
+    is_digitless,
+    is_missing,
+    marks_shown,
+    signs_in,
+)
 from pseudocount.io.spelling import MIXED, is_text, respelled, spelled, spelling
 
 Numbers = tuple[NDArray[np.float64], NDArray[np.bool_]]
@@ -21,6 +28,13 @@ Numbers = tuple[NDArray[np.float64], NDArray[np.bool_]]
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _HEAD = 64
 """How many cells a cast is tried on, before the whole column."""
+
+
+def mixed_currencies(name: str, first: str, second: str) -> str:
+    return (
+        f"column {name!r} has amounts in both {first} and {second}. Convert them to one currency, "
+        "or keep the rows of one with `where=`."
+    )
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,8 @@ class Batch:
     """The columns of numbers that are judged, and reported on, over the whole table."""
     browsed: frozenset[str] = frozenset()
     """The columns that no option names, and so are no labels of groups."""
+    signs: dict[str, str] | None = field(default_factory=dict)
+    """Each column's currency sign so far, which a table's batches share. None lets signs mix."""
     _numbers: dict[str, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -72,6 +88,11 @@ class Batch:
 
     def with_survey(self, names: Iterable[str]) -> Self:
         batch = replace(self, surveyed=self.surveyed.union(names))
+        batch._numbers.update(self._numbers)
+        return batch
+
+    def with_signs(self, signs: dict[str, str] | None) -> Self:
+        batch = replace(self, signs=signs)
         batch._numbers.update(self._numbers)
         return batch
 
@@ -164,7 +185,23 @@ class Batch:
             elif self.rows[index] in (2, 3):
                 fault += " If the header takes several rows, give their number with `header_rows=`."
             raise self.error(index, f"{cell[:60]!r} in column {name!r} {fault}")
+        self.check_currency(name)
         return values
+
+    def check_currency(self, name: str) -> dict[str, int]:
+        """Refuse a second sign among a column's numbers. Returns how many have the one, if any."""
+        column = self.columns[name]
+        if self.signs is None or not (is_text(column) or column.type == MIXED):
+            return {}
+        amounts = {
+            sign: rows
+            for sign, holds in signs_in(self.text(name)).items()
+            if len(rows := np.flatnonzero(holds & ~self.numbers_and_others(name)[1]))
+        }
+        for sign in sorted(amounts, key=lambda sign: amounts[sign][0]):
+            if (earlier := self.signs.setdefault(name, sign)) != sign:
+                raise self.error(amounts[sign][0], mixed_currencies(name, earlier, sign))
+        return {sign: len(rows) for sign, rows in amounts.items()}
 
     def _with_bounds(
         self, name: str, values: NDArray[np.float64], other: NDArray[np.bool_]

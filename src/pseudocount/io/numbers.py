@@ -4,7 +4,7 @@ A cell that arrives typed is that number, whatever `decimal` says, and a duratio
 cell with no digit is missing. One such code may fill most of a column, but the column is refused if
 it has no number, or if its other words outnumber the numbers. ``<1``, as Google Trends writes, is
 half of its bound; among counts it is an error, and to a classifier a category unless `numeric`
-names the column.
+names the column. A column's amounts may have one currency sign, or none.
 
 As successes, ``47%`` is that share of the row's trials. Successes and events may be fractions, as
 when advertisements share the credit for a sale, but a column of fractions within 0 to 1 is refused
@@ -20,10 +20,10 @@ import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
 from pseudocount.concurrency import cached_property
-from pseudocount.scorer import BRACKETED, CURRENCY, GAP, MISSING, NUMBERS
+from pseudocount.scorer import BRACKETED, CURRENCY, GAP, MISSING, NUMBERS, SIGNS
 
 _HAS_VALUE = r"\pN|∞|^(?i:[-+−]?inf(inity)?|true|false|yes|no)$"
-_DASHES = r"^[$€£¥₹]?\s*[\p{Pd}−]+\s*[$€£¥₹]?$"
+_DASHES = rf"^[{SIGNS}]?\s*[\p{{Pd}}−]+\s*[{SIGNS}]?$"
 
 
 def is_missing(trimmed: pa.Array) -> pa.Array:
@@ -46,6 +46,17 @@ def is_digitless(trimmed: pa.Array) -> pa.Array:
 def is_blank(trimmed: pa.Array) -> pa.Array:
     """Which cells give neither a value nor a reason for having none: `is_missing`, or a dash."""
     return arrow.or_kleene(is_missing(trimmed), arrow.match_substring_regex(trimmed, _DASHES))
+
+
+def signs_in(column: pa.Array) -> dict[str, NDArray[np.bool_]]:
+    """The currency signs that a column of text may have, and which cells hold each."""
+    data = bytes(column.buffers()[2] or b"")
+    likely = "$" if data.isascii() else SIGNS
+    return {
+        sign: np.asarray(arrow.match_substring(column, sign).fill_null(False))
+        for sign in likely
+        if sign.encode() in data
+    }
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ A column that the query only passes on is left as it was written, for the comman
 
 Any other has the narrowest type that holds all its cells, and codes such as ``007`` stay text.
 Numbers with words among them are numbers if the query computes on or sorts by that column, and
-otherwise text. Rows of totals are left out of a column that ``sum`` or ``avg`` takes, or that the
-command adds up under the same name. The query runs in one process, even with a scheduler, and
-DuckDB works in the temporary folder past 600 MB of memory, or 125 MB a thread if that is more.
+otherwise text. Amounts in two currencies are then refused, and otherwise text.
+
+Rows of totals are left out of a column that ``sum`` or ``avg`` takes, or that the command adds up
+under the same name. The query runs in one process, even with a scheduler, and DuckDB works in the
+temporary folder past 600 MB of memory, or 125 MB a thread if that is more.
 """
 
 import tempfile
@@ -231,7 +233,10 @@ class _SpooledTable:
 
     def _batches(self) -> Iterator[Batch]:
         self._file.seek(0)
+        signs: dict[str, str] = {}
         for source, size in self._origins:
             table = pa.ipc.open_stream(self._file.read(size)).read_next_batch()
             columns = dict(zip(table.schema.names[1:], table.columns[1:], strict=True))
-            yield Batch(source, columns, np.asarray(table.column(0)), self._notations[source])
+            yield Batch(
+                source, columns, np.asarray(table.column(0)), self._notations[source], signs=signs
+            )

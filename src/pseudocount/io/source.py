@@ -13,6 +13,7 @@ import pyarrow as pa
 from pseudocount.errors import InputError, noted
 from pseudocount.io import cluster
 from pseudocount.io.batch import Batch
+from pseudocount.io.currencies import OneCurrency
 from pseudocount.io.frames import SOURCE, frame_batch, frame_columns, is_stream
 from pseudocount.io.notation import Notation
 from pseudocount.io.options import ReadOptions, Wanted
@@ -173,12 +174,12 @@ class Source:
 
     def _pipeline(self, wanted: Wanted) -> Pipeline:
         if self.options.where is None:
-            return Pipeline(self.steps, wanted)
+            return Pipeline([OneCurrency(), *self.steps], wanted)
         from pseudocount.io.sql import Condition
         from pseudocount.io.where import Where
 
         condition = Condition(self.options.where, date_format=self.options.date_format)
-        return Pipeline([Where(condition, self._name), *self.steps], wanted)
+        return Pipeline([Where(condition, self._name), OneCurrency(), *self.steps], wanted)
 
     @property
     def _name(self) -> str:

@@ -244,6 +244,7 @@ class Condition:
         """Which rows meet it. As in SQL, one for which it is NULL does not."""
         import duckdb
 
+        batch = batch.with_signs(None)  # the condition may be what picks one currency
         keys = list(batch.columns)
         places = Wanted(self.required).locate(keys, batch.source)
         named = {name: keys[at] for name, at in places.items()}

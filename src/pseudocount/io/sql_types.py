@@ -105,7 +105,8 @@ def _numbers(batch: Batch, name: str, codes: pa.DictionaryArray) -> NDArray[np.f
         return None
     try:
         values = batch.numbers_and_others(name)[0]
-    except InputError:  # the decimal mark is in doubt, which matters only if they are used
+        batch.check_currency(name)
+    except InputError:  # the decimal mark or the currency matters only if they are used
         return None
     values = values[np.asarray(codes.dictionary.is_valid().take(codes.indices).fill_null(False))]
     return None if np.isnan(values).any() else values
@@ -145,7 +146,7 @@ def _amounts(batch: Batch, name: str) -> NDArray[np.float64]:
     """Among numbers, a cell with no digit is missing. A note names any that is not a plain gap."""
     values, others = batch.numbers_and_others(name)
     if not others.any():
-        return values
+        return batch.numbers(name)
     words = others & batch.digitless(name)
     if not (words.any() and np.isfinite(values).any()):
         return batch.numbers(name)

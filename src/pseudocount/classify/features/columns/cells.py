@@ -168,6 +168,8 @@ class ColumnEncoder:
                 texts = np.ones(len(batch), np.bool_)
             else:
                 values, texts = self._numbers_and_texts(batch, name)
+                if not self.format_3_cells:
+                    batch.check_currency(name)
             finite = np.isfinite(values)
             numbers[column, finite] = values[finite] + 0.0  # −0 is 0
             ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
