@@ -616,6 +616,11 @@ class PlainColumns:
                 math.nan if unread and name not in encoder["numeric"] else _number(_spelling(value))
             )
             if not math.isnan(number):
+                learned = encoder.get("signs", {}).get(name)
+                if learned and (others := set(text) & set(SIGNS) - {learned}):
+                    raise ValueError(
+                        f"Column {name!r} was learned in {learned}, not {min(others)}."
+                    )
                 return number + 0.0 if math.isfinite(number) else None
         kept = encoder["named_like_missing"] if name in encoder["categorical"] else ()
         return None if text.lower() in MISSING and text.lower() not in kept else text

@@ -185,23 +185,23 @@ class Batch:
             elif self.rows[index] in (2, 3):
                 fault += " If the header takes several rows, give their number with `header_rows=`."
             raise self.error(index, f"{cell[:60]!r} in column {name!r} {fault}")
-        self.check_currency(name)
+        self.currency(name)  # which refuses two
         return values
 
-    def check_currency(self, name: str) -> dict[str, int]:
-        """Refuse a second sign among a column's numbers. Returns how many have the one, if any."""
+    def currency(self, name: str) -> str | None:
+        """The sign among a column's numbers, if any. A second one in the table is an error."""
         column = self.columns[name]
         if self.signs is None or not (is_text(column) or column.type == MIXED):
-            return {}
-        amounts = {
-            sign: rows
+            return None
+        firsts = {
+            int(rows[0]): sign
             for sign, holds in signs_in(self.text(name)).items()
             if len(rows := np.flatnonzero(holds & ~self.numbers_and_others(name)[1]))
         }
-        for sign in sorted(amounts, key=lambda sign: amounts[sign][0]):
+        for row, sign in sorted(firsts.items()):
             if (earlier := self.signs.setdefault(name, sign)) != sign:
-                raise self.error(amounts[sign][0], mixed_currencies(name, earlier, sign))
-        return {sign: len(rows) for sign, rows in amounts.items()}
+                raise self.error(row, mixed_currencies(name, earlier, sign))
+        return self.signs[name] if firsts else None
 
     def _with_bounds(
         self, name: str, values: NDArray[np.float64], other: NDArray[np.bool_]

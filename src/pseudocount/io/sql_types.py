@@ -105,7 +105,7 @@ def _numbers(batch: Batch, name: str, codes: pa.DictionaryArray) -> NDArray[np.f
         return None
     try:
         values = batch.numbers_and_others(name)[0]
-        batch.check_currency(name)
+        batch.currency(name)
     except InputError:  # the decimal mark or the currency matters only if they are used
         return None
     values = values[np.asarray(codes.dictionary.is_valid().take(codes.indices).fill_null(False))]

@@ -90,6 +90,7 @@ class BlockSettings(Settings):
         labels = LabelCodes()
         sampler = Sampler(self.sample_kind, cutoff)
         counters = [block.counter() for block in self.blocks]
+        signs: dict[str, str] = {}
 
         def labelled_pieces() -> Iterator[_LabelledPiece]:
             for batch, names in (
@@ -98,6 +99,7 @@ class BlockSettings(Settings):
                 copies, places = copies_of(batch), places_of(batch)
                 classes = labels.encode(names, copies)
                 rows = [c.read(batch) for c in counters]
+                signs.update(batch.signs or {})
                 for cut, piece in self.pieces(rows):
                     yield (
                         piece,
@@ -118,7 +120,8 @@ class BlockSettings(Settings):
         for candidates in filter(None, in_threads(count_piece, labelled_pieces())):
             sampler.add(candidates)
         parts = {n: part for each in counters for n, part in each.parts(len(labels.codes)).items()}
-        return ClassStats.of(labels, parts | ({"sample": sampler.sample()} if self.tuned else {}))
+        stats = ClassStats.of(labels, parts | ({"sample": sampler.sample()} if self.tuned else {}))
+        return replace(stats, signs=tuple(sorted(signs.items())))
 
 
 class BlockClassifier(Classifier[BlockSettings]):

@@ -395,6 +395,7 @@ class Classifier(ABC, Generic[S]):
             "classes": self.classes,
             "costs": self.costs.by_label,
             "heaviest": stats.heaviest,
+            "signs": stats.signs,
             "tuning": tuning and tuning.header(),
         }
         arrays = stats.arrays() | (tuning.arrays() if tuning else {})

@@ -22,6 +22,7 @@ from pseudocount.classify.prediction.settings import MAX_COLUMNS
 from pseudocount.classify.prediction.widening import widened
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.errors import InputError
+from pseudocount.scorer import SIGNS
 
 GROWTH = 2
 """The model is tuned again each time that its rows grow by this factor."""
@@ -48,6 +49,7 @@ class Online:
         self._waiting: list[tuple[Any, Any]] = []
         self.inputs = dict.fromkeys(model.origin.inputs)
         """With those that only the waiting rows have."""
+        self._signs_met: set[tuple[str, str]] = set()
         self._quick = model.rows < _FIRST_TUNING
         self._restart(model, tuned=True)
 
@@ -122,13 +124,18 @@ class Online:
             self._admit([name for name in row if name not in inputs])
         due = self._count + 1 >= self._next_tuning
         self._waiting.append(given)
-        if due or not all(label in self._places for label in classes):
+        rebuilds = due or not all(label in self._places for label in classes)
+        # A second currency must be refused with its own row, or no waiting row could be counted.
+        signs = _signs_in(row)
+        if rebuilds or not signs <= self._signs_met:
             try:
                 model = self.flush()
             except Exception:
                 self._waiting.pop()
                 self.inputs = inputs
                 raise
+            self._signs_met |= signs
+        if rebuilds:
             # A tuning from so few rows says nothing of a new class, and none does of a new column.
             few_rows = self._count < _FIRST_TUNING or self._rests_on_processes
             self._rebuild(model, due or few_rows or model.settings != self.scoring.settings)
@@ -148,6 +155,12 @@ class Online:
         elif model.cutoff:
             model = replace(model, inherited=self.scoring.tuning)
         self._restart(model, due)
+
+
+def _signs_in(row: str | dict[str, Any]) -> set[tuple[str, str]]:
+    """Each key whose cell has a currency sign, with that sign."""
+    cells = row.items() if isinstance(row, dict) else ()
+    return {(key, s) for key, cell in cells if isinstance(cell, str) for s in SIGNS if s in cell}
 
 
 def _as_read_by(live: Live, row: str | dict[str, Any]) -> Any:

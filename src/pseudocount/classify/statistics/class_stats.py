@@ -35,6 +35,14 @@ def never_learned(evidence: str) -> InputError:
     return InputError(f"These rows cannot be forgotten, as they were not all learned: {evidence}.")
 
 
+def check_sign(learned: Mapping[str, str], name: str, sign: str) -> None:
+    if learned.get(name, sign) != sign:
+        raise InputError(
+            f"The model learned column {name!r} in {learned[name]}, and these amounts are in "
+            f"{sign}. Convert them first."
+        )
+
+
 @dataclass(frozen=True)
 class ClassStats:
     """The sorted classes, the rows seen of each, and the named parts."""
@@ -46,6 +54,8 @@ class ClassStats:
     """With a half-life, how many rows there have been. Such stats neither add nor subtract."""
     heaviest: float = 1.0
     """No row has had a larger weight."""
+    signs: tuple[tuple[str, str], ...] = ()
+    """Each column that has had a currency sign, and that sign. Forgetting keeps it."""
 
     @classmethod
     def of(cls, labels: LabelCodes, parts: Mapping[str, StatsPart]) -> "ClassStats":
@@ -86,10 +96,13 @@ class ClassStats:
         return log_shares(self.rows, alpha)
 
     def _combined(self, other: "ClassStats", sign: int) -> "ClassStats":
+        for name, theirs in other.signs:
+            check_sign(dict(self.signs), name, theirs)
+        signs = tuple(sorted({*self.signs, *other.signs}))
         other = other.over(self.classes)
         parts = {name: part.combined(other.parts[name], sign) for name, part in self.parts.items()}
         rows, heaviest = tidy(self.rows + sign * other.rows), max(self.heaviest, other.heaviest)
-        return ClassStats(self.classes, rows, parts, heaviest=heaviest)
+        return ClassStats(self.classes, rows, parts, heaviest=heaviest, signs=signs)
 
     def over(self, classes: Sequence[Label]) -> "ClassStats":
         """With just these classes. Any other must have no counts."""
@@ -118,7 +131,8 @@ class ClassStats:
         seen = saved.array("seen", np.int64).item() if "seen" in saved.arrays else 0
         require(seen >= 0, "its count of rows is wrong")
         heaviest = float(saved.header.get("heaviest") or format_3.heaviest_row(saved, rows))
-        return cls(classes, rows, parts, seen, heaviest)
+        signs = tuple((str(name), str(sign)) for name, sign in saved.header.get("signs", ()))
+        return cls(classes, rows, parts, seen, heaviest, signs)
 
 
 def positions(labels: Sequence[Any], among: Sequence[Any]) -> Ints:

@@ -80,7 +80,9 @@ class ColumnsBlock(ColumnEncoder, Block):
     def features(self, stats: ClassStats) -> "ColumnFeatures":
         values = stats.parts["values"]
         aliases = other_spellings(values.terms.strings())
-        return ColumnFeatures(replace(self, aliases=aliases), stats, values)
+        return ColumnFeatures(
+            replace(self, aliases=aliases, signs=dict(stats.signs)), stats, values
+        )
 
 
 def _bags(rows: Encoded) -> Bags:

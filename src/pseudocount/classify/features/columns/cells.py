@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 from numpy.typing import NDArray
 
+from pseudocount.classify.statistics.class_stats import check_sign
 from pseudocount.classify.statistics.weights import Floats
 from pseudocount.compat import format_3
 from pseudocount.counting.spans import PADDING, Ids, Ints, Spans, buffers
@@ -144,6 +145,8 @@ class ColumnEncoder:
     """Whether dates are as `compat.format_2` has them, and units, brackets and ranks unread."""
     format_3_cells: bool = False
     """Whether cells with no digit count against a column of numbers; see `compat.format_3`."""
+    signs: Mapping[str, str] = field(default_factory=dict)
+    """The currency in which a model learned each column of amounts."""
 
     def find(self, batch: Batch) -> dict[int, str]:
         """The batch's name for each of the columns that it has."""
@@ -168,9 +171,9 @@ class ColumnEncoder:
                 texts = np.ones(len(batch), np.bool_)
             else:
                 values, texts = self._numbers_and_texts(batch, name)
-                if not self.format_3_cells:
-                    batch.check_currency(name)
             finite = np.isfinite(values)
+            if finite.any() and not self.format_3_cells and (sign := batch.currency(name)):
+                check_sign(self.signs, wanted, sign)
             numbers[column, finite] = values[finite] + 0.0  # −0 is 0
             ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
             if texts.any():

@@ -173,6 +173,7 @@ class FrozenColumns(Frozen):
     @classmethod
     def from_saved(cls, encoder: ColumnEncoder, saved: Saved, classes: int) -> Self:
         header, given = saved.header, len(encoder.columns)
+        encoder = replace(encoder, signs=dict(header["encoder"].get("signs", {})))
         columns = _read_columns(saved, given, classes)
         require(
             tuple(each.name for each in columns[:given]) == encoder.columns, "its columns differ"
