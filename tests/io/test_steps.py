@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from distributed import LocalCluster
 
+import pseudocount as pc
 from pseudocount.io.options import Wanted
 from pseudocount.io.source import Source
 from pseudocount.io.steps import Step
@@ -76,3 +77,10 @@ def test_steps_apply_in_order_and_their_tallies_add_up(source):
 
 def test_a_step_may_ask_for_all_the_rows_in_one_process(source):
     assert by_every_route(source.mapped(Running()), "n") == [[1, 3, 6, 10]] * 3
+
+
+def test_a_long_stream_cannot_be_adjusted_and_is_not_said_to_have_units(monkeypatch):
+    rows = pa.table({"shop": ["a", "b"] * 200, "x": range(400), "y": [1.0, 2, 4, 3, 7] * 80})
+    monkeypatch.setattr("pseudocount.io.replay.HELD_BYTES", rows.nbytes // 2)
+    with pytest.raises(pc.InputError, match="need a second reading"):
+        pc.rates(rows.to_reader(50), by="shop", value="y", adjust="x", independent=True)

@@ -40,9 +40,9 @@ class Replay:
             raise self._failure
         if self._bytes > HELD_BYTES:
             raise SpentError(
-                f"The rows of {self._source} belong together in units, which takes a second "
-                f"reading, and they are over the limit of {HELD_BYTES >> 20} MB for that. Give a "
-                "file, or name the column with `unit=`."
+                f"The rows of {self._source} need a second reading, and are over the limit of "
+                f"{HELD_BYTES >> 20} MB for that. Give a file. Or, if it is only because they "
+                "belong together in units, name that column with `unit=`."
             )
         self._stream = self._stream or read(replace(wanted, rest=True, browses=True))
         yield from (_wanted_columns(batch, wanted) for batch in list(self._held))
