@@ -7,6 +7,7 @@ import pytest
 from commanding import answer, run, written
 
 import pseudocount as pc
+import pseudocount.io.query  # its readers copy `BLOCK_BYTES` when first imported
 from pseudocount.io import streams
 
 pytestmark = [

@@ -103,10 +103,8 @@ class References:
         for piece in record_pieces(reads, len(self.names)):
             forward = bases_of(reads, piece)
             strands = []
-            for bases in (
-                forward,
-                forward.reverse_complemented(np.ones(len(forward.offsets) - 1, np.bool_)),
-            ):
+            every = np.ones(len(forward.offsets) - 1, np.bool_)
+            for bases in forward, forward.reverse_complemented(every):
                 offsets, words = bases.words(self.k)
                 shared = self.index.totals(offsets, words) // FULL_WEIGHT
                 strands.append(zip(_spelled(bases), np.diff(offsets), shared, strict=True))

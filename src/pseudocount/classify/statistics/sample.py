@@ -131,7 +131,6 @@ class Sample:
         return (np.cumsum(new) > times * self.ROWS) | (np.cumsum(sizes * new) > times * self.BYTES)
 
     def without_reserve(self) -> Self:
-        """Without the reserve."""
         return self.only(~self._beyond(self.hashes, self._sizes()))
 
     def only(self, kept: NDArray[np.bool_]) -> Self:

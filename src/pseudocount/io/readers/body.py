@@ -29,7 +29,7 @@ from pseudocount.io.numbers import marks_shown
 from pseudocount.io.options import plain_name
 from pseudocount.io.total_labels import Word, word_of
 from pseudocount.io.totals import KEEP
-from pseudocount.scorer import MISSING
+from pseudocount.scorer import MISSING, SIGNS
 
 Row = Sequence[str]
 Labels = Set[tuple[int, str]]
@@ -44,8 +44,8 @@ _LABELLED = 50
 _COMPARED = 20
 """A row is no header if one of its cells comes again within this many rows."""
 _YEAR = re.compile(r"(19|20)\d\d")
-_NUMBER = re.compile(r"(?i)<?[-+−$€£¥₹]*[.,]?\d[\d.,'’ \u00a0\u202f]*(e[-+]?\d+)?[%$€£¥₹]?")
-_NEGATIVE = re.compile(r"[$€£¥₹]? ?\( ?(?!\W?000\b)([^()]+?) ?\) ?[%$€£¥₹]?")
+_NUMBER = re.compile(rf"(?i)<?[-+−{SIGNS}]*[.,]?\d[\d.,'’ \u00a0\u202f]*(e[-+]?\d+)?[%{SIGNS}]?")
+_NEGATIVE = re.compile(rf"[{SIGNS}]? ?\( ?(?!\W?000\b)([^()]+?) ?\) ?[%{SIGNS}]?")
 """An amount in brackets. But ``($000)`` is a unit."""
 _ANSWERS = ("true", "false", "yes", "no")
 _SENTENCE = re.compile(r"\S+\s+\S+\s+\S|:")
@@ -75,7 +75,7 @@ def _is_value(cell: str) -> bool:
 def _is_number(cell: str) -> bool:
     negative = _NEGATIVE.fullmatch(cell := cell.strip())
     return bool(
-        _NUMBER.fullmatch(re.sub(r"\s*([$€£¥₹])\s*", r"\1", negative[1]) if negative else cell)
+        _NUMBER.fullmatch(re.sub(rf"\s*([{SIGNS}])\s*", r"\1", negative[1]) if negative else cell)
     )
 
 
