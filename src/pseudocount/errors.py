@@ -32,6 +32,7 @@ EXTRAS = {
 """The packages of each. A hint names these, since no index has this one."""
 
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_issued: ContextVar[list[str] | None] = ContextVar("issued", default=None)
 
 
 class Remark(str):
@@ -147,8 +148,10 @@ def warn(message: str) -> None:
     """Issue a `PseudocountWarning`. Commands print it as one line on standard error."""
     if (notes := _notes.get()) is not None:
         notes.append(message)
-    else:
-        warnings.warn(PseudocountWarning(message), stacklevel=_callers_level())
+        return
+    if (issued := _issued.get()) is not None and spelled(message) not in issued:
+        issued.append(spelled(message))
+    warnings.warn(PseudocountWarning(message), stacklevel=_callers_level())
 
 
 def _callers_level() -> int:
@@ -167,6 +170,17 @@ def noted(notes: list[str]) -> Iterator[list[str]]:
         yield notes
     finally:
         _notes.reset(token)
+
+
+@contextmanager
+def recorded() -> Iterator[list[str]]:
+    """List the distinct warnings that this thread issues. Unlike `noted`, it holds none back."""
+    issued: list[str] = []
+    token = _issued.set(issued)
+    try:
+        yield issued
+    finally:
+        _issued.reset(token)
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -201,6 +201,25 @@ def test_a_caution_is_on_the_page_without_its_advice(tmp_path):
     assert "control=" not in words
 
 
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (pc.rates, {"by": "shop", "successes": "k", "trials": "n"}),
+        (pc.changes, {"over": "day", "successes": "k", "trials": "n"}),
+        (pc.curve, {"x": "day", "y": "k"}),
+    ],
+)
+def test_every_page_repeats_a_warning_once(function, options, tmp_path):
+    rows = "".join(f"{'abc'[day % 3]},{day},{10 + day * 7 % 5},100\n" for day in range(1, 31))
+    path = written(tmp_path / "sales.csv", f"Spring sales\n\nshop,day,k,n\n{rows}")
+    with pytest.warns(pc.PseudocountWarning, match="above the table"):
+        answer = function(path, **options, report=tmp_path / "a.html", details=True)
+    answer.save_report(tmp_path / "b.html")
+    for page in "a.html", "b.html":
+        assert words_of((tmp_path / page).read_text("utf-8")).count("above the table") == 1
+    assert "above the table" in answer._repr_html_()
+
+
 def test_the_title_can_be_set(pages, tmp_path):
     assert "<h1>&lt;i&gt;Spring&lt;/i&gt;</h1>" in pages["win"]
     pc.rates("3/4", details=True).save_report(tmp_path / "a.html", title="Q3 & Q4")

@@ -1,6 +1,7 @@
 """What the functions return. Each field of the command's JSON is an attribute."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
@@ -47,6 +48,8 @@ class Answer:
     rows_left_out: int
     mass: float
     interval: str
+    _cautions: Sequence[str] = ()
+    """The warnings of the call that made it."""
 
     def __init__(
         self, report: Report, template: Any = None, labels: Mapping[str, str | None] | None = None
@@ -89,7 +92,7 @@ class Answer:
 
     def save_report(self, path: StrPath, *, title: str | None = None) -> None:
         """Write one self-contained page to share. Needs the ``plot`` extra."""
-        save_pictures(self._required_report(), None, path, title)
+        save_pictures(self._required_report(), self._cautions, None, path, title)
 
     def _required_report(self) -> Report:
         if not isinstance(self._report, Report):
@@ -117,8 +120,9 @@ class Answer:
         """None makes the notebook show the plain text."""
         if not isinstance(self._report, Report):
             return None
+        summary = self._report.summary(_NOTEBOOK_ROWS)
         try:
-            return summary_html(self._report.summary(_NOTEBOOK_ROWS))
+            return summary_html(replace(summary, cautions=self._cautions))
         except MissingExtraError:
             return None
 

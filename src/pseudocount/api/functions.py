@@ -11,7 +11,7 @@ from typing import Any, Literal, ParamSpec, Protocol, TypeVar, get_args, overloa
 import pseudocount as pc
 from pseudocount.api import keywords
 from pseudocount.concurrency import one_blas_thread
-from pseudocount.errors import UnusualPeriodError, command_line, spelled, warn
+from pseudocount.errors import UnusualPeriodError, command_line, recorded, spelled, warn
 from pseudocount.formats import counted
 from pseudocount.io.atomic import transaction
 
@@ -84,13 +84,16 @@ def _published(function: Any, present: Any, returned: Any, *extra: Parameter) ->
 
             check_pictures(*pictures)
         failure = None
-        with transaction(), nullcontext() if command_line else one_blas_thread():
+        blas = nullcontext() if command_line else one_blas_thread()
+        with transaction(), blas, recorded() as cautions:
             try:
                 result = function(**given)
             except UnusualPeriodError as error:  # which is when its pictures are wanted most
                 result, failure = error.answer, error
+            if cautions and isinstance(result, pc.Answer):
+                result._cautions = tuple(cautions)
             if any(pictures):
-                save_pictures(result._report, *pictures)
+                save_pictures(result._report, cautions, *pictures)
         if failure:
             raise failure
         return result

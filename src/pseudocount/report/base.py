@@ -72,7 +72,7 @@ class Summary:
     prior: str = ""
     notes: Sequence[str] = ()
     cautions: Sequence[str] = ()
-    """Warnings that were already given, which a page repeats for those who did not see them."""
+    """Warnings that were already given, which a notebook repeats beside the answer."""
     signals: Sequence[Signal] = ()
     """With any, the first finding of the sentence is the decision."""
 

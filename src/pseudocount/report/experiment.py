@@ -95,7 +95,7 @@ class ExperimentReport(Report):
             "unit": self.experiment.design.unit,
             "split": split and split.fields,
             "log": self.experiment.accounts and account_fields(self.experiment.accounts),
-            "notes": self._cautions(),
+            "notes": list(map(spelled, self.experiment.cautions)),
         }
 
     def summary(self, most_rows: int) -> Summary:
@@ -109,15 +109,11 @@ class ExperimentReport(Report):
         return replace(
             summary,
             notes=list(map(spelled, [*notes, last])),
-            cautions=self._cautions(),
             signals=_signals(self.experiment),
         )
 
     def _accounts(self) -> list[str]:
         return account_sentences(self.experiment.accounts) if self.experiment.accounts else []
-
-    def _cautions(self) -> list[str]:
-        return list(map(spelled, self.experiment.cautions))
 
     def _scorecard(self, most_rows: int) -> Summary:
         design, reports = self.experiment.design, self.reports

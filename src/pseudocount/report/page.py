@@ -4,13 +4,14 @@ import base64
 import datetime
 import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pseudocount import __version__
-from pseudocount.errors import InputError, command_line, findings_of, require_extra
+from pseudocount.errors import InputError, command_line, findings_of, require_extra, without_passwords
 from pseudocount.io.atomic import StrPath, replacing
 from pseudocount.report.base import Report, Summary, Table
 from pseudocount.report.plots.figures import (
@@ -49,9 +50,13 @@ def check_pictures(plot: StrPath | None, page: StrPath | None, title: str | None
 
 
 def save_pictures(
-    report: Report, plot: StrPath | None, page: StrPath | None, title: str | None = None
+    report: Report,
+    cautions: Sequence[str],
+    plot: StrPath | None,
+    page: StrPath | None,
+    title: str | None = None,
 ) -> None:
-    """Write whichever of the two was asked for. Nothing is drawn otherwise."""
+    """Write whichever of the two was asked for. A page repeats the warnings in `cautions`."""
     if plot:
         figure = report.figure()
         if title:
@@ -59,15 +64,16 @@ def save_pictures(
         save_figure(figure, plot)
     if page:
         with replacing(page) as stream:
-            stream.write(_page_html(report, title).encode(errors="replace"))
+            stream.write(_page_html(report, cautions, title).encode(errors="replace"))
 
 
-def _page_html(report: Report, title: str | None) -> str:
+def _page_html(report: Report, cautions: Sequence[str], title: str | None) -> str:
     """The page holds its own figure and styles, and runs no script."""
     figure = report.figure()
     return _render(
         "report.html",
         summary=replace(report, in_percent=True).summary(PAGE_ROWS),
+        cautions=[without_passwords(" ".join(findings_of(each))) for each in cautions],
         title=title,
         date=datetime.date.today(),
         version=__version__,

@@ -141,8 +141,7 @@ class SharesReport(ResultReport[SharesComparison]):
                 spelled(Remark.joined(self._notes())),
                 formats.rows_note(result.rows, result.left_out),
             ],
-            list(map(spelled, self.cautions)),
-            [self._signal],
+            signals=[self._signal],
         )
 
     @property
