@@ -7,9 +7,11 @@ import re
 import click
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from commanding import commands, run, start, written
 
 import pseudocount as pc
+from pseudocount.cli.app import app
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -93,6 +95,23 @@ def test_a_flag_that_cannot_work_is_an_error(words, flag):
     frame.to_parquet("a.parquet")
     with pytest.raises(pc.InputError, match=f"^{flag} "):
         run(*words.split())
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("curve --unit user", "--help-all lists the flags."),
+        ("rates --min-lift 1%", "--help-all lists the flags."),
+        ("rates --reprot a.html", "Did you mean '--report'?"),
+        ("compare --min_lift 1%", "Did you mean '--min-lift'?"),
+        ("train --out model", "Did you mean '--output'?"),
+        ("rats", "Did you mean 'rates'?"),
+    ],
+)
+def test_only_a_likely_name_is_suggested(words, hint):
+    result = CliRunner().invoke(app, words.split())
+    assert result.exit_code == 2
+    assert result.stderr.endswith(f"{hint}\n")
 
 
 def test_a_whole_number_may_be_written_as_a_float():

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
@@ -80,6 +81,10 @@ class _Command(click.Command):
         try:
             refuse_repeats(self, ctx, args)
             return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            flags = [each.opts[0] for each in self.params if isinstance(each, click.Option)]
+            hint = _suggestion(error.option_name, flags) or " --help-all lists the flags."
+            ctx.fail(without_passwords(f"{self.name} has no flag {error.option_name!r}.{hint}"))
         except Exception as error:
             if message := getattr(error, "message", None):  # it may repeat a word that it refused
                 vars(error)["message"] = without_passwords(message)
@@ -132,11 +137,19 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-"):
-            from difflib import get_close_matches
-
-            hint = "".join(f" Did you mean {n!r}?" for n in get_close_matches(args[0], COMMANDS, 1))
+            hint = _suggestion(args[0], COMMANDS)
             ctx.fail(without_passwords(f"No such command {args[0]!r}.{hint}"))
         return super().resolve_command(ctx, args)
+
+
+def _suggestion(typed: str, names: Sequence[str]) -> str:
+    """The name that was misspelt or cut short. Click's own takes --unit for --count."""
+    from difflib import get_close_matches
+
+    word, by_word = typed.lstrip("-").lower(), {name.lstrip("-"): name for name in names}
+    longer = [each for each in by_word if len(word) > 2 and word in each]
+    found = get_close_matches(word, by_word, 1, 0.7) or sorted(longer, key=len)
+    return f" Did you mean {by_word[found[0]]!r}?" if found else ""
 
 
 def _subcommand(name: str) -> Subcommand:
