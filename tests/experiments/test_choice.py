@@ -96,6 +96,23 @@ def test_a_guardrail_must_rule_out_its_margin(crashed, margin, decision, choice,
     assert said in found.sentence
 
 
+@pytest.mark.parametrize("bought", [(400, 500), (400, 400)])
+@pytest.mark.parametrize(
+    ("way", "counts", "is_said"),
+    [
+        ("minimise", (1000, 1080), True),
+        ("maximise", (1080, 1000), True),
+        ("minimise", (1000, 1010), False),
+        ("maximise", (1010, 1000), False),
+    ],
+)
+def test_the_headline_tells_of_clear_harm_within_a_margin(bought, way, counts, is_said):
+    rows = users(bought=bought, left=counts)
+    found = compare(rows, outcome="bought", guardrail="left", margin="20%", **{way: "left"})
+    assert decisions(found)[1] == "within margin"
+    assert ("does harm within the 20% margin: left is" in found.sentence) == is_said
+
+
 def test_a_margin_is_judged_by_the_safe_bounds_when_there_are_many_looks():
     rows = users(bought=(400, 600), crashed=(1000, 1010)).assign(day=np.arange(2 * USERS) % 5)
     options = {"outcome": "bought", "guardrail": "crashed", "minimise": "crashed"}

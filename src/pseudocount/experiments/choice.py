@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from pseudocount.experiments.compare import Comparison
-from pseudocount.experiments.standings import BETTER, HIGHER, LOWER, UNDECIDED, WORSE
+from pseudocount.experiments.standings import BETTER, HIGHER, LOWER, UNDECIDED, WITHIN_MARGIN, WORSE
 from pseudocount.metrics.metric import GOAL, GUARDRAIL
 
 
@@ -29,6 +29,8 @@ class Case:
     open_goals: list[Comparison] = field(default_factory=list)
     open_margins: list[Comparison] = field(default_factory=list)
     """Guardrails that may yet be worse by more than their margin."""
+    within_margins: list[Comparison] = field(default_factory=list)
+    """Guardrails that are no worse than their margin allows. They are no obstacle."""
     moved: list[Comparison] = field(default_factory=list)
     """Guardrails that moved, with nothing to say whether for better or worse."""
 
@@ -91,7 +93,8 @@ def _case(arm: str, comparisons: Sequence[Comparison]) -> Case:
             lists = {BETTER: case.gains, WORSE: case.harms, UNDECIDED: case.open_goals}
         elif each.endpoint.role == GUARDRAIL:
             lists = {WORSE: case.harms, HIGHER: case.moved, LOWER: case.moved}
-            lists |= {} if each.endpoint.margin is None else {UNDECIDED: case.open_margins}
+            if each.endpoint.margin is not None:
+                lists |= {UNDECIDED: case.open_margins, WITHIN_MARGIN: case.within_margins}
         if (decision := each.row(arm)["decision"]) in lists:
             lists[decision].append(each)
     return case

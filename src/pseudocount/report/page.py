@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pseudocount import __version__
-from pseudocount.errors import InputError, command_line, findings_of, require_extra, without_passwords
+from pseudocount.errors import (
+    InputError,
+    command_line,
+    findings_of,
+    require_extra,
+    without_passwords,
+)
 from pseudocount.io.atomic import StrPath, replacing
 from pseudocount.report.base import Report, Summary, Table
 from pseudocount.report.plots.figures import (

@@ -144,11 +144,22 @@ def _findings(case: Case) -> Iterator[str]:
         yield f"is better: {moves(case.gains)}"
     if case.harms:
         yield f"is worse: {moves(case.harms)}"
+    for each in case.within_margins:
+        if _is_clearly_worse(each, case.arm):
+            yield f"does harm within the {_margin(each)} margin: {moves([each])}"
     for each in case.open_margins if case.gains else ():
-        margin = compact(100 * (each.rules.margin or 0))
-        yield f"must rule out {margin}% of harm, and {_worst(each, case.arm)}"
+        yield f"must rule out {_margin(each)} of harm, and {_worst(each, case.arm)}"
     if case.moved:
         yield f"moves a guardrail: {moves(case.moved)}"
+
+
+def _margin(result: Comparison) -> str:
+    return f"{compact(100 * (result.rules.margin or 0))}%"
+
+
+def _is_clearly_worse(result: Comparison, arm: str) -> bool:
+    _, lower, upper, _ = lift_of(result, result.row(arm))
+    return lower > 0 if result.rules.lower_is_better else upper < 0
 
 
 def _design(experiment: Experiment) -> list[str]:
