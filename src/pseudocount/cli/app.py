@@ -84,7 +84,8 @@ class _Command(click.Command):
         except click.NoSuchOption as error:
             flags = [each.opts[0] for each in self.params if isinstance(each, click.Option)]
             hint = _suggestion(error.option_name, flags) or " --help-all lists the flags."
-            ctx.fail(without_passwords(f"{self.name} has no flag {error.option_name!r}.{hint}"))
+            refusal = without_passwords(f"{self.name} has no flag {error.option_name!r}.{hint}")
+            raise click.UsageError(refusal, ctx) from None
         except Exception as error:
             if message := getattr(error, "message", None):  # it may repeat a word that it refused
                 vars(error)["message"] = without_passwords(message)
