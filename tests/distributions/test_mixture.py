@@ -62,3 +62,31 @@ def test_the_region_of_counts_has_the_likeliest():
 def test_the_shortest_single_interval_may_lie_in_one_hump():
     mixture = pc.Mixture([pc.Normal(0, 1), pc.Normal(50, 1)], np.log([0.2, 0.8]))
     np.testing.assert_allclose(mixture.hdi(0.4), stats.norm(50).interval(0.5), rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "weights"),
+    [
+        ([1, 2], [7, 9], [0.3, 0.7]),
+        (1, 9, [[0.1, 0.9], [0.8, 0.2]]),
+        (1, [[7], [8], [9]], [[0.1, 0.9], [0.8, 0.2]]),
+    ],
+)
+def test_weights_and_components_broadcast_to_independent_mixtures(first, second, weights):
+    many = pc.Mixture([pc.Normal(first, 1), pc.Normal(second, 2)], np.log(weights).tolist())
+    each = [many[at] for at in np.ndindex(many.batch_shape)]
+    draws = many.sample(5000, 0).reshape(5000, -1)
+    assert many.mean().ravel() == pytest.approx([one.mean() for one in each])
+    assert many.std().ravel() == pytest.approx([one.std() for one in each])
+    assert draws.mean(axis=0) == pytest.approx(many.mean().ravel(), abs=0.2)
+    assert np.corrcoef(draws.T) == pytest.approx(np.eye(len(each)), abs=0.06)
+
+
+def test_a_grid_of_many_priors_can_be_drawn_from():
+    coin = pc.MixtureModel(pc.BinomialModel, np.linspace(0, 1, 101)).update(successes=3, trials=10)
+    assert coin.posterior.sample(2000, 0).mean() == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_weights_must_sum_to_one():
+    with pytest.raises(pc.InputError, match="sum to 1"):
+        pc.Mixture([pc.Beta(1, 2), pc.Beta(2, 1)], np.log([1, 3]))

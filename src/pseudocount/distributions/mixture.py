@@ -63,10 +63,13 @@ class Mixture(Described):
         names = self.names
         if is_labelled_vector(parts):
             names, parts = zip(*parts.items(), strict=True)
-        if is_labelled_vector(self.log_weights):
+        logs = self.log_weights
+        if is_labelled_vector(logs):
             axis = Axis("components", names and distinct_keys("components", list(names)))
-            logs = checks.number("log_weights", matched("log_weights", self.log_weights, axis))
-            vars(self)["log_weights"] = logs
+            logs = checks.number("log_weights", matched("log_weights", logs, axis))
+        vars(self)["log_weights"] = floats(logs)
+        if np.any(np.abs(self.weights.sum(axis=-1) - 1) > 1e-6):
+            raise InputError("log_weights must be the logs of probabilities that sum to 1.")
         groups, entries = Axis("labels"), Axis("labels")
         ordered = (
             each._matched(f"component {at}", groups, *[entries] * bool(each._entry))
@@ -102,10 +105,20 @@ class Mixture(Described):
         """The probability of each component."""
         return floats(np.exp(self.log_weights))
 
+    def _broadcast(self) -> tuple[list[Any], Floats]:
+        """The components and the log weights, each broadcast to the batch's shape."""
+        shape = self.batch_shape
+        parts = [
+            each if each.batch_shape == shape else type(each)(*each._spread(shape))
+            for each in self.components
+        ]
+        return parts, np.broadcast_to(self.log_weights, (*shape, len(parts)))
+
     def _averaged(self, values: Sequence[Any]) -> Any:
+        """Of a value for each of the broadcast components."""
         if isinstance(values[0], tuple):
             return tuple(map(self._averaged, zip(*values, strict=True)))
-        own_axes = (None,) * (np.ndim(values[0]) - self.log_weights.ndim + 1)
+        own_axes = (None,) * (np.ndim(values[0]) - len(self.batch_shape))
         weights = (each[(..., *own_axes)] for each in np.moveaxis(self.weights, -1, 0))
         return floats(sum(w * np.where(w > 0, v, 0) for w, v in zip(weights, values, strict=True)))
 
@@ -118,19 +131,19 @@ class Mixture(Described):
 
     def mean(self) -> Any:
         """The expected value."""
-        return self._averaged([each.mean() for each in self.components])
+        return self._averaged([each.mean() for each in self._broadcast()[0]])
 
     def var(self) -> Floats:
         """The variance."""
-        mean = np.nan_to_num(self.mean(), posinf=0)
-        return floats(self._averaged([c.var() + (c.mean() - mean) ** 2 for c in self.components]))
+        mean, (parts, _) = np.nan_to_num(self.mean(), posinf=0), self._broadcast()
+        return floats(self._averaged([each.var() + (each.mean() - mean) ** 2 for each in parts]))
 
     def std(self) -> Floats:
         """The standard deviation."""
         return floats(np.sqrt(self.var()))
 
     def _moments(self) -> tuple[Floats, Floats]:
-        means, sds = zip(*(each._moments() for each in self.components), strict=True)
+        means, sds = zip(*(each._moments() for each in self._broadcast()[0]), strict=True)
         mean = self._averaged(means)
         gaps = [
             np.nan_to_num(each - np.nan_to_num(mean, posinf=0), posinf=np.inf) for each in means
@@ -265,13 +278,8 @@ class Mixture(Described):
         return map(self._part, range(self.batch_shape[0]))
 
     def _part(self, index: Any) -> "Mixture":
-        shape = self.batch_shape
-        spread = [
-            each if each.batch_shape == shape else type(each)(*each._spread(shape))
-            for each in self.components
-        ]
-        weights = np.broadcast_to(self.log_weights, (*shape, len(spread)))[index]
-        return Mixture([each._part(index) for each in spread], weights, self.names)
+        parts, logs = self._broadcast()
+        return Mixture([each._part(index) for each in parts], logs[index], self.names)
 
     def _matched(self, name: str, *axes: Axis) -> "Mixture":
         """As a distribution's."""
@@ -307,10 +315,10 @@ class Mixture(Described):
 
     def sample(self, n: int, rng: Seed = None) -> NDArray[Any]:
         """n draws, along a new first axis."""
-        rng = np.random.default_rng(rng)
-        draws = [each.sample(n, rng) for each in self.components]
-        chosen = (self.log_weights + rng.gumbel(size=(n, *self.log_weights.shape))).argmax(axis=-1)
-        return np.asarray(np.choose(chosen[(..., *(None,) * (draws[0].ndim - chosen.ndim))], draws))
+        rng, (parts, logs) = np.random.default_rng(rng), self._broadcast()
+        draws = np.stack([each.sample(n, rng) for each in parts])
+        chosen = (logs + rng.gumbel(size=(n, *logs.shape))).argmax(axis=-1)
+        return np.asarray(draws[chosen, *np.indices(chosen.shape, sparse=True)])
 
 
 @dataclass(frozen=True, eq=False)
