@@ -69,3 +69,15 @@ def test_a_small_effective_sample_is_flagged():
 def test_impossible_requests_are_refused(mistake):
     with pytest.raises(pc.InputError):
         mistake()
+
+
+def test_shares_of_one_whole_are_not_drawn_apart():
+    polls = pc.MultinomialModel(pc.Dirichlet(1)).update(counts=[[48, 44, 8], [5, 9, 1]], by=[*"ns"])
+    north, south = polls["n"], polls["s"]
+    for first, second in (north[0], north[1]), list(north.posterior.marginals())[:2]:
+        with pytest.raises(pc.InputError, match="not independent"):
+            pc.simulate(np.greater, first, second)
+    together = pc.simulate(lambda shares: shares[:, 0] > shares[:, 1], north)
+    assert_close(together.mean(), pc.prob_greater(north[0], north[1]), 0.01)
+    apart = pc.simulate(np.greater, north[0], south[1])
+    assert_close(apart.mean(), pc.prob_greater(north[0], south[1]), 0.02)

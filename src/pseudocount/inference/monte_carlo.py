@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.distributions.base import Interval, Seed, brief
+from pseudocount.distributions.beta import Beta
 from pseudocount.distributions.described import Described
 from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.errors import InputError, warn
@@ -102,10 +104,24 @@ def simulate(
     draws, rng = _checked_draws(draws), np.random.default_rng(rng)
     posteriors = (each.posterior if isinstance(each, Presented) else each for each in beliefs)
     ordered = in_one_order(**{f"belief {at}": each for at, each in enumerate(posteriors)})
+    _check_independent(ordered)
     values = function(*(belief.sample(draws, rng) for belief in ordered))
     if draws < ENOUGH:
         warn(f"{draws} draws are too few to trust. Ask for more.")
     return Draws(_one_each("function", values, draws), np.full(draws, 1 / draws))
+
+
+def _check_independent(beliefs: list[Any]) -> None:
+    """Drawn apart, two shares of one whole would seem to differ more surely than they do."""
+    shares = [each._whole for each in beliefs if isinstance(each, Beta) and each._whole]
+    for (whole, places), (other, others) in combinations(shares, 2):
+        width = whole.alpha.shape[-1]
+        in_one_row = whole == other and np.isin(places // width, others // width).any()
+        if in_one_row and not np.array_equal(places, others):
+            raise InputError(
+                "Shares of one Dirichlet are not independent. Give the Dirichlet or its model, "
+                "whose draws have a column for each share."
+            )
 
 
 def reweight(
