@@ -249,3 +249,15 @@ A_B, B_A = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 1})
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(pc.InputError, match=message):
         mistake()
+
+
+def test_the_groups_may_be_an_index_of_several_levels():
+    sales = pd.Series({("north", 1): 3, ("north", 2): 5, ("east", 1): 8})
+    for by in sales.index, sales.index[::-1], list(sales.index)[::-1]:
+        model = FLAT.update(successes=sales, trials=10, by=by)
+        assert model["east", 1].posterior == pc.Beta(9, 3)
+
+
+def test_a_model_is_not_compared_with_a_distribution_of_other_groups():
+    with pytest.raises(pc.InputError, match="'west'"):
+        pc.prob_greater(SHOPS, pc.Beta({"north": 1, "east": 2, "west": 3}, 1))

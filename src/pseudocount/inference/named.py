@@ -46,7 +46,7 @@ def pairwise(question: Callable[[Any, Any], Any], x: Any, y: Any) -> Any:
             each = list(arms.values())
             order = matched(side, dict(zip(arms, range(len(each)), strict=True)), axis)
             columns.append([each[at] for at in order])
-        elif isinstance(arms, Distribution) and arms.batch_shape == (len(names),):
+        elif isinstance(arms, Distribution) and (arms.labels or arms.batch_shape == (len(names),)):
             columns.append(list(arms._matched(side, axis)))
         else:
             columns.append([arms] * len(names))

@@ -45,7 +45,8 @@ def _lists_labels(by: Any, column: Any) -> bool:
     if not isinstance(labels, list) and labels.dtype.kind in "iu" and labels.name is None:
         return False  # these only number the rows
     keys, codes = factorise("by", by)
-    if len(keys) < len(codes) or not len(keys) or getattr(labels, "hasnans", False):
+    has_blanks = getattr(labels, "nlevels", 1) == 1 and getattr(labels, "hasnans", False)
+    if len(keys) < len(codes) or not len(keys) or has_blanks:
         return False
     found = positions(factorise("labels", labels)[0], keys) >= 0
     # Words in common are no accident, and the rest are then slips to report. Numbers may be one.
