@@ -10,10 +10,12 @@ import shlex
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
 
 # Users' text is quoted in messages, and is matched first so that it is left alone.
 _OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|`([a-z_]+)=([^`]*)`")
@@ -170,6 +172,18 @@ def noted(notes: list[str]) -> Iterator[list[str]]:
         yield notes
     finally:
         _notes.reset(token)
+
+
+def with_cautions(work: Callable[[], T]) -> tuple[T, list[str]]:
+    """Its result and its warnings, each of which is given once."""
+    cautions: list[str] = []
+    try:
+        with noted(cautions):
+            result = work()
+    finally:
+        for caution in (cautions := list(dict.fromkeys(cautions))):
+            warn(caution)
+    return result, cautions
 
 
 @contextmanager

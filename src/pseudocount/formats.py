@@ -160,12 +160,12 @@ def tallied(sizes: Counter[str], most: int = 5) -> str:
     return ", ".join(named) + (f" and {counted(others, 'other')}" if others else "")
 
 
-def rows_note(rows: int, left_out: int, why: str = " for missing cells") -> str:
+def rows_note(rows: int, left_out: int) -> str:
     """
     >>> rows_note(342, 2)
     'Used 342 rows; 2 left out for missing cells.'
     """
-    missing = f"; {left_out:,} left out{why}" if left_out else ""
+    missing = f"; {left_out:,} left out for missing cells" if left_out else ""
     return f"Used {counted(rows, 'row')}{missing}."
 
 

@@ -366,7 +366,8 @@ class ChangesAnswer(Answer):
     `changes: from_mix`
         With `within=`, the share of the change that the segments' mix explains.
     `prob_no_change`
-        The probability that there is none of any kind.
+        The probability that there is none of any kind. It is 1 with under six periods, which cannot
+        show one.
     `latest`
         The last complete `period`: its `raw` value; the predicted `mean`, `lower` and `upper`;
         `unusual`, `rows_unusual` and `unfinished`.

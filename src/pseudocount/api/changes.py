@@ -9,7 +9,7 @@ from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Series
 from pseudocount.api.keywords import within as check_range
 from pseudocount.api.reading import source_of
-from pseudocount.errors import InputError, UnusualPeriodError, noted, spelled, warn
+from pseudocount.errors import InputError, UnusualPeriodError, spelled, warn, with_cautions
 
 
 @tabled
@@ -78,9 +78,9 @@ def changes(
     from pseudocount.api.metric_flags import metric_for
     from pseudocount.changepoints import clock
     from pseudocount.changepoints.cumulative import gains, refuse_running_totals
-    from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
+    from pseudocount.changepoints.findings import MOST_AHEAD, Question, SeriesFindings, findings_of
     from pseudocount.changepoints.holiday_dates import with_holidays
-    from pseudocount.changepoints.panel import Watch, read_panel
+    from pseudocount.changepoints.panel import Panel, Watch, read_panel
     from pseudocount.io.present import present
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
@@ -102,28 +102,26 @@ def changes(
     watch = Watch(
         metric, str(over), present(as_of), by, within, every, take, fill_for(metric, fill)
     )
-    cautions: list[str] = []
-    try:
-        with noted(cautions):
-            source = source_of(frame, options)
-            panel = read_panel(watch, source)
-            if holidays is not None:
-                panel = with_holidays(panel, holidays, source.options.date_format)
-            if cumulative:
-                panel = gains(panel)
-            elif not per_period:
-                refuse_running_totals(panel)
-            if as_of is not None and not panel.timeline.dated:
-                warn(f"Column {over!r} has no full dates, so `as_of=` says nothing of its periods.")
-            if accept is not None:
-                question = replace(question, accepted=clock.time_of(panel, accept))
-            now = clock.local_present(panel, is_now=as_of is None)
-            panel = clock.completed(panel, now, is_checked)
-            question = replace(question, is_stale=is_checked and clock.is_stale(panel, now))
-            found = findings_of(panel, question)
-    finally:
-        for caution in (cautions := list(dict.fromkeys(cautions))):
-            warn(caution)
+
+    def examined(question: Question) -> tuple[Panel, Question, list[SeriesFindings]]:
+        source = source_of(frame, options)
+        panel = read_panel(watch, source)
+        if holidays is not None:
+            panel = with_holidays(panel, holidays, source.options.date_format)
+        if cumulative:
+            panel = gains(panel)
+        elif not per_period:
+            refuse_running_totals(panel)
+        if as_of is not None and not panel.timeline.dated:
+            warn(f"Column {over!r} has no full dates, so `as_of=` says nothing of its periods.")
+        if accept is not None:
+            question = replace(question, accepted=clock.time_of(panel, accept))
+        now = clock.local_present(panel, is_now=as_of is None)
+        panel = clock.completed(panel, now, is_checked)
+        question = replace(question, is_stale=is_checked and clock.is_stale(panel, now))
+        return panel, question, findings_of(panel, question)
+
+    (panel, question, found), cautions = with_cautions(lambda: examined(question))
     cautions = list(map(spelled, cautions))
     report = (
         WatchlistReport(panel, question, found, cautions)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pseudocount as pc
 from pseudocount.api.studies import study_of
-from pseudocount.errors import InputError
-from pseudocount.experiments.experiment import Request, with_cautions
+from pseudocount.errors import InputError, with_cautions
+from pseudocount.experiments.experiment import Request
 from pseudocount.experiments.shares.compare import SharesQuestion, compare_shares
 from pseudocount.experiments.studies import TableStudy
 from pseudocount.io.feature_tables import read_feature_table

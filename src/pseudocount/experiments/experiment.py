@@ -1,14 +1,14 @@
 """A whole experiment: every metric in one pass, under one set of rules."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, noted, warn
+from pseudocount.errors import InputError, noted, warn, with_cautions
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.arms import (
     arms_with_data,
@@ -43,8 +43,6 @@ from pseudocount.metrics.metric import GOAL, SECONDARY
 from pseudocount.metrics.priors import PriorChoice
 from pseudocount.metrics.windows import described
 from pseudocount.numerics.arrays import Floats
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -87,18 +85,6 @@ def run_experiment(study: Study, request: Request) -> Experiment:
     """Warnings are also kept in the result."""
     experiment, cautions = with_cautions(lambda: _run(study, request))
     return replace(experiment, cautions=cautions)
-
-
-def with_cautions(work: Callable[[], T]) -> tuple[T, list[str]]:
-    """Its result and its warnings, each of which is given once."""
-    cautions: list[str] = []
-    try:
-        with noted(cautions):
-            result = work()
-    finally:
-        for caution in (cautions := list(dict.fromkeys(cautions))):
-            warn(caution)
-    return result, cautions
 
 
 def _run(study: Study, request: Request) -> Experiment:

@@ -175,9 +175,7 @@ class ChangesReport(Report):
             tables.append(Table(cells, ["period"], caption))
         title = f"Changes in {metric_label(self.panel.watch.metric, self.panel.watch.subject)}"
         signals = [Signal.ALARM] if self.alarms else []
-        return Summary(
-            title, self.sentence, tables, notes=notes, cautions=self.cautions, signals=signals
-        )
+        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
 
     @cached_property
     def prior(self) -> Prior:

@@ -90,7 +90,6 @@ class SubsetsReport(ResultReport[S]):
             [self.terms(), Table(subsets, ["columns"], "The likeliest subsets:")],
             str(self.result.prior),
             notes,
-            self.cautions(),
         )
 
     def fields(self) -> dict[str, Any]:

@@ -155,9 +155,7 @@ class WatchlistReport(Report):
         subject = metric_label(self.panel.watch.metric, self.panel.watch.subject)
         signals = [Signal.ALARM] if self._alarms() else []
         title = f"Changes in {subject}, by {by}"
-        return Summary(
-            title, self.sentence, tables, notes=notes, cautions=self.cautions, signals=signals
-        )
+        return Summary(title, self.sentence, tables, notes=notes, signals=signals)
 
     def _name(self, group: str | None) -> str:
         return formats.named(str(group), self.panel.watch.by)
