@@ -15,6 +15,8 @@ from calibration.claims import Tally, at_least, at_most
 from calibration.commands.rates import COUNTS, log_uniform
 from calibration.scenarios import Scenario
 
+_SLOPE = 2
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -75,30 +77,41 @@ def columns(data, rng: Generator) -> Iterator[Tally]:
     )
 
 
-def wandering(rng, points=100, correlation=0.7):
+def _lasting(rng: Generator, points: int, correlation: float) -> np.ndarray:
     """Heavy-tailed noise that lasts, under noise that does not."""
     shocks = rng.standard_t(4, points + 200) * np.sqrt((1 - correlation**2) / 2)
     return lfilter([1], [1, -correlation], shocks)[200:] + rng.normal(0, 0.3, points)
+
+
+def wandering_values(rng, points=100, correlation=0.7):
+    x = np.linspace(0, 1, points)
+    return {"x": x, "y": _SLOPE * x + 0.1 * _lasting(rng, points, correlation)}, {"y": "y"}
+
+
+def wandering_successes(rng, points=365, correlation=0.8):
+    x, trials = np.linspace(0, 1, points), rng.integers(500, 2000, points)
+    rates = expit(_SLOPE * x - 2 + 0.2 * _lasting(rng, points, correlation))
+    return {"x": x, "successes": rng.binomial(trials, rates), "trials": trials}, COUNTS
 
 
 BENT = at_most("A line is taken for a curve, with a probability over 0.95")
 
 
 def line(data, rng: Generator) -> Iterator[Tally]:
-    noise = data(rng)
-    x = np.linspace(0, 1, len(noise))
-    found = pc.curve({"x": x, "y": 20 * x + noise}, x="x", y="y", details=True)
+    rows, options = data(rng)
+    found = pc.curve(rows, x="x", details=True, **options)
     yield BENT.observe(stated=0.05, happened=sum(found.degrees["probability"][2:]) > 0.95)
     if found.best["degree"] == 1:
         lower, upper = (found.best[end][1] for end in ("lower", "upper"))
-        yield COVERED.observe(stated=0.95, happened=lower <= 20 <= upper)
+        yield COVERED.observe(stated=0.95, happened=lower <= _SLOPE <= upper)
 
 
 SCENARIOS = [
-    Scenario("a line with wandering noise", line, wandering, 400),
+    Scenario("values that wander", line, wandering_values, 400),
     Scenario(
-        "a line with lasting noise", line, partial(wandering, points=365, correlation=0.95), 400
+        "values that wander far", line, partial(wandering_values, points=365, correlation=0.95), 400
     ),
+    Scenario("successes that wander", line, wandering_successes, 400),
     Scenario("outcomes", columns, outcomes, 400),
     Scenario("rare outcomes", columns, partial(outcomes, rows=2000, rate=0.004), 400),
     Scenario("dispersed successes", columns, dispersed_successes, 400),

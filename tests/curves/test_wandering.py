@@ -121,3 +121,20 @@ def test_the_answer_says_so_and_independent_turns_it_off():
     assert (plain.correlation, "correlation" in plain.sentence) == (0, False)
     band = found.predict({"x": points["x"]})
     assert np.mean((band["lower"] < points["y"]) & (points["y"] < band["upper"])) > 0.9
+
+
+def test_counts_allow_for_it_too():
+    bent, covered = np.zeros((2, 2))
+    for seed in range(15):
+        x, y = line(seed, points=200)
+        rate = special.expit(2 * x - 2 + 0.15 * (y - 5 * x))
+        rows = {"x": x, "k": np.random.default_rng(seed).binomial(2000, rate), "n": [2000] * 200}
+        for at, independent in enumerate((False, True)):
+            options = {"successes": "k", "trials": "n", "independent": independent}
+            found = pc.curve(rows, x="x", details=True, **options)
+            assert ("correlation" in found.sentence) is not independent
+            bent[at] += sum(found.degrees["probability"][2:]) > 0.95
+            best = found.best
+            covered[at] += best["degree"] == 1 and best["lower"][1] < 2 < best["upper"][1]
+    assert bent[0] <= 1 < 5 <= bent[1]
+    assert covered[0] >= 11 > 6 >= covered[1]

@@ -433,8 +433,7 @@ class CurveAnswer(Answer):
         `x`, `mean`, `lower` and `upper`, at 101 places: the interval for a new point, averaged over
         the degrees. For counts, it is of the rate.
     `correlation`
-        For a polynomial of measurements, that of neighbouring points' noise. It is 0 without
-        strong evidence.
+        For a polynomial, that of neighbouring points' noise. It is 0 without strong evidence.
     `terms`
         Each `term`, with its `probability`, `mean`, `lower` and `upper`; its `column`; and a
         category's `baseline`.

@@ -102,9 +102,9 @@ def changes(
     watch = Watch(
         metric, str(over), present(as_of), by, within, every, take, fill_for(metric, fill)
     )
+    source = source_of(frame, options)
 
     def examined(question: Question) -> tuple[Panel, Question, list[SeriesFindings]]:
-        source = source_of(frame, options)
         panel = read_panel(watch, source)
         if holidays is not None:
             panel = with_holidays(panel, holidays, source.options.date_format)

@@ -110,7 +110,9 @@ def curve(
         assert isinstance(metric, Rate)
         if weight_precision is not None:
             raise InputError("The precisions are for `y=`, and not for counts.")
-        counts = CountModel(metric, fill_for(metric, fill), names, labelled, max_degree)
+        counts = CountModel(
+            metric, fill_for(metric, fill), names, labelled, max_degree, independent
+        )
     wanted = (counts or linear).wanted
     if not independent:
         source = source.rereadable()
@@ -123,7 +125,7 @@ def curve(
     if y is not None and weight_precision is None:
         is_outcome, batches = holds_outcomes(batches, str(y))
         if is_outcome:
-            counts = CountModel(Trials(str(y)), SKIP, names, labelled, max_degree)
+            counts = CountModel(Trials(str(y)), SKIP, names, labelled, max_degree, independent)
     categories, batches = find_categories(batches, names, labelled)
     is_curve = len(names) == 1 and not categories
     if not is_curve and (weight_precision is not None or max_degree not in (1, _MAX_DEGREE)):

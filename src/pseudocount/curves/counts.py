@@ -22,6 +22,7 @@ from pseudocount.curves.curve import BAND_POINTS
 from pseudocount.curves.design import DesignMatrix
 from pseudocount.curves.polynomial import Band
 from pseudocount.curves.selection import LISTED_SUBSETS, Candidates
+from pseudocount.curves.wandering import fit_wandering
 from pseudocount.distributions.mixture import MixtureArray
 from pseudocount.distributions.normal import Normal
 from pseudocount.errors import InputError, warn
@@ -47,6 +48,8 @@ _NEGLIGIBLE = 1e-6
 _BLOCK_ROWS = 2048
 _REWEIGHTINGS = 2
 """The first fit leans on the largest rows, and so hides how far they stray."""
+_LASTING = 0.9
+"""A correlation is not raised past this on the strength of a dispersion, which is too rough."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +87,8 @@ class CountCurve(CountFit):
 
     best: dict[str, Any]
     max_degree: int
+    correlation: float
+    """Of the noise at neighbouring x."""
 
     @property
     def x(self) -> Floats:
@@ -139,6 +144,7 @@ class CountModel:
     x: Sequence[str]
     categorical: Collection[str]
     max_degree: int
+    independent: bool = False
 
     def __post_init__(self) -> None:
         if (name := self.metric.filled_column) in self.x:
@@ -203,7 +209,11 @@ class CountModel:
         x = np.ascontiguousarray(basis.of_standard(cases.x[1]).T)
         # The highest degrees would pass through a few rows, and leave none to show their noise.
         flexible = replace(cases, x=x[: max(int(cases.copies.sum() + 1) // 2, 2)])
-        dispersion, weights, _ = self._dispersed(flexible, coverage)
+        dispersion, weights, fit = self._dispersed(flexible, coverage)
+        correlation = 0.0
+        if dispersion > 1 and not self.independent:
+            correlation = self._correlation(cases, fit.mode @ flexible.x)
+            weights = weights / _inflation(correlation, 1 - 1 / dispersion)
         fits = by_degree(replace(cases, x=x).regression(self.metric).weighted(weights))
         log_evidence = np.array([each.log_evidence for each in fits[: self.max_degree + 1]])
         chances, best = special.softmax(log_evidence), int(log_evidence.argmax())
@@ -227,11 +237,20 @@ class CountModel:
             | {"coefficients": ends.pop("mean").tolist()}
             | {end: values.tolist() for end, values in ends.items()},
             max_degree=self.max_degree,
+            correlation=correlation,
             dispersion=dispersion,
             basis=basis,
             weights=chances[likely],
             posteriors=[fits[degree] for degree in likely],
         )
+
+    def _correlation(self, cases: Cases, linked: Floats) -> float:
+        """That of the working response, which carries each case's residual to the linked scale."""
+        found = CountResiduals.of(self.metric.FAMILY, linked, cases.hits, cases.size, cases.copies)
+        working = linked + found.value / found.variance
+        if len(working) < 3 or not np.ptp(working):
+            return 0.0
+        return fit_wandering(cases.x[1], working, self.max_degree).correlation
 
     def _selection(self, cases: Cases, coverage: Coverage) -> CountSelection:
         dispersion, weights, full = self._dispersed(cases, coverage)
@@ -265,6 +284,12 @@ class CountModel:
             weights=subsets.probability[subsets.averaged],
             posteriors=list(map(subsets.posterior, subsets.averaged)),
         )
+
+
+def _inflation(correlation: float, share: float) -> float:
+    """Of a mean's variance. Sampling noise is independent, so all of it is in the other `share`."""
+    own = min(correlation / share, max(correlation, _LASTING))
+    return 1 + share * 2 * own / (1 - own)
 
 
 def _design(cases: Cases) -> DesignMatrix:

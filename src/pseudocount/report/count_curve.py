@@ -66,9 +66,8 @@ class CountCurveReport(_CountReport[CountCurve]):
     def sentence(self) -> str:
         result, x = self.result, shortened(self.result.predictors[0].name)
         chances, degree = np.asarray(self.table["probability"]), result.best["degree"]
-        text = degree_sentence(
-            chances, x, f"the log {self._noun} of {self._subject}", result.max_degree
-        )
+        y = f"the log {self._noun} of {self._subject}"
+        text = degree_sentence(chances, x, y, result.max_degree, result.correlation)
         if degree == 1:
             effect = self._effect(result.terms.to_pylist()[0], result.cases.steps[0])
             return Remark.joined([text, effect])
@@ -108,7 +107,8 @@ class CountCurveReport(_CountReport[CountCurve]):
 
     def fields(self) -> dict[str, Any]:
         result = self.result
-        return super().fields() | {"degrees": self.table, "best": result.best, "band": result.band}
+        own = {"degrees": self.table, "best": result.best, "band": result.band}
+        return super().fields() | own | {"correlation": result.correlation}
 
 
 class CountSelectionReport(_CountReport[CountSelection], SubsetsReport[CountSelection]):

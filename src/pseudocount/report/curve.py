@@ -28,15 +28,7 @@ class CurveReport(ResultReport[Curve]):
         model = self.result.model
         x, y = map(formats.shortened, (model.x, model.y))
         fits = self.result.fits
-        text = degree_sentence(fits.probability, x, y, model.max_degree)
-        if fits.correlation < _FELT:
-            return text
-        allowed = Remark(
-            "Neighbouring points stray from it together, as in a time series, and that was taken "
-            f"for noise with a correlation of {min(fits.correlation, 0.99):.2f}.",
-            spelled("If the noise cannot be correlated, give `independent=True`."),
-        )
-        return Remark.joined([text, allowed])
+        return degree_sentence(fits.probability, x, y, model.max_degree, fits.correlation)
 
     def summary(self, most_rows: int) -> Summary:
         fits, x = self.result.fits, formats.shortened(self.result.model.x, 30)
@@ -88,7 +80,7 @@ class CurveReport(ResultReport[Curve]):
         return min(5 + int(cancelled), 16)
 
 
-def degree_sentence(chances: Floats, x: str, y: str, max_degree: int) -> str:
+def degree_sentence(chances: Floats, x: str, y: str, max_degree: int, correlation: float) -> str:
     if len(chances) == 1:
         return "Only degree 0, a constant, was fitted, so there is nothing to compare it with."
     best, second = np.argsort(-chances, kind="stable")[:2].tolist()
@@ -101,8 +93,15 @@ def degree_sentence(chances: Floats, x: str, y: str, max_degree: int) -> str:
         text += f" Degree {second} comes next, with {probability(chances[second])}."
     if best == max_degree:
         advice = spelled("Raise `max_degree=` to try one.")
-        return Remark(f"{text} A higher degree may fit better.", advice)
-    return text
+        text = Remark(f"{text} A higher degree may fit better.", advice)
+    if correlation < _FELT:
+        return text
+    allowed = Remark(
+        "Neighbouring points stray from it together, as in a time series, and that was taken for "
+        f"noise with a correlation of {min(correlation, 0.99):.2f}.",
+        spelled("If the noise cannot be correlated, give `independent=True`."),
+    )
+    return Remark.joined([text, allowed])
 
 
 def degree_table(degrees: pa.Table) -> Table:
