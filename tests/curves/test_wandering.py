@@ -1,8 +1,11 @@
 """Noise that is correlated along x is not taken for bends."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import integrate, linalg, signal, special
+from statsmodels.tsa.arima_process import arma_acf
 
 import pseudocount as pc
 from pseudocount.curves import wandering
@@ -47,17 +50,24 @@ def dense_fit(x, y, correlations, degree):
     return evidence, flat + kept / total * (fitted - flat)
 
 
+def grid_of_correlations(points, linked):
+    """Each noise's matrix, by statsmodels. The first is that of independence."""
+    factors, matrices = 1.5 ** np.arange(1, 15), [np.eye(points)]
+    for theta, rho in product((0, 0.35, 0.6, 0.8), (factors - 1) / (factors + 1)):
+        by_lag = arma_acf([1, -rho], [1, -theta], len(linked))
+        if by_lag[1] >= 0.16:
+            matrices.append(np.eye(points))
+            matrices[-1][np.ix_(linked, linked)] = linalg.toeplitz(by_lag)
+    return matrices
+
+
 @pytest.mark.parametrize("tied", [False, True])
-def test_the_average_is_that_of_generalised_least_squares(tied):
-    x, y = line(1, points=40)
-    blocks = [40]
+def test_the_average_is_that_of_generalised_least_squares(tied, monkeypatch):
+    monkeypatch.setattr(wandering, "BLOCK", 25)
+    (x, y), linked = line(1, points=40), np.arange(40)
     if tied:
-        x[20], blocks = x[21], [20, 1, 1, 18]
-    factors = 1.5 ** np.arange(15)
-    matrices = [
-        linalg.block_diag(*(linalg.toeplitz(rho ** np.arange(size)) for size in blocks))
-        for rho in (factors - 1) / (factors + 1)
-    ]
+        x[20], linked = x[21], np.delete(linked, [20, 21])
+    matrices = grid_of_correlations(40, linked)
     fits = [[dense_fit(x, y, each, degree) for degree in range(9)] for each in matrices]
     logs = np.array([[evidence for evidence, _ in each] for each in fits])
     evidence = np.exp(logs - logs.max()).sum(axis=1)
@@ -73,6 +83,7 @@ def test_the_average_is_that_of_generalised_least_squares(tied):
     assert found.coefficients(2) == pytest.approx(joint[:, 2] @ means / joint[:, 2].sum(), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_line_is_seldom_bent_and_its_slope_is_covered():
     def rates(fit):
         fits = [fit(*line(seed), 8) for seed in range(40)]
@@ -103,6 +114,7 @@ def test_the_shortcut_for_many_points_changes_no_answer(correlation, monkeypatch
     assert fit_wandering(x, y, 8).probability == pytest.approx(quick.probability)
 
 
+@pytest.mark.slow
 def test_the_answer_moves_smoothly_as_the_evidence_becomes_strong():
     (x, plain), (_, lasting) = line(3, 50, 0), line(4, 50, 0.9)
     fits = [fit_wandering(x, t * lasting + (1 - t) * plain, 8) for t in np.linspace(0.3, 0.7, 81)]
@@ -123,6 +135,7 @@ def test_the_answer_says_so_and_independent_turns_it_off():
     assert np.mean((band["lower"] < points["y"]) & (points["y"] < band["upper"])) > 0.9
 
 
+@pytest.mark.slow
 def test_counts_allow_for_it_too():
     bent, covered = np.zeros((2, 2))
     for seed in range(15):
@@ -138,3 +151,8 @@ def test_counts_allow_for_it_too():
             covered[at] += best["degree"] == 1 and best["lower"][1] < 2 < best["upper"][1]
     assert bent[0] <= 1 < 5 <= bent[1]
     assert covered[0] >= 11 > 6 >= covered[1]
+
+
+def test_the_inflation_is_the_sum_of_the_correlations():
+    noise, by_lag = wandering.Noise(0.9, 0.6), arma_acf([1, -0.9], [1, -0.6], 400)
+    assert (noise.correlation, noise.inflation) == pytest.approx((by_lag[1], 2 * by_lag.sum() - 1))

@@ -48,8 +48,8 @@ _NEGLIGIBLE = 1e-6
 _BLOCK_ROWS = 2048
 _REWEIGHTINGS = 2
 """The first fit leans on the largest rows, and so hides how far they stray."""
-_LASTING = 0.9
-"""A correlation is not raised past this on the strength of a dispersion, which is too rough."""
+_CLEAR_EXCESS = 0.2
+"""Of a dispersion over 1. Noise with less could hardly reach the least correlation weighed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,10 +210,8 @@ class CountModel:
         # The highest degrees would pass through a few rows, and leave none to show their noise.
         flexible = replace(cases, x=x[: max(int(cases.copies.sum() + 1) // 2, 2)])
         dispersion, weights, fit = self._dispersed(flexible, coverage)
-        correlation = 0.0
-        if dispersion > 1 and not self.independent:
-            correlation = self._correlation(cases, fit.mode @ flexible.x)
-            weights = weights / _inflation(correlation, 1 - 1 / dispersion)
+        correlation, inflation = self._wandering(cases, fit.mode @ flexible.x, dispersion)
+        weights = weights / inflation
         fits = by_degree(replace(cases, x=x).regression(self.metric).weighted(weights))
         log_evidence = np.array([each.log_evidence for each in fits[: self.max_degree + 1]])
         chances, best = special.softmax(log_evidence), int(log_evidence.argmax())
@@ -244,13 +242,19 @@ class CountModel:
             posteriors=[fits[degree] for degree in likely],
         )
 
-    def _correlation(self, cases: Cases, linked: Floats) -> float:
-        """That of the working response, which carries each case's residual to the linked scale."""
+    def _wandering(self, cases: Cases, linked: Floats, dispersion: float) -> tuple[float, float]:
+        """The correlation of neighbours' noise, and what that multiplies a variance by.
+
+        Sampling noise is independent, so the allowance fades in with the dispersion beyond it.
+        """
+        if self.independent or dispersion == 1 or len(linked) < 3:
+            return 0.0, 1.0
         found = CountResiduals.of(self.metric.FAMILY, linked, cases.hits, cases.size, cases.copies)
-        working = linked + found.value / found.variance
-        if len(working) < 3 or not np.ptp(working):
-            return 0.0
-        return fit_wandering(cases.x[1], working, self.max_degree).correlation
+        if not np.ptp(working := linked + found.value / found.variance):
+            return 0.0, 1.0
+        fits = fit_wandering(cases.x[1], working, self.max_degree)
+        share = min((dispersion - 1) / _CLEAR_EXCESS, 1)
+        return share * fits.correlation, 1 + share * (fits.inflation - 1)
 
     def _selection(self, cases: Cases, coverage: Coverage) -> CountSelection:
         dispersion, weights, full = self._dispersed(cases, coverage)
@@ -284,12 +288,6 @@ class CountModel:
             weights=subsets.probability[subsets.averaged],
             posteriors=list(map(subsets.posterior, subsets.averaged)),
         )
-
-
-def _inflation(correlation: float, share: float) -> float:
-    """Of a mean's variance. Sampling noise is independent, so all of it is in the other `share`."""
-    own = min(correlation / share, max(correlation, _LASTING))
-    return 1 + share * 2 * own / (1 - own)
 
 
 def _design(cases: Cases) -> DesignMatrix:

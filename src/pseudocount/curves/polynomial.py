@@ -48,6 +48,8 @@ class PolynomialFits(ABC):
     log_evidence: Floats
     correlation = 0.0
     """That of the noise at neighbouring x, which was allowed for."""
+    inflation = 1.0
+    """What that multiplies the variance of a long mean by."""
     _df: float
 
     @property
