@@ -171,7 +171,7 @@ SCENARIOS = [
         predictions,
         days,
         200,
-        causes={FUTURE_UNLIKE_PAST: [*FIGURES, SET_COVERED]},
+        causes={FUTURE_UNLIKE_PAST: FIGURES},
     ),
     Scenario("Text: plain", predictions, texts, 20),
     Scenario(

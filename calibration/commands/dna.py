@@ -120,7 +120,7 @@ SCENARIOS = [
         calls,
         partial(survey, novel=0.5),
         15,
-        causes={HIDDEN_NOVELTY: [CALL, GENUS_CALL]},
+        causes={HIDDEN_NOVELTY: [GENUS_CALL]},
     ),
     Scenario(
         "Half missing, as `novel_share` says",
