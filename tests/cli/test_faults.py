@@ -9,6 +9,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import made_up
 import numpy as np
@@ -16,6 +17,7 @@ import pytest
 from commanding import answer, run, start, written
 
 import pseudocount as pc
+from pseudocount.cli import terminal
 
 pytestmark = pytest.mark.slow
 
@@ -128,6 +130,17 @@ def test_a_closed_pipe_ends_quietly(here, command):
     process.stdout.close()
     assert [line for line in process.stderr if not line.startswith("Compiling")] == []
     assert process.wait() in (0, 1)
+
+
+def test_a_summary_is_one_write_so_head_costs_no_model(here, monkeypatch):
+    writes = []
+    monkeypatch.setattr(
+        terminal,
+        "sys",
+        SimpleNamespace(stdout=SimpleNamespace(write=writes.append), stderr=sys.stderr),
+    )
+    run("train", "a", "--text", "text", "-o", "kept")
+    assert len(writes) == 1 < writes[0].count("\n")
 
 
 def test_a_closed_pipe_costs_no_figure_or_check_and_a_lost_state_is_named(here):

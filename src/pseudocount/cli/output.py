@@ -35,15 +35,12 @@ def print_model(call: Call, output: Format) -> None:
 
 
 def _print_summary(summary: Any) -> None:
-    terminal.paragraph(summary.sentence)
+    blocks = [terminal.paragraph(summary.sentence)]
     for table in summary.tables:
-        terminal.paragraph()
-        if table.caption:
-            terminal.paragraph(table.caption)
-        terminal.table(table.columns, text=table.text)
+        blocks += ["", terminal.paragraph(table.caption)] if table.caption else [""]
+        blocks.append(terminal.table(table.columns, text=table.text))
     notes = [f"Prior: {summary.prior}"] * bool(summary.prior) + [*summary.notes]
-    for note in [""] * bool(summary.tables and notes) + notes:
-        terminal.paragraph(note)
+    terminal.show(*blocks, *[""] * bool(summary.tables and notes), *map(terminal.paragraph, notes))
 
 
 def print_rows(tables: Iterator[Any], by_rank: bool) -> None:
@@ -74,6 +71,8 @@ def print_rows(tables: Iterator[Any], by_rank: bool) -> None:
         return "-" if value is None else shortened(str(value), 200)
 
     columns = {name: [cell(name, row[name]) for row in shown] for name in names}
-    terminal.table(columns, text=[name for name in columns if name not in numbers + counts])
+    words = [name for name in columns if name not in numbers + counts]
+    terminal.show(terminal.table(columns, text=words))
     if total > len(shown):
-        terminal.paragraph(f"And {total - len(shown):,} more rows; --format csv has them all.")
+        more = f"And {total - len(shown):,} more rows; --format csv has them all."
+        terminal.show(terminal.paragraph(more))

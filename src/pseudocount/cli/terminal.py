@@ -28,17 +28,22 @@ def say(message: str) -> None:
     print(printable(without_passwords(message)), file=sys.stderr)
 
 
-def paragraph(text: str = "") -> None:
-    """Prose on standard output, wrapped to the terminal."""
+def show(*blocks: str) -> None:
+    """On standard output in one write, so that ``head`` cannot leave before a model is saved."""
+    clear()
+    sys.stdout.write("".join(f"{block}\n" for block in blocks))
+
+
+def paragraph(text: str) -> str:
+    """Prose, wrapped to the terminal."""
     import shutil
     import textwrap
 
-    clear()
     width = min(shutil.get_terminal_size().columns, 100)
-    print(textwrap.fill(printable(text), width, break_long_words=False, break_on_hyphens=False))
+    return textwrap.fill(printable(text), width, break_long_words=False, break_on_hyphens=False)
 
 
-def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> None:
+def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> str:
     """Cells under their headings. The `text` columns align left and wrap; numbers stay whole."""
     from rich import box
     from rich.console import Console
@@ -56,11 +61,10 @@ def table(columns: Mapping[str, Sequence[str]], *, text: Sequence[str] = ()) -> 
         )
     for row in zip(*columns.values(), strict=True):
         grid.add_row(*(Text(printable(cell)) for cell in row))
-    clear()
     console = Console(highlight=False)
     with console.capture() as drawn:
         console.print(grid)
-    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
+    return "\n".join(line.rstrip() for line in drawn.get().splitlines())
 
 
 @contextmanager

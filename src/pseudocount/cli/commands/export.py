@@ -15,4 +15,4 @@ def export(call: Call) -> None:
     from pseudocount.scorer import MODEL_FILE
 
     folder = call()
-    terminal.paragraph(f"Wrote {folder / MODEL_FILE} and {folder / 'scorer.py'}.")
+    terminal.show(terminal.paragraph(f"Wrote {folder / MODEL_FILE} and {folder / 'scorer.py'}."))
