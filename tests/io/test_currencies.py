@@ -74,3 +74,8 @@ def test_a_cell_with_no_sign_or_no_number_fits_any_currency(here):
 def test_sql_can_pick_one_currency(here, flags):
     found = answer("rates", saved(here / "a.csv", "${}", "€{}"), *MEANS, *flags)["groups"]
     assert found == answer("rates", saved(here / "a.csv", "${}"), *MEANS)["groups"]
+
+
+def test_a_few_prices_among_words_are_no_column_of_amounts():
+    rows = {"comment": ["too slow", "fine thanks"] * 20 + ["$5", "€20"], "label": ["a", "b"] * 21}
+    assert pc.train(rows).predict({"comment": ["too slow", "£3"]})[0] == "a"

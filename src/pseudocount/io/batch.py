@@ -188,7 +188,7 @@ class Batch:
         self.currency(name)  # which refuses two
         return values
 
-    def currency(self, name: str) -> str | None:
+    def currency(self, name: str, advice: str = "") -> str | None:
         """The sign among a column's numbers, if any. A second one in the table is an error."""
         column = self.columns[name]
         if self.signs is None or not (is_text(column) or column.type == MIXED):
@@ -200,7 +200,7 @@ class Batch:
         }
         for row, sign in sorted(firsts.items()):
             if (earlier := self.signs.setdefault(name, sign)) != sign:
-                raise self.error(row, mixed_currencies(name, earlier, sign))
+                raise self.error(row, f"{mixed_currencies(name, earlier, sign)} {advice}".strip())
         return self.signs[name] if firsts else None
 
     def _with_bounds(

@@ -33,6 +33,7 @@ EXACT_BELOW = 2**17
 """Whole numbers below this size are bins of their own. Saved terms depend on it."""
 DROPPED_BITS = 44
 """Other numbers keep 8 of their 52 bits of fraction. Saved terms depend on it."""
+_IF_LABELS = "If they are labels, name it in `categorical=`."
 _NAN = np.uint64(0x7FF8 << 48)
 """The bits of a quiet NaN. A text cell is a NaN with its hash in the other bits."""
 
@@ -172,7 +173,10 @@ class ColumnEncoder:
             else:
                 values, texts = self._numbers_and_texts(batch, name)
             finite = np.isfinite(values)
-            if finite.any() and not self.format_3_cells and (sign := batch.currency(name)):
+            # A few prices among words are no column of amounts.
+            are_amounts = wanted in (*self.numeric, *self.signs) or finite.sum() > texts.sum()
+            is_checked = are_amounts and finite.any() and not self.format_3_cells
+            if is_checked and (sign := batch.currency(name, _IF_LABELS)):
                 check_sign(self.signs, wanted, sign)
             numbers[column, finite] = values[finite] + 0.0  # −0 is 0
             ids[column, finite] = identify(number_terms(column, numbers[column, finite]))
