@@ -94,12 +94,19 @@ def wandering_successes(rng, points=365, correlation=0.8):
     return {"x": x, "successes": rng.binomial(trials, rates), "trials": trials}, COUNTS
 
 
+POINT_COVERED = at_least("A new point's interval covers", within=0.03)
 BENT = at_most("A line is taken for a curve, with a probability over 0.95")
 
 
 def line(data, rng: Generator) -> Iterator[Tally]:
     rows, options = data(rng)
-    found = pc.curve(rows, x="x", details=True, **options)
+    is_new = rng.random(len(rows["x"])) < 0.1
+    found = pc.curve({n: each[~is_new] for n, each in rows.items()}, x="x", details=True, **options)
+    if "y" in rows and is_new.any():
+        band, y = found.predict({"x": rows["x"][is_new]}), rows["y"][is_new]
+        yield POINT_COVERED.observe(
+            stated=0.95, happened=(band["lower"] <= y) & (y <= band["upper"])
+        )
     yield BENT.observe(stated=0.05, happened=sum(found.degrees["probability"][2:]) > 0.95)
     if found.best["degree"] == 1:
         lower, upper = (found.best[end][1] for end in ("lower", "upper"))

@@ -50,24 +50,17 @@ def dense_fit(x, y, correlations, degree):
     return evidence, flat + kept / total * (fitted - flat)
 
 
-def grid_of_correlations(points, linked):
+def grid_of_correlations(points):
     """Each noise's matrix, by statsmodels. The first is that of independence."""
-    factors, matrices = 1.5 ** np.arange(1, 15), [np.eye(points)]
-    for theta, rho in product((0, 0.35, 0.6, 0.8), (factors - 1) / (factors + 1)):
-        by_lag = arma_acf([1, -rho], [1, -theta], len(linked))
-        if by_lag[1] >= 0.16:
-            matrices.append(np.eye(points))
-            matrices[-1][np.ix_(linked, linked)] = linalg.toeplitz(by_lag)
-    return matrices
+    factors = 1.5 ** np.arange(1, 15)
+    grid = product((0.1, 0.35, 0.6, 0.8), (factors - 1) / (factors + 1))
+    by_lag = (arma_acf([1, -rho], [1, -theta], points) for theta, rho in grid)
+    return [np.eye(points), *(linalg.toeplitz(each) for each in by_lag if each[1] >= 0.16)]
 
 
-@pytest.mark.parametrize("tied", [False, True])
-def test_the_average_is_that_of_generalised_least_squares(tied, monkeypatch):
+def test_the_average_is_that_of_generalised_least_squares(monkeypatch):
     monkeypatch.setattr(wandering, "BLOCK", 25)
-    (x, y), linked = line(1, points=40), np.arange(40)
-    if tied:
-        x[20], linked = x[21], np.delete(linked, [20, 21])
-    matrices = grid_of_correlations(40, linked)
+    (x, y), matrices = line(1, points=40), grid_of_correlations(40)
     fits = [[dense_fit(x, y, each, degree) for degree in range(9)] for each in matrices]
     logs = np.array([[evidence for evidence, _ in each] for each in fits])
     evidence = np.exp(logs - logs.max()).sum(axis=1)
@@ -128,9 +121,9 @@ def test_the_answer_says_so_and_independent_turns_it_off():
     found, plain = (
         pc.curve(points, x="x", y="y", details=True, independent=each) for each in (False, True)
     )
-    assert f"with a correlation of {found.correlation:.2f}" in found.sentence
+    assert "stray from it together" in found.sentence
     assert found.correlation == pytest.approx(0.8, abs=0.15)
-    assert (plain.correlation, "correlation" in plain.sentence) == (0, False)
+    assert (plain.correlation, "stray" in plain.sentence) == (0, False)
     band = found.predict({"x": points["x"]})
     assert np.mean((band["lower"] < points["y"]) & (points["y"] < band["upper"])) > 0.9
 
@@ -145,7 +138,7 @@ def test_counts_allow_for_it_too():
         for at, independent in enumerate((False, True)):
             options = {"successes": "k", "trials": "n", "independent": independent}
             found = pc.curve(rows, x="x", details=True, **options)
-            assert ("correlation" in found.sentence) is not independent
+            assert ("stray" in found.sentence) is not independent
             bent[at] += sum(found.degrees["probability"][2:]) > 0.95
             best = found.best
             covered[at] += best["degree"] == 1 and best["lower"][1] < 2 < best["upper"][1]
@@ -156,3 +149,45 @@ def test_counts_allow_for_it_too():
 def test_the_inflation_is_the_sum_of_the_correlations():
     noise, by_lag = wandering.Noise(0.9, 0.6), arma_acf([1, -0.9], [1, -0.6], 400)
     assert (noise.correlation, noise.inflation) == pytest.approx((by_lag[1], 2 * by_lag.sum() - 1))
+
+
+def test_a_prediction_beyond_the_data_is_the_conditional_normal():
+    x, y = line(1, points=200)
+    part = fit_wandering(x, y, 8)._others[30]
+    rho, theta = part.noise
+    matrix = linalg.toeplitz(arma_acf([1, -rho], [1, -theta], 203))
+    kriging = np.linalg.solve(matrix[:200, :200], matrix[:200, 202])
+    found = part.predictive(0, np.array([1 + 3 / 199]))
+    inverse = np.linalg.inv(matrix[:200, :200])
+    level = inverse.sum(axis=0) @ y / inverse.sum()
+    left = 1 - kriging @ matrix[:200, 202] + (1 - kriging.sum()) ** 2 / inverse.sum()
+    variance = (y - level) @ inverse @ (y - level) / 199 * left
+    assert found.centres == pytest.approx(level + kriging @ (y - level))
+    assert found.scales == pytest.approx(np.sqrt(variance))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shape", "widest"), [(lambda x: 300 * x**2, 4), (lambda x: 50 * (x > 0.5), 20)]
+)
+def test_predictions_follow_the_nearby_points(shape, widest):
+    """The noise alone spans 5. A jump counts as one large shock, which widens every interval."""
+    covered, widths = [], []
+    for seed in range(10):
+        x, y = line(seed, points=150)
+        y, is_new = y + shape(x), np.arange(150) % 7 == 3
+        _, lower, upper = fit_wandering(x[~is_new], y[~is_new], 8).band(x[is_new])
+        covered.append((lower < y[is_new]) & (y[is_new] < upper))
+        widths.append(np.median(upper - lower))
+    assert np.mean(covered) > 0.88
+    assert np.mean(widths) < widest
+
+
+def test_rows_that_share_a_day_enter_as_their_mean():
+    x, y = line(0, points=120)
+    rows = x.repeat(3), y.repeat(3) + np.tile([-2.0, 0, 2], 120)
+    found, of_means = fit_wandering(*rows, 8), fit_wandering(x, y, 8)
+    assert pc.fit_polynomials(*rows).best_degree > 1 == found.best_degree
+    assert found.probability == pytest.approx(of_means.probability, abs=1e-6)
+    _, lower, upper = found.band(rows[0])
+    assert np.all((lower < rows[1]) & (rows[1] < upper))

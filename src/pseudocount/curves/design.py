@@ -125,7 +125,8 @@ class DesignReader:
             if len(places) == self.rows:
                 raise InputError(
                     f"Column {name!r} has a different label in every row, such as "
-                    f"{shortened(min(places))!r}, so it is neither numbers nor a category."
+                    f"{shortened(min(places))!r}, so it is neither numbers nor a category. "
+                    "If they are dates, use `changes`, or turn them into numbers in `query=`."
                 )
             counts = {label: round(means[at] * self.rows) for label, at in places.items()}
             predictors.append(category_of(name, counts))

@@ -216,7 +216,7 @@ class ZellnerSiowFits(PolynomialFits):
 
     def columns(self, x: Floats, y: Floats) -> Floats:
         """The polynomials, and then y."""
-        return np.column_stack([self._basis(x, self._highest), (y - self._level) / self._unit])
+        return np.column_stack([self.basis(x, self._highest), (y - self._level) / self._unit])
 
     def refitted(self, root: Floats) -> Self:
         """From the triangle of `columns` that have been rid of their noise's correlation."""
@@ -230,7 +230,7 @@ class ZellnerSiowFits(PolynomialFits):
         series = np.linalg.solve(self._root[:size, :size], self._effects[:size])
         return floats(y - self._level - self._unit * Chebyshev(series, self._domain)(x))
 
-    def _basis(self, x: Floats, degree: int) -> Floats:
+    def basis(self, x: Floats, degree: int) -> Floats:
         return floats(chebyshev.chebvander(polyutils.mapdomain(x, self._domain, (-1, 1)), degree))
 
     def _coefficients(self, degree: int) -> Floats:
@@ -245,13 +245,13 @@ class ZellnerSiowFits(PolynomialFits):
         for order in range(degree + 1):
             powers = Chebyshev.basis(order, self._domain).convert(kind=Polynomial).coef
             to_powers[: len(powers), order] = powers
-        return self._projected(to_powers, noise=False)
+        return self.projected(to_powers, noise=0)
 
     def _mixture(self, degree: int, x: Floats, noise: bool) -> Components:
-        return self._projected(self._basis(x, degree), noise)
+        return self.projected(self.basis(x, degree), noise)
 
-    def _projected(self, rows: Floats, noise: bool) -> Components:
-        """The posterior of each row's product with the Chebyshev coefficients."""
+    def projected(self, rows: Floats, noise: Floats | float) -> Components:
+        """Of each row's product with the Chebyshev coefficients, plus this share of the noise."""
         size = rows.shape[1]
         degree, levels = size - 1, self._level * rows[:, 0]
         orthonormal = np.linalg.solve(self._root[:size, :size].T, rows.T)

@@ -92,7 +92,7 @@ def check_width(numbers: int, labels: Mapping[str, Collection[str]], option: str
             raise InputError(
                 f"Column {name!r} has over {MOST_LABELS} different labels, such as "
                 f"{shortened(list(own)[MOST_LABELS])!r}, which is too many for a category. Group "
-                f"them, turn them into numbers, or leave it out of `{option}=`."
+                f"them or turn them into numbers in `query=`, or leave it out of `{option}=`."
             )
     if numbers + sum(len(own) - 1 for own in labels.values()) > MOST_COEFFICIENTS:
         widest = max(labels, key=lambda name: len(labels[name]))

@@ -97,9 +97,9 @@ def degree_sentence(chances: Floats, x: str, y: str, max_degree: int, correlatio
     if correlation < _FELT:
         return text
     allowed = Remark(
-        "Neighbouring points stray from it together, as in a time series, and that was taken for "
-        f"noise with a correlation of {min(correlation, 0.99):.2f}.",
-        spelled("If the noise cannot be correlated, give `independent=True`."),
+        "Neighbouring points stray from it together, as in a time series or at a jump, and that "
+        "was allowed for as noise.",
+        spelled("`changes` finds jumps. If the noise is independent, give `independent=True`."),
     )
     return Remark.joined([text, allowed])
 

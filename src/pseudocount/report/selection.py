@@ -68,7 +68,8 @@ class SubsetsReport(ResultReport[S]):
                 "data may not tell their effects apart. Consider leaving one out."
             )
         for each in found.predictors:
-            if each.labels and (remark := lookalikes(pa.array([each.baseline, *each.labels]))):
+            remark = lookalikes(pa.array([each.baseline, *each.labels])) if each.labels else None
+            if remark:
                 cautions.append(f"In column {each.name!r}, {remark}. They were kept apart.")
         return cautions
 
