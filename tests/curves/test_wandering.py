@@ -147,7 +147,7 @@ def test_counts_allow_for_it_too():
 
 
 def test_the_inflation_is_the_sum_of_the_correlations():
-    noise, by_lag = wandering.Noise(0.9, 0.6), arma_acf([1, -0.9], [1, -0.6], 400)
+    noise, by_lag = wandering.Arma(0.9, 0.6), arma_acf([1, -0.9], [1, -0.6], 400)
     assert (noise.correlation, noise.inflation) == pytest.approx((by_lag[1], 2 * by_lag.sum() - 1))
 
 
@@ -191,3 +191,12 @@ def test_rows_that_share_a_day_enter_as_their_mean():
     assert found.probability == pytest.approx(of_means.probability, abs=1e-6)
     _, lower, upper = found.band(rows[0])
     assert np.all((lower < rows[1]) & (rows[1] < upper))
+
+
+def test_months_and_weekdays_are_even_steps_and_scattered_points_are_not():
+    y = line(0)[1]
+    months = (np.datetime64("2020-01") + np.arange(80)).astype("datetime64[D]").astype(float)
+    weekdays = np.flatnonzero(np.arange(112) % 7 < 5).astype(float)
+    scattered = np.sort(np.random.default_rng(0).random(80))
+    found = [fit_wandering(x, y, 8).correlation > 0 for x in (months, weekdays, scattered)]
+    assert found == [True, True, False]

@@ -48,12 +48,14 @@ MOVED_MODULES = {
 }
 
 RENAMED_CLASSES = {
+    ("analysis.polynomial", "_ZellnerSiow"): "ZellnerSiowFits",
     ("classify.counts", "Counts"): "TermCounts",
     ("classify.sequence.model", "SequenceModel"): "DnaClassifier",
     ("classify.stats", "Stats"): "ClassStats",
     ("classify.table.model", "TableModel"): "BlockClassifier",
     ("classify.table.moments", "Moments"): "PowerSums",
     ("classify.text.model", "TextModel"): "BlockClassifier",
+    ("curves.polynomial", "_ZellnerSiow"): "ZellnerSiowFits",
 }
 
 REPORT_CLASSES = {
@@ -113,8 +115,9 @@ def _keep_old_names(module: ModuleType) -> None:
     def old_class(name: str) -> object:
         if name in REPORT_CLASSES.get(old, ()):
             return Discarded
-        if old in MOVED_MODULES and name.lstrip("_")[:1].isupper():
-            home = import_module(_PACKAGE + MOVED_MODULES[old])
+        is_moved = old in MOVED_MODULES and name.lstrip("_")[:1].isupper()
+        if is_moved or (old, name) in RENAMED_CLASSES:
+            home = import_module(_PACKAGE + MOVED_MODULES.get(old, old))
             return getattr(home, RENAMED_CLASSES.get((old, name), name))
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
@@ -150,7 +153,8 @@ class _RemainingModules:
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
         old = name.removeprefix(_PACKAGE)
-        if old == name or not (old in MOVED_MODULES or old in REPORT_CLASSES):
+        listed = *MOVED_MODULES, *REPORT_CLASSES, *(module for module, _ in RENAMED_CLASSES)
+        if old == name or old not in listed:
             return None
         spec = PathFinder.find_spec(name, path)
         if spec is None or not isinstance(spec.loader, SourceFileLoader):

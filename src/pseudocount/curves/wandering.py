@@ -1,7 +1,7 @@
 """Polynomials whose noise may wander along x, as a time series' does, and so pass for bends.
 
-In order of x, the noise is an ARMA(1, 1) process: one part that lasts and one that does not. Points
-that share an x enter it as their mean.
+Where x goes in even steps, as days do, the noise may be an ARMA(1, 1) process: one part that lasts
+and one that does not. Points that share an x enter it as their mean.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -33,7 +33,7 @@ _MANY = 1000
 """So many points' residuals show well enough that their correlation is nearer to 0 than to that."""
 
 
-class Noise(NamedTuple):
+class Arma(NamedTuple):
     """``noise[t] = ρ noise[t − 1] + shock[t] − θ shock[t − 1]``."""
 
     rho: float
@@ -80,11 +80,17 @@ class _Series(NamedTuple):
         variance = np.sum((y - means.repeat(sizes)) ** 2) / (len(x) - len(starts))
         return cls(x[starts], means, float(variance * np.mean(1 - 1 / sizes)))
 
+    @property
+    def has_even_steps(self) -> bool:
+        """Whether most are alike, as the lengths of months are. A few gaps count as one step."""
+        steps = np.diff(self.x)
+        return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.5)
+
 
 class _UnderNoise:
     """The fits under one kind of noise. A new point shares its neighbours' lasting part."""
 
-    def __init__(self, fits: ZellnerSiowFits, noise: Noise, series: _Series) -> None:
+    def __init__(self, fits: ZellnerSiowFits, noise: Arma, series: _Series) -> None:
         self.fits, self.noise, self._series = fits, noise, series
 
     @cached_property
@@ -163,7 +169,7 @@ def fit_wandering(x: Floats, y: Floats, max_degree: int) -> PolynomialFits:
     """
     plain = flexible = ZellnerSiowFits(x, y, max_degree)
     series = _Series.of(x, y)
-    if len(series.x) < _FEWEST or not np.ptp(series.y):
+    if len(series.x) < _FEWEST or not series.has_even_steps or not np.ptp(series.y):
         return plain
     if max_degree < USUAL_DEGREE or len(series.x) < len(x):
         flexible = ZellnerSiowFits(series.x, series.y, max(max_degree, USUAL_DEGREE))
@@ -184,9 +190,9 @@ def fit_wandering(x: Floats, y: Floats, max_degree: int) -> PolynomialFits:
     )
 
 
-def _noises(points: int) -> list[Noise]:
+def _noises(points: int) -> list[Arma]:
     factors = _STEP ** np.arange(1, np.log(_SLOWEST * points) / np.log(_STEP))
-    grid = (Noise(rho, theta) for theta in _THETAS for rho in (factors - 1) / (factors + 1))
+    grid = (Arma(rho, theta) for theta in _THETAS for rho in (factors - 1) / (factors + 1))
     return [each for each in grid if each.correlation >= _LEAST_CORRELATION]
 
 
@@ -194,7 +200,7 @@ def _is_faint(residuals: Floats) -> bool:
     return bool(residuals[1:] @ residuals[:-1] < _LEAST_CORRELATION / 2 * (residuals @ residuals))
 
 
-def _whitened(rows: Floats, noises: Sequence[Noise]) -> Iterator[tuple[Noise, Floats, float]]:
+def _whitened(rows: Floats, noises: Sequence[Arma]) -> Iterator[tuple[Arma, Floats, float]]:
     """Each noise; the triangle of the rows once it is made independent; and the log Jacobian.
 
     A row's shock is linear in ρ, so one pass serves each θ. What the first row inherits is unknown,

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pseudocount import formats
 from pseudocount.curves.counts import CountSelection
-from pseudocount.curves.selection import Selection
+from pseudocount.curves.selection import Candidates, Selection
 from pseudocount.formats import listed, number, probability, shortened
 from pseudocount.io.lookalikes import lookalikes
 from pseudocount.report.base import ResultReport, Summary, Table
@@ -57,7 +57,8 @@ class SubsetsReport(ResultReport[S]):
         return text
 
     def cautions(self) -> list[str]:
-        found, cautions = self.result, []
+        found: Candidates = self.result
+        cautions = []
         if found.unvarying:
             names = _names_of(found.unvarying, 20)
             cautions.append(f"A constant column can explain nothing: {names}.")
@@ -67,10 +68,10 @@ class SubsetsReport(ResultReport[S]):
                 f"Columns {_names_of(columns, 20)} {how} each other, wholly or in part, so the "
                 "data may not tell their effects apart. Consider leaving one out."
             )
-        for each in found.predictors:
-            remark = lookalikes(pa.array([each.baseline, *each.labels])) if each.labels else None
-            if remark:
-                cautions.append(f"In column {each.name!r}, {remark}. They were kept apart.")
+        for predictor in found.predictors:
+            labels = [predictor.baseline, *predictor.labels]
+            if predictor.labels and (remark := lookalikes(pa.array(labels))):
+                cautions.append(f"In column {predictor.name!r}, {remark}. They were kept apart.")
         return cautions
 
     def summary(self, most_rows: int) -> Summary:
