@@ -33,7 +33,7 @@ _PRIOR = Prior(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidates:
+class Candidates(Result):
     """The columns that were weighed, whatever the likelihood."""
 
     predictors: Sequence[Predictor]
@@ -47,7 +47,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection(Result, Candidates):
+class Selection(Candidates):
     """Its table has a row for each coefficient."""
 
     y: str

@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from pseudocount import formats
-from pseudocount.curves.counts import CountSelection
 from pseudocount.curves.selection import Candidates, Selection
 from pseudocount.formats import listed, number, probability, shortened
 from pseudocount.io.lookalikes import lookalikes
 from pseudocount.report.base import ResultReport, Summary, Table
 from pseudocount.report.plots.curve import draw_selection
 
-S = TypeVar("S", Selection, CountSelection)
+S = TypeVar("S", bound=Candidates)
 
 _SHOWN_SUBSETS = 5
 _CLEAR = 0.95
@@ -57,8 +56,7 @@ class SubsetsReport(ResultReport[S]):
         return text
 
     def cautions(self) -> list[str]:
-        found: Candidates = self.result
-        cautions = []
+        found, cautions = self.result, []
         if found.unvarying:
             names = _names_of(found.unvarying, 20)
             cautions.append(f"A constant column can explain nothing: {names}.")
