@@ -10,12 +10,10 @@ import shlex
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Self, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Self
 
 # Users' text is quoted in messages, and is matched first so that it is left alone.
 _OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|`([a-z_]+)=([^`]*)`")
@@ -174,16 +172,17 @@ def noted(notes: list[str]) -> Iterator[list[str]]:
         _notes.reset(token)
 
 
-def with_cautions(work: Callable[[], T]) -> tuple[T, list[str]]:
-    """Its result and its warnings, each of which is given once."""
+@contextmanager
+def warning_once() -> Iterator[list[str]]:
+    """Hold warnings back, and then give each once. After the block, the list has those given."""
     cautions: list[str] = []
     try:
         with noted(cautions):
-            result = work()
+            yield cautions
     finally:
-        for caution in (cautions := list(dict.fromkeys(cautions))):
+        cautions[:] = dict.fromkeys(cautions)
+        for caution in cautions:
             warn(caution)
-    return result, cautions
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pseudocount.api.functions import tabled
 from pseudocount.api.keywords import Column, Data, Series
 from pseudocount.api.keywords import within as check_range
 from pseudocount.api.reading import source_of
-from pseudocount.errors import InputError, UnusualPeriodError, spelled, warn, with_cautions
+from pseudocount.errors import InputError, UnusualPeriodError, spelled, warn, warning_once
 
 
 @tabled
@@ -78,9 +78,9 @@ def changes(
     from pseudocount.api.metric_flags import metric_for
     from pseudocount.changepoints import clock
     from pseudocount.changepoints.cumulative import gains, refuse_running_totals
-    from pseudocount.changepoints.findings import MOST_AHEAD, Question, SeriesFindings, findings_of
+    from pseudocount.changepoints.findings import MOST_AHEAD, Question, findings_of
     from pseudocount.changepoints.holiday_dates import with_holidays
-    from pseudocount.changepoints.panel import Panel, Watch, read_panel
+    from pseudocount.changepoints.panel import Watch, read_panel
     from pseudocount.io.present import present
     from pseudocount.metrics.blanks import fill_for
     from pseudocount.metrics.coverage import Coverage
@@ -103,8 +103,7 @@ def changes(
         metric, str(over), present(as_of), by, within, every, take, fill_for(metric, fill)
     )
     source = source_of(frame, options)
-
-    def examined(question: Question) -> tuple[Panel, Question, list[SeriesFindings]]:
+    with warning_once() as cautions:
         panel = read_panel(watch, source)
         if holidays is not None:
             panel = with_holidays(panel, holidays, source.options.date_format)
@@ -119,9 +118,7 @@ def changes(
         now = clock.local_present(panel, is_now=as_of is None)
         panel = clock.completed(panel, now, is_checked)
         question = replace(question, is_stale=is_checked and clock.is_stale(panel, now))
-        return panel, question, findings_of(panel, question)
-
-    (panel, question, found), cautions = with_cautions(lambda: examined(question))
+        found = findings_of(panel, question)
     cautions = list(map(spelled, cautions))
     report = (
         WatchlistReport(panel, question, found, cautions)

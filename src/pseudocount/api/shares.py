@@ -6,7 +6,7 @@ from typing import Any
 
 import pseudocount as pc
 from pseudocount.api.studies import study_of
-from pseudocount.errors import InputError, with_cautions
+from pseudocount.errors import InputError, warning_once
 from pseudocount.experiments.experiment import Request
 from pseudocount.experiments.shares.compare import SharesQuestion, compare_shares
 from pseudocount.experiments.studies import TableStudy
@@ -82,7 +82,9 @@ def shares_answer(source: Source, given: Mapping[str, Any], request: Request) ->
         grouping = Grouping(metric, (by,), unit=Unit(unit) if unit else None)
         return read_community(grouping, kept(source), independent=independent)
 
-    report = SharesReport(*with_cautions(lambda: compare_shares(read(), question)))
+    with warning_once() as cautions:
+        compared = compare_shares(read(), question)
+    report = SharesReport(compared, cautions)
     labels = {
         "group": None if sheet is not None else by,
         CATEGORY: None if noun else metric.category,

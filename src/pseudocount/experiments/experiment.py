@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as arrow
 
-from pseudocount.errors import InputError, noted, warn, with_cautions
+from pseudocount.errors import InputError, noted, warn, warning_once
 from pseudocount.experiments.analysis import Analysis
 from pseudocount.experiments.arms import (
     arms_with_data,
@@ -83,7 +83,8 @@ class Experiment:
 
 def run_experiment(study: Study, request: Request) -> Experiment:
     """Warnings are also kept in the result."""
-    experiment, cautions = with_cautions(lambda: _run(study, request))
+    with warning_once() as cautions:
+        experiment = _run(study, request)
     return replace(experiment, cautions=cautions)
 
 
