@@ -97,6 +97,8 @@ REPORT_CLASSES = {
 }
 """What only the report in a pickled `Answer` holds. It is thrown away, so these are free to go."""
 
+_LISTED = {*MOVED_MODULES, *REPORT_CLASSES, *(module for module, _ in RENAMED_CLASSES)}
+
 
 class Discarded:
     """Stands in for one of `REPORT_CLASSES`. It takes any arguments and state, and keeps none."""
@@ -153,8 +155,7 @@ class _RemainingModules:
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
         old = name.removeprefix(_PACKAGE)
-        listed = *MOVED_MODULES, *REPORT_CLASSES, *(module for module, _ in RENAMED_CLASSES)
-        if old == name or old not in listed:
+        if old == name or old not in _LISTED:
             return None
         spec = PathFinder.find_spec(name, path)
         if spec is None or not isinstance(spec.loader, SourceFileLoader):

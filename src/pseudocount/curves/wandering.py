@@ -5,13 +5,13 @@ and one that does not. Points that share an x enter it as their mean.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
+from pseudocount.concurrency import cached_property
 from pseudocount.curves.polynomial import USUAL_DEGREE, Components, PolynomialFits, ZellnerSiowFits
 from pseudocount.models.triangle import triangulate
 from pseudocount.numerics.arrays import BLOCK, Floats
@@ -96,19 +96,19 @@ class _UnderNoise:
     @cached_property
     def _smoothed(self) -> Floats:
         """Of the polynomials and y: the posterior mean of the lasting part, if each were noise."""
+        from scipy.linalg import solveh_banded
+
         (x, y, _), rho, passing = self._series, self.noise.rho, self.noise.passing
         ratio = passing / (1 - passing) / (1 - rho**2)
         bands = np.array([[-rho * ratio], [1 + (1 + rho**2) * ratio]]).repeat(len(x), axis=1)
         bands[1, [0, -1]] = 1 + ratio
         columns = np.column_stack([self.fits.basis(x, len(self.fits.degrees) - 1), y])
-        return np.asarray(linalg.solveh_banded(bands, columns))
+        return np.asarray(solveh_banded(bands, columns))
 
     def predictive(self, degree: int, x: Floats) -> Components:
         known, noise = self._series.x, self.noise
-        step, after = (
-            np.ptp(known) / (len(known) - 1),
-            known.searchsorted(x).clip(1, len(known) - 1),
-        )
+        step = np.ptp(known) / (len(known) - 1)
+        after = known.searchsorted(x).clip(1, len(known) - 1)
         beyond = np.abs(x - x.clip(known[0], known[-1])) / step
         smoothed = [np.interp(x, known, self._smoothed[:, at]) for at in [*range(degree + 1), -1]]
         shared = noise.rho**beyond * smoothed
