@@ -36,7 +36,7 @@ from pseudocount.numerics.arrays import Floats
 MOST_ARMS = 100
 """An experiment with more is refused."""
 _AT_ONCE = 2**17
-"""Rows that are summed together, or up to twice as many. It was the quickest of those tried."""
+"""Rows that are summed together, or up to twice as many. A column of them is about 1 MB."""
 
 
 @dataclass(frozen=True)
